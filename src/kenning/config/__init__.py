@@ -1,0 +1,1 @@
+"""Settings and the files that people write: agents, commands, skills, prompts, servers."""

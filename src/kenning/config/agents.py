@@ -1,0 +1,195 @@
+"""Agents: built in, the user's, and the workspace's."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from kenning.config.files import (
+    broken,
+    convert,
+    is_file_within,
+    parse_yaml,
+    read_markdown,
+    read_text,
+)
+from kenning.config.levels import Level
+from kenning.config.mcp_servers import McpServer, read_mcp_file
+from kenning.config.schema import Positive
+from kenning.protocol.effects import Mode
+from kenning.protocol.errors import UsageError
+from kenning.protocol.words import did_you_mean
+
+DEFAULT_AGENT = "coder"
+AGENT_FILES = ("agent.md", "agent.yaml", "agent.yml")  # the first that exists is read
+
+# HyperChat writes these, and acts on none of them.
+_FOREIGN_KEYS = frozenset(
+    {"version", "compressionStrategy", "model", "provider", "systemPrompt", "enabled"}
+    | {"created", "updated"}
+)
+_LIST_KEYS = ("tools", "tags", "subAgents", "allowMCPs", "blockMCPTools")
+_CLAUDE_TOOLS = {
+    "Read": ["read_files"],
+    "Glob": ["list_files"],
+    "LS": ["list_files"],
+    "Grep": ["search_files"],
+    "Edit": ["edit_files"],
+    "MultiEdit": ["edit_files"],
+    "Write": ["write_files", "make_directory"],
+    "Bash": ["command", "job"],
+    "WebFetch": ["web_fetch"],
+    "TodoWrite": ["plan"],
+    "Task": ["delegate"],
+    "Agent": ["delegate"],
+    "Skill": ["load"],
+}
+
+
+class AgentFile(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """The fields of agent.yaml. An absent list means all, and an empty one none."""
+
+    name: str = ""
+    description: str = ""
+    prompt: str = ""
+    model_key: str | None = None
+    is_confirm_call_tool: bool = False
+    allow_mcps: list[str] | None = msgspec.field(default=None, name="allowMCPs")
+    block_mcp_tools: list[str] = msgspec.field(default=[], name="blockMCPTools")
+    tags: list[str] = []
+    sub_agents: list[str] | None = None
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    max_tokens: Positive | None = None
+    max_context_tokens: Positive | None = None
+    tools: list[str] | None = None
+    verify: str | None = None
+    chatlogs: bool = False
+
+
+class Agent(Struct, frozen=True):
+    name: str  # its folder's name
+    fields: AgentFile
+    origin: str = "built-in"  # or `user`, `workspace`
+    path: Path | None = None
+    folder: Path | None = None  # holds memory.md, commands/, mcp.json and chatlogs/
+    mcp_servers: dict[str, McpServer] = {}
+    mode_limit: Mode = "unrestricted"
+    error: str = ""  # a broken agent is listed, and fails only when it is used
+
+    def untrusted(self) -> "Agent":
+        fields = msgspec.structs.replace(self.fields, model_key=None, verify=None, chatlogs=False)
+        return msgspec.structs.replace(self, fields=fields, mcp_servers={})
+
+
+_READING_TOOLS = [
+    "list_files",
+    "read_files",
+    "search_files",
+    "command",
+    "web_fetch",
+    "knowledge",
+    "load",
+]
+BUILT_IN = [
+    Agent(DEFAULT_AGENT, AgentFile(description="Reads, edits and runs code. The default.")),
+    Agent(
+        "reviewer",
+        AgentFile(
+            description="Reviews code and diffs, and changes nothing.",
+            prompt=(
+                "You are reviewing, and cannot change files. Read the change and the code around "
+                "it. Report real faults, worst first: each with its file and line, the input that "
+                "shows it, and a fix. If you find none, say so."
+            ),
+            tools=_READING_TOOLS,
+        ),
+        mode_limit="plan",
+    ),
+    Agent(
+        "architect",
+        AgentFile(
+            description="Weighs designs and lays out the steps before any code is written.",
+            prompt=(
+                "You are designing. Learn how the code is built today, weigh two or three ways "
+                "forward, and recommend one, with its risks and its steps. Change files only when "
+                "asked to."
+            ),
+        ),
+    ),
+    Agent(
+        "assistant",
+        AgentFile(
+            description="A general assistant for questions, writing and analysis.",
+            prompt="The request may not be about code. Use tools only where they help to answer it.",
+        ),
+    ),
+]
+
+
+def read_agents(level: Level, warnings: list[str]) -> dict[str, Agent]:
+    """One level's agents by name. Ours win over those written for Claude Code."""
+    paths = {}
+    if level.is_workspace:
+        paths = {path.stem: path for path in sorted(level.base.glob(".claude/agents/*.md"))}
+    for folder in sorted(level.folder.glob("agents/*")):
+        if found := [folder / name for name in AGENT_FILES if (folder / name).is_file()]:
+            paths[folder.name] = found[0]
+    return {
+        name: _read_agent(name, path, level, warnings)
+        for name, path in paths.items()
+        if is_file_within(path, level.boundary)
+    }
+
+
+def find_agent(agents: dict[str, Agent], name: str) -> Agent:
+    if name not in agents:
+        raise UsageError(
+            f"No agent named {name!r}.{did_you_mean(name, agents)} Agents: {', '.join(agents)}."
+        )
+    if agents[name].error:
+        raise UsageError(agents[name].error)
+    return agents[name]
+
+
+def _read_agent(name: str, path: Path, level: Level, warnings: list[str]) -> Agent:
+    origin = "workspace" if level.is_workspace else "user"
+    is_ours = path.is_relative_to(level.folder)
+    folder = path.parent if is_ours else None
+    try:
+        data = _read_fields(path) if is_ours else _read_claude_fields(path)
+        fields = convert(data, AgentFile, path, warnings, _FOREIGN_KEYS)
+        servers = read_mcp_file(folder / "mcp.json", warnings) if folder else {}
+    except UsageError as error:
+        return Agent(name, AgentFile(), origin, path, folder, error=str(error))
+    limit: Mode = "ask" if fields.is_confirm_call_tool else "unrestricted"
+    return Agent(name, fields, origin, path, folder, servers, limit)
+
+
+def _read_fields(path: Path) -> dict[str, Any]:
+    if path.suffix == ".md":
+        data, body = read_markdown(path)
+        data = {**data, "prompt": body or data.get("prompt")}
+    else:
+        data = parse_yaml(read_text(path), path)
+    if not isinstance(data, dict):
+        raise broken(path, 1, "expected `key: value` lines, such as `prompt: Review the diff.`")
+    for key in _LIST_KEYS:
+        if isinstance(data.get(key), str):
+            data[key] = [word.strip() for word in data[key].split(",") if word.strip()]
+    return data
+
+
+def _read_claude_fields(path: Path) -> dict[str, Any]:
+    data = _read_fields(path)
+    fields = {key: data.get(key) for key in ("description", "prompt")}
+    if data.get("model") in ("haiku", "sonnet", "opus"):
+        fields["modelKey"] = data["model"]
+    if isinstance(data.get("tools"), list):
+        names = [str(tool).partition("(")[0] for tool in data["tools"]]
+        fields["tools"] = [
+            ours
+            for name in names
+            for ours in _CLAUDE_TOOLS.get(name, [name] if name.startswith("mcp__") else [])
+        ]
+    return fields

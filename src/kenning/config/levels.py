@@ -1,0 +1,79 @@
+"""The two places that configure Kenning: the user's home and the workspace."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from kenning.config.files import convert, read_env, read_json
+from kenning.config.mcp_servers import FOREIGN_KEYS, McpServer, read_mcp_file
+from kenning.config.schema import Config, Permissions
+
+FOLDER = ".agents"
+# Hypergolic uses the same config.json, and these keys are its own.
+_HYPERGOLIC_KEYS = frozenset({"skills", "roles", "projects", "truncation", "tools"})
+HARMLESS_VARIABLES = frozenset({"KEN_LANGUAGE"})
+
+
+class Level(Struct, frozen=True):
+    base: Path  # the home folder, or the workspace
+    is_workspace: bool
+    config: Config
+    env_files: dict[Path, dict[str, str]]  # lowest first
+    mcp_files: dict[Path, dict[str, McpServer]]  # lowest first; config.json is among them
+
+    @property
+    def folder(self) -> Path:
+        return self.base / FOLDER
+
+    @property
+    def config_path(self) -> Path:
+        return self.folder / "config.json"
+
+    @property
+    def boundary(self) -> Path | None:
+        """What a link among this level's files may not leave."""
+        return self.base if self.is_workspace else None
+
+    def path(self, written: str) -> Path:
+        """A path from this level's settings: relative to the workspace, or to ~/.agents."""
+        return (self.base if self.is_workspace else self.folder) / Path(written).expanduser()
+
+    def untrusted(self) -> "Level":
+        """Only what cannot run code, widen permissions or redirect requests."""
+        given = self.config
+        config = Config(
+            name=given.name,
+            permissions=Permissions(ask=given.permissions.ask, deny=given.permissions.deny),
+        )
+        env_files = {
+            path: {name: value for name, value in values.items() if _is_harmless(name, value)}
+            for path, values in self.env_files.items()
+        }
+        return msgspec.structs.replace(self, config=config, env_files=env_files, mcp_files={})
+
+
+def _is_harmless(name: str, value: str) -> bool:
+    return name in HARMLESS_VARIABLES or (name == "KEN_OFFLINE" and value.lower() in ("1", "true"))
+
+
+def user_folder() -> Path:
+    return Path.home() / FOLDER
+
+
+def read_level(base: Path, warnings: list[str], *, is_workspace: bool) -> Level:
+    folder = base / FOLDER
+    config_path, config = folder / "config.json", Config()
+    if config_path.is_file():
+        ignored = _HYPERGOLIC_KEYS | FOREIGN_KEYS
+        config = convert(read_json(config_path), Config, config_path, warnings, ignored)
+    # The workspace's own .env belongs to the user's application.
+    prefixes = {base / ".env": "KEN_"} if is_workspace else {}
+    prefixes[folder / ".env"] = ""
+    env_files = {path: read_env(path, only) for path, only in prefixes.items() if path.is_file()}
+    mcp_files = (
+        {base / ".mcp.json": read_mcp_file(base / ".mcp.json", warnings)} if is_workspace else {}
+    )
+    mcp_files[config_path] = config.mcp_servers
+    mcp_files[folder / "mcp.json"] = read_mcp_file(folder / "mcp.json", warnings)
+    return Level(base, is_workspace, config, env_files, mcp_files)

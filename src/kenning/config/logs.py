@@ -1,0 +1,53 @@
+"""The rotating log, with secrets removed."""
+
+import logging
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from kenning.store.folders import data_folder
+
+MAX_BYTES = 2_000_000
+KEPT_FILES = 3
+
+
+def log_path() -> Path:
+    return data_folder("logs") / "ken.log"
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "[secret]")
+    return re.sub(r"(?<=://)[^/\s@]+@", "[secret]@", text)
+
+
+class _LogFile(logging.Handler):
+    """Opens the file with the first record: most runs write none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.secrets: set[str] = set()
+        self._file: logging.Handler | None = None
+        self.setFormatter(
+            logging.Formatter("%(asctime)s %(process)d %(levelname)s %(name)s: %(message)s")
+        )
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from logging.handlers import RotatingFileHandler
+
+        if self._file is None:
+            self._file = RotatingFileHandler(
+                log_path(), maxBytes=MAX_BYTES, backupCount=KEPT_FILES, encoding="utf-8", delay=True
+            )
+        self._file.emit(logging.makeLogRecord({"msg": redact(self.format(record), self.secrets)}))
+
+
+_handler = _LogFile()
+
+
+def start_logging(level: str, secrets: set[str]) -> None:
+    """For the `ken` process. A program that embeds Kenning sets up logging itself."""
+    logging.raiseExceptions = False  # a full disk must not turn each record into a traceback
+    _handler.secrets |= secrets
+    logging.getLogger().addHandler(_handler)
+    logging.getLogger("kenning").setLevel(level.upper())

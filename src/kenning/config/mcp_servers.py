@@ -1,0 +1,42 @@
+"""MCP servers as `mcp.json`, `.mcp.json` and `mcp_servers` describe them."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from kenning.config.files import convert, read_json
+
+# Other assistants keep these beside the keys that we read.
+FOREIGN_KEYS = frozenset({"hyperchat", "description", "autoApprove", "alwaysAllow"})
+
+
+class McpAuth(Struct, frozen=True, omit_defaults=True):
+    type: Literal["none", "token", "oauth"] = "none"
+    token_env_var: str | None = None
+    token_header: str = "Authorization"
+    token_prefix: str = "Bearer"
+
+
+class McpServer(Struct, frozen=True, omit_defaults=True):
+    type: str | None = None
+    transport: str | None = None  # another name for `type`
+    command: str | None = None
+    args: list[str | int | float] = []
+    env: dict[str, str | int | float | bool] = {}
+    cwd: str | None = None
+    url: str | None = None
+    headers: dict[str, str] = {}
+    auth: McpAuth | None = None
+    timeout: float = 120  # seconds for one call
+    disabled: bool = False
+
+
+class _McpFile(Struct, rename="camel"):
+    mcp_servers: dict[str, McpServer] = {}
+
+
+def read_mcp_file(path: Path, warnings: list[str]) -> dict[str, McpServer]:
+    if not path.is_file():
+        return {}
+    return convert(read_json(path), _McpFile, path, warnings, FOREIGN_KEYS).mcp_servers

@@ -1,0 +1,72 @@
+"""The shape of config.json."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from kenning.config.mcp_servers import McpServer
+from kenning.protocol.effects import Mode
+
+Effort = Literal["low", "medium", "high", "max"]
+EFFORTS: tuple[Effort, ...] = ("low", "medium", "high", "max")
+Positive = Annotated[int, Meta(gt=0)]
+
+
+class ModelEntry(Struct, frozen=True, omit_defaults=True):
+    provider: str
+    model: str
+    base_url: str | None = None
+    key_env: str | None = None
+    context_window: Positive | None = None
+
+
+class Permissions(Struct, frozen=True, omit_defaults=True):
+    allow: list[str] = []
+    ask: list[str] = []
+    deny: list[str] = []
+
+
+class Hook(Struct, frozen=True, omit_defaults=True):
+    command: str
+    tools: list[str] = []  # names or wildcards; empty means every tool
+    timeout: Positive = 30
+
+
+class Hooks(Struct, frozen=True, omit_defaults=True):
+    before_tool: list[Hook | str] = []
+    after_tool: list[Hook | str] = []
+    turn_end: list[Hook | str] = []
+
+
+class SandboxConfig(Struct, frozen=True, omit_defaults=True):
+    writable: list[str] = []
+
+
+class MemoryConfig(Struct, frozen=True, omit_defaults=True):
+    recall_tokens: Annotated[int, Meta(ge=0)] = 1500
+    extract_every: Annotated[int, Meta(ge=0)] = 5  # user messages; 0 turns extraction off
+    max_observations: Positive = 2000
+
+
+class CheckpointConfig(Struct, frozen=True, omit_defaults=True):
+    max_file_mb: Positive = 20
+    budget_mb: Positive = 2000
+    keep_days: Positive = 30
+
+
+class Config(Struct, frozen=True, omit_defaults=True):
+    name: str | None = None
+    db_path: str | None = None
+    prompt_path: str | None = None
+    model: str | None = None
+    models: dict[str, ModelEntry] = {}
+    mode: Mode | None = None
+    effort: Effort | None = None
+    max_steps: Positive | None = None
+    mcp_servers: dict[str, McpServer] = {}
+    permissions: Permissions = field(default_factory=Permissions)
+    verify: str | None = None
+    hooks: Hooks = field(default_factory=Hooks)
+    sandbox: SandboxConfig = field(default_factory=SandboxConfig)
+    memory: MemoryConfig = MemoryConfig()
+    checkpoints: CheckpointConfig = CheckpointConfig()

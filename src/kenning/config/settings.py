@@ -1,0 +1,179 @@
+"""Every setting, merged in order, with where each came from."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from kenning.config.files import broken, line_of
+from kenning.config.levels import Level
+from kenning.config.mcp_servers import McpServer
+from kenning.config.schema import Config, ModelEntry
+from kenning.protocol.effects import MODES, Mode
+from kenning.protocol.errors import UsageError
+from kenning.protocol.words import did_you_mean
+from kenning.store.folders import data_folder
+
+T = TypeVar("T")
+
+ENVIRONMENT = "environment"
+DEFAULT_MAX_STEPS = 1000
+VARIABLES = {
+    "KEN_MODEL": "",
+    "KEN_API_KEY": "",
+    "KEN_BASE_URL": "",
+    "KEN_CONTEXT_WINDOW": "",
+    "KEN_MODE": "smart",
+    "KEN_OFFLINE": "false",
+    "KEN_LANGUAGE": "",
+    "KEN_LOG_LEVEL": "warning",
+    "KEN_HOST": "127.0.0.1",
+    "KEN_PORT": "16100",
+    "KEN_WEB_PASSWORD": "",
+}
+LOG_LEVELS = ("debug", "info", "warning", "error")
+_SWITCH = {
+    **dict.fromkeys(("1", "true", "yes", "on"), True),
+    **dict.fromkeys(("0", "false", "no", "off"), False),
+}
+
+
+class Value(Struct, frozen=True):
+    text: str
+    source: str
+    from_workspace: bool = False
+
+
+class Layer(Struct, frozen=True):
+    """One source of variables. A config.json gives its `model` and `mode` as one."""
+
+    source: str
+    from_workspace: bool
+    values: Mapping[str, str]
+    is_config: bool = False
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(re.search("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|AUTHORIZATION", name.upper()))
+
+
+class Settings:
+    def __init__(self, levels: list[Level]) -> None:
+        """`levels` is the user's, then the workspace's, already cut down if it is not trusted."""
+        self.levels = levels
+        self.layers = [
+            *(_config_layer(level) for level in levels),
+            Layer(ENVIRONMENT, False, dict(os.environ)),
+            *(
+                Layer(str(path), level.is_workspace, values)
+                for level in levels
+                for path, values in level.env_files.items()
+            ),
+        ]
+        self.config = _merge([level.config for level in levels], Config)
+        self.offline = _SWITCH[self._one_of("KEN_OFFLINE", tuple(_SWITCH))]
+        self.log_level = self._one_of("KEN_LOG_LEVEL", LOG_LEVELS)
+        self.mode: Mode = self._mode()
+        self.context_window = self._number("KEN_CONTEXT_WINDOW", 512, 100_000_000)
+        self.port = self._number("KEN_PORT", 0, 65535) or 0
+
+    def lookup(self, name: str) -> Value | None:
+        for layer in reversed(self.layers):
+            if text := layer.values.get(name, "").strip():
+                return Value(text, layer.source, layer.from_workspace)
+        return None
+
+    def get(self, name: str) -> str:
+        value = self.lookup(name)
+        return value.text if value else VARIABLES.get(name, "")
+
+    @property
+    def db_path(self) -> Path:
+        for level in reversed(self.levels):
+            if level.config.db_path:
+                return level.path(level.config.db_path).resolve()
+        return data_folder() / "kenning.db"
+
+    @property
+    def max_steps(self) -> int:
+        return self.config.max_steps or DEFAULT_MAX_STEPS
+
+    @property
+    def mcp_servers(self) -> dict[str, McpServer]:
+        files = (servers for level in self.levels for servers in level.mcp_files.values())
+        return {name: server for servers in files for name, server in servers.items()}
+
+    def model_entry(self, name: str) -> tuple[ModelEntry, Level] | None:
+        for level in reversed(self.levels):
+            if name in level.config.models:
+                return level.config.models[name], level
+        return None
+
+    def secrets(self) -> set[str]:
+        """Values that must stay out of logs and of stored knowledge."""
+        named = {entry.key_env for entry in self.config.models.values()}
+        return {
+            value
+            for layer in self.layers
+            for name, value in layer.values.items()
+            if (name in named or is_secret_name(name)) and len(value) >= 6
+        }
+
+    def _mode(self) -> Mode:
+        mode = MODES[MODES.index(self._one_of("KEN_MODE", MODES))]
+        value = self.lookup("KEN_MODE")
+        if mode == "unrestricted" and value and value.from_workspace:
+            raise UsageError(
+                f"{value.source}: a workspace cannot choose the mode unrestricted. "
+                "Remove it there, and pass --mode unrestricted where you want it."
+            )
+        return mode
+
+    def _one_of(self, name: str, allowed: tuple[str, ...]) -> str:
+        text = self.get(name).lower()
+        if text not in allowed:
+            raise self._invalid(name, f"one of {', '.join(allowed)}.{did_you_mean(text, allowed)}")
+        return text
+
+    def _number(self, name: str, low: int, high: int) -> int | None:
+        text = self.get(name).replace("_", "")
+        if not text:
+            return None
+        if not (re.fullmatch("[0-9]{1,12}", text) and low <= int(text) <= high):
+            raise self._invalid(name, f"a whole number from {low} to {high}, in digits alone.")
+        return int(text)
+
+    def _invalid(self, name: str, wanted: str) -> UsageError:
+        value = self.lookup(name)
+        assert value
+        cause = f"{name} is {value.text!r}, but must be {wanted}"
+        if value.source == ENVIRONMENT:
+            return UsageError(cause)
+        return broken(Path(value.source), line_of(Path(value.source), name), cause)
+
+
+def _config_layer(level: Level) -> Layer:
+    values = {"KEN_MODEL": level.config.model or "", "KEN_MODE": level.config.mode or ""}
+    return Layer(str(level.config_path), level.is_workspace, values, is_config=True)
+
+
+def _merge(configs: list[Any], shape: type[T]) -> T:
+    """Lists add up, entries of a map win by name, and any other value replaces the one below."""
+    merged: dict[str, Any] = {}
+    for field in msgspec.structs.fields(configs[0]):
+        values = [getattr(config, field.name) for config in configs]
+        match values[0]:
+            case Struct():
+                merged[field.name] = _merge(values, type(values[0]))
+            case list():
+                merged[field.name] = [item for value in values for item in value]
+            case dict():
+                merged[field.name] = {k: v for value in values for k, v in value.items()}
+            case _:
+                given = [value for value in values if value != field.default]
+                merged[field.name] = given[-1] if given else field.default
+    return shape(**merged)

@@ -1,0 +1,97 @@
+"""The record of which workspace settings the user has agreed to."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from kenning.config.agents import Agent
+from kenning.config.levels import Level
+from kenning.config.settings import is_secret_name
+from kenning.protocol.errors import UsageError
+from kenning.store.folders import data_folder, write_private
+
+
+class Claim(Struct, frozen=True):
+    """One workspace setting that needs trust."""
+
+    source: str  # relative to the workspace
+    setting: str
+    value: str
+    secret: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.setting} = {'(hidden)' if self.secret else self.value}"
+
+
+def claims_of(level: Level, agents: dict[str, Agent]) -> list[Claim]:
+    """All that differs between the workspace as written and the workspace without trust."""
+
+    def claim(path: Path, setting: str, value: object, secret: bool = False) -> Claim:
+        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        return Claim(str(path.relative_to(level.base)), setting, text, secret)
+
+    harmless = level.untrusted()
+    config = msgspec.to_builtins(level.config)
+    config["permissions.allow"] = level.config.permissions.allow
+    claims = [
+        claim(level.config_path, key, value)
+        for key, value in config.items()
+        if value and key not in ("name", "permissions", "mcp_servers")
+    ]
+    for path, values in level.env_files.items():
+        claims += [
+            claim(path, name, value, is_secret_name(name))
+            for name, value in values.items()
+            if name not in harmless.env_files[path]
+        ]
+    for path, servers in level.mcp_files.items():
+        claims += [claim(path, f"MCP server {name}", server) for name, server in servers.items()]
+    for agent in agents.values():
+        assert agent.path
+        fields = agent.fields
+        given = {"modelKey": fields.model_key, "verify": fields.verify, "chatlogs": fields.chatlogs}
+        claims += [claim(agent.path, key, value) for key, value in given.items() if value]
+        claims += [
+            claim(agent.path.with_name("mcp.json"), f"MCP server {name}", server)
+            for name, server in agent.mcp_servers.items()
+        ]
+    return claims
+
+
+def is_trusted(workspace: Path, claims: list[Claim]) -> bool:
+    record = _record(workspace)
+    return record.exists() and set(map(_digest, claims)) <= set(record.read_text().split())
+
+
+def grant_trust(workspace: Path, claims: list[Claim]) -> None:
+    refuse_under_session("change trust")
+    write_private(_record(workspace), "\n".join(map(_digest, claims)).encode())
+
+
+def revoke_trust(workspace: Path) -> None:
+    refuse_under_session("change trust")
+    _record(workspace).unlink(missing_ok=True)
+
+
+def under_session() -> bool:
+    """Whether a model's command started this process."""
+    return "KEN_SESSION" in os.environ
+
+
+def refuse_under_session(action: str) -> None:
+    if under_session():
+        raise UsageError(
+            f"A command run by the assistant may not {action} (KEN_SESSION is set). "
+            "The user can do it from their own terminal."
+        )
+
+
+def _record(workspace: Path) -> Path:
+    return data_folder("trust") / sha256(os.fsencode(workspace)).hexdigest()[:32]
+
+
+def _digest(claim: Claim) -> str:
+    return sha256(msgspec.json.encode(claim)).hexdigest()

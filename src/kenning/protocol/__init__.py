@@ -1,0 +1,1 @@
+"""The types that cross folders: messages, log entries, events, effects and errors."""

@@ -1,0 +1,46 @@
+"""What a call would do, declared by its tool and judged by the gate."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+Mode = Literal["plan", "ask", "smart", "auto", "unrestricted"]
+MODES: tuple[Mode, ...] = ("plan", "ask", "smart", "auto", "unrestricted")  # strictest first
+
+
+class Read(Struct, frozen=True):
+    path: Path  # resolved
+
+
+class Write(Struct, frozen=True):
+    path: Path  # resolved
+    recursive: bool = False  # a folder, with all that is in it
+
+
+class Run(Struct, frozen=True):
+    command: str
+    outside_sandbox: bool = False
+
+
+class Fetch(Struct, frozen=True):
+    host: str
+    private: bool = False  # the address is loopback, private or link-local
+
+
+class UseMcp(Struct, frozen=True):
+    server: str
+    tool: str
+
+
+class Confirm(Struct, frozen=True):
+    """Something that only the user may approve: no mode or rule does."""
+
+    what: str
+
+
+Effect = Read | Write | Run | Fetch | UseMcp | Confirm
+
+
+def stricter(first: Mode, second: Mode) -> Mode:
+    return min(first, second, key=MODES.index)

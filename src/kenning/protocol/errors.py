@@ -1,0 +1,50 @@
+"""Failures that a user or a model can act on. Each message names the cause and the fix."""
+
+from typing import Literal
+
+
+class KenError(Exception):
+    exit_status = 1
+
+
+class UsageError(KenError):
+    """Wrong usage or settings."""
+
+    exit_status = 2
+
+
+class SessionBusyError(KenError):
+    """Another process has the session open."""
+
+    def __init__(self, session_id: str) -> None:
+        super().__init__(
+            f"Session {session_id} is open in another process. "
+            f"Close it there, or work on a copy: ken session fork {session_id}"
+        )
+        self.session_id = session_id
+
+
+class LimitError(KenError):
+    """A turn ended early, with its history intact."""
+
+    exit_status = 3
+
+
+class ToolError(KenError):
+    """A call failed. The message goes back to the model and the turn continues."""
+
+
+class RefusedError(ToolError):
+    """The gate, a hook or the user stopped a call before it ran."""
+
+
+ModelFault = Literal["transient", "overflow", "no_tools", "no_vision", "bad_call", "fatal"]
+
+
+class ModelError(KenError):
+    def __init__(
+        self, message: str, fault: ModelFault = "fatal", retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.retry_after = retry_after

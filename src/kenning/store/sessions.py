@@ -1,0 +1,213 @@
+"""The append-only log of every conversation."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kenning.protocol.entries import Entry, Fork, Logged, SessionInfo, Spend
+from kenning.protocol.errors import UsageError
+from kenning.protocol.messages import Message, Text
+from kenning.store.database import transaction
+from kenning.store.fulltext import phrase, segmented, unsegmented
+
+_INFO = """
+    SELECT s.id, s.title, s.workspace, s.agent, s.created_at, s.updated_at,
+           count(*) FILTER (WHERE e.kind IN ('user', 'assistant')),
+           coalesce(sum(e.input_tokens), 0), coalesce(sum(e.output_tokens), 0), sum(e.cost)
+    FROM ({sessions}) s LEFT JOIN entries e ON e.session_id = s.id
+    GROUP BY s.id ORDER BY s.updated_at DESC
+"""
+
+
+def new_session_id() -> str:
+    return os.urandom(6).hex()
+
+
+class SessionStore:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    def create(
+        self,
+        session_id: str,
+        workspace: Path | str,
+        agent: str,
+        title: str,
+        *,
+        parent_id: str | None = None,
+        created_at: float | None = None,
+    ) -> None:
+        now = created_at or time.time()
+        self.db.execute(
+            "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (session_id, str(workspace), agent, title, parent_id, now, now),
+        )
+
+    def append(self, session_id: str, entry: Entry, *, billed: bool = True) -> Logged:
+        """Commits an entry as the session's newest."""
+        with transaction(self.db):
+            (seq,) = self.db.execute(
+                "SELECT coalesce(max(seq), 0) + 1 FROM entries WHERE session_id = ?", (session_id,)
+            ).fetchone()
+            logged = Logged(seq, time.time(), entry)
+            self.extend(session_id, [logged], billed=billed)
+        return logged
+
+    def extend(self, session_id: str, entries: Iterable[Logged], *, billed: bool = True) -> None:
+        """Commits entries that already have numbers and dates, as forks and imports do."""
+        with transaction(self.db):
+            for logged in entries:
+                self.db.execute(
+                    "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (
+                        session_id,
+                        logged.seq,
+                        _kind(logged.entry),
+                        logged.created_at,
+                        *(_totals(logged.entry) if billed else (None,) * 6),
+                        msgspec.json.encode(logged.entry).decode(),
+                    ),
+                )
+                self.db.execute(
+                    "UPDATE sessions SET updated_at = max(updated_at, ?) WHERE id = ?",
+                    (logged.created_at, session_id),
+                )
+
+    def entries(self, session_id: str) -> list[Logged]:
+        rows = self.db.execute(
+            "SELECT seq, created_at, body FROM entries WHERE session_id = ? ORDER BY seq",
+            (session_id,),
+        )
+        decode = msgspec.json.Decoder(Entry).decode
+        return [Logged(seq, created_at, decode(body)) for seq, created_at, body in rows]
+
+    def exists(self, session_id: str) -> bool:
+        return bool(
+            self.db.execute("SELECT 1 FROM sessions WHERE id = ?", (session_id,)).fetchone()
+        )
+
+    def find(self, id_or_prefix: str) -> SessionInfo:
+        found = self._infos(
+            "SELECT * FROM sessions WHERE id >= ?1 AND id < ?1 || char(0x10ffff) ORDER BY id LIMIT 5",
+            (id_or_prefix,),
+        )
+        found = [info for info in found if info.id == id_or_prefix] or found
+        if not found or not id_or_prefix:
+            raise UsageError(f"No session {id_or_prefix!r}. `ken session list` shows their ids.")
+        if len(found) > 1:
+            ids = ", ".join(info.id for info in found)
+            raise UsageError(
+                f"{id_or_prefix!r} starts several session ids: {ids}. Give more of it."
+            )
+        return found[0]
+
+    def recent(
+        self, workspace: Path | None = None, agent: str | None = None, limit: int = 50
+    ) -> list[SessionInfo]:
+        where, values = _filter(workspace, agent)
+        return self._infos(
+            f"SELECT * FROM sessions s WHERE {where} ORDER BY updated_at DESC LIMIT ?",
+            (*values, limit),
+        )
+
+    def search(
+        self, query: str, workspace: Path | None = None, limit: int = 20
+    ) -> list[SessionInfo]:
+        """Sessions in which a message or the title has every word of the query, best first."""
+        if not query.split():
+            return []
+        self.index()
+        where, values = _filter(workspace, None)
+        snippets: dict[str, str] = dict(
+            self.db.execute(
+                f"SELECT id, title FROM sessions s WHERE {where} AND instr(lower(title), lower(?))"
+                " ORDER BY updated_at DESC LIMIT ?",
+                (*values, query.strip(), limit),
+            )
+        )
+        for session_id, snippet in self.db.execute(
+            "SELECT s.id, snippet(entry_text, 0, '', '', '…', 24) FROM entry_text"
+            " JOIN entries e ON e.id = entry_text.rowid JOIN sessions s ON s.id = e.session_id"
+            f" WHERE entry_text MATCH ? AND {where} ORDER BY rank LIMIT ?",
+            (" ".join(map(phrase, query.split())), *values, limit * 50),
+        ).fetchall():
+            if len(snippets) < limit:
+                snippets.setdefault(session_id, " ".join(unsegmented(snippet).split()))
+        return [msgspec.structs.replace(self.find(id_), snippet=s) for id_, s in snippets.items()]
+
+    def index(self) -> None:
+        """Adds the messages that are not yet searchable."""
+        with transaction(self.db):
+            rows = self.db.execute(
+                "SELECT id, body FROM entries WHERE +kind IN ('user', 'assistant', 'tool') AND id >"
+                " coalesce((SELECT rowid FROM entry_text ORDER BY rowid DESC LIMIT 1), 0)"
+            )
+            decode = msgspec.json.Decoder(Message).decode
+            self.db.executemany(
+                "INSERT INTO entry_text (rowid, text) VALUES (?, ?)",
+                ((id_, segmented(_searchable(decode(body)))) for id_, body in rows),
+            )
+
+    def rename(self, session_id: str, title: str) -> None:
+        self.db.execute("UPDATE sessions SET title = ? WHERE id = ?", (title, session_id))
+
+    def set_agent(self, session_id: str, agent: str) -> None:
+        self.db.execute("UPDATE sessions SET agent = ? WHERE id = ?", (agent, session_id))
+
+    def fork(self, session_id: str, before: int | None = None) -> SessionInfo:
+        """A copy of a session, or of its entries before a turn, that outlives the original."""
+        source, fork_id = self.find(session_id), new_session_id()
+        with transaction(self.db):
+            self.create(fork_id, source.workspace, source.agent, f"{source.title} (fork)")
+            kept = [e for e in self.entries(source.id) if before is None or e.seq < before]
+            self.extend(fork_id, kept, billed=False)
+            self.append(fork_id, Fork(source.id))
+        return self.find(fork_id)
+
+    def family(self, session_id: str) -> list[str]:
+        """A session and the tasks delegated from it, at any depth."""
+        children = self.db.execute("SELECT id FROM sessions WHERE parent_id = ?", (session_id,))
+        return [
+            session_id,
+            *(id_ for (child,) in children.fetchall() for id_ in self.family(child)),
+        ]
+
+    def delete(self, session_id: str) -> None:
+        self.db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
+        # The words would otherwise linger in old index segments and in the write-ahead log.
+        self.db.execute("INSERT INTO entry_text (entry_text) VALUES ('optimize')")
+        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _infos(self, sessions: str, values: tuple[Any, ...]) -> list[SessionInfo]:
+        return [
+            SessionInfo(*row) for row in self.db.execute(_INFO.format(sessions=sessions), values)
+        ]
+
+
+def _filter(workspace: Path | None, agent: str | None) -> tuple[str, list[str]]:
+    wanted = {"s.workspace = ?": workspace, "s.agent = ?": agent}
+    given = {clause: str(value) for clause, value in wanted.items() if value}
+    return " AND ".join(["+s.parent_id IS NULL", *given]), list(given.values())
+
+
+def _kind(entry: Entry) -> str:
+    return entry.role if isinstance(entry, Message) else type(entry).__name__.lower()
+
+
+def _totals(entry: Entry) -> tuple[Any, ...]:
+    if isinstance(entry, Message | Spend) and (usage := entry.usage):
+        counts = usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cost
+        return entry.model, None, *counts
+    results = entry.results if isinstance(entry, Message) else []
+    return None, results[0].name if results else None, None, None, None, None
+
+
+def _searchable(message: Message) -> str:
+    texts = [p.text for p in message.parts if isinstance(p, Text) and p.source != "context"]
+    texts += [call.arguments for call in message.calls]
+    return "\n".join(texts + [result.text for result in message.results])
