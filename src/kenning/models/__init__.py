@@ -1,0 +1,1 @@
+"""Providers, wire dialects, transport and the embedded engine."""

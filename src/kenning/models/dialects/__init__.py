@@ -1,0 +1,1 @@
+"""One module a wire format. Each builds request bodies and parses events, with no I/O."""

@@ -1,0 +1,154 @@
+"""Assembles a streamed chat completion."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import msgspec
+
+from kenning.models.dialects.base import Delta, Json, assemble
+from kenning.models.failures import reported_error
+from kenning.protocol.errors import ModelError
+from kenning.protocol.events import ReasoningDelta, TextDelta
+from kenning.protocol.messages import Message, Part, Reasoning, Stop, Text, ToolCall, Usage
+
+DONE: Json = {"type": "[DONE]"}  # stands for the stream's last line, which is not JSON
+
+_STOPS: dict[str, Stop] = {
+    "length": "length",
+    "model_length": "length",
+    "content_filter": "refusal",
+}
+
+
+@dataclass
+class _Call:
+    index: int | None
+    id: str = ""
+    name: str = ""
+    signature: str = ""
+    pieces: list[str] = field(default_factory=list)
+
+    def build(self) -> ToolCall:
+        return ToolCall(self.id, self.name, "".join(self.pieces), self.signature)
+
+    def is_complete(self) -> bool:
+        return any(self.pieces) and self.build().parsed_arguments() is not None
+
+
+class ChatParser:
+    def __init__(self) -> None:
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._echo_reasoning = False
+        self._details: list[Json] = []
+        self._calls: list[_Call] = []
+        self._usage: Usage | None = None
+        self._stop: Stop | None = None
+        self._refused = False
+
+    def feed(self, event: Json) -> Iterator[Delta]:
+        if event is DONE:
+            self._stop = self._stop or "end"
+        if event.get("error"):
+            raise reported_error(event)
+        if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
+            self._usage = _usage(usage)
+        for choice in (event.get("choices") or [])[:1]:
+            yield from self._delta(choice.get("delta") or choice.get("message") or {})
+            if (reason := choice.get("finish_reason")) in ("error", "insufficient_system_resource"):
+                raise ModelError(f"The provider ended the reply with: {reason}", "transient")
+            if reason:
+                self._stop = _STOPS.get(reason, "end")
+
+    def finish(self) -> Message:
+        parts: list[Part] = []
+        if self._reasoning or self._details:
+            text = "".join(self._reasoning)
+            replay: Json = {"reasoning_content": text} if self._echo_reasoning else {}
+            replay |= {"reasoning_details": self._details} if self._details else {}
+            parts.append(Reasoning(text, [replay] if replay else []))
+        if self._text:
+            parts.append(Text("".join(self._text)))
+        parts += [call.build() for call in self._calls if call.name or any(call.pieces)]
+        return assemble(
+            parts, self._usage, "refusal" if self._refused and self._stop else self._stop
+        )
+
+    def _delta(self, delta: Json) -> Iterator[Delta]:
+        self._echo_reasoning |= bool(delta.get("reasoning_content"))
+        self._refused |= bool(delta.get("refusal"))
+        thoughts = [delta.get("reasoning_content") or delta.get("reasoning")]
+        texts = [delta.get("content"), delta.get("refusal")]
+        if isinstance(blocks := texts[0], list):
+            thoughts += [
+                piece.get("text") for block in blocks for piece in block.get("thinking") or []
+            ]
+            texts = [block.get("text") for block in blocks]
+        for thought in filter(None, thoughts):
+            self._reasoning.append(thought)
+            yield ReasoningDelta(thought)
+        for text in filter(None, texts):
+            self._text.append(text)
+            yield TextDelta(text)
+        for detail in delta.get("reasoning_details") or []:
+            self._add_detail(detail)
+        for fragment in delta.get("tool_calls") or []:
+            self._add_fragment(fragment)
+
+    def _add_detail(self, detail: Json) -> None:
+        last = self._details[-1] if self._details else {}
+        if "data" in detail or any(last.get(key) != detail.get(key) for key in ("type", "index")):
+            self._details.append(dict(detail))
+            return
+        for key, value in detail.items():
+            if value:
+                last[key] = (last.get(key) or "") + value if key in ("text", "summary") else value
+
+    def _add_fragment(self, fragment: Json) -> None:
+        function = fragment.get("function") or {}
+        arguments = function.get("arguments") or ""
+        if not isinstance(arguments, str):
+            arguments = msgspec.json.encode(arguments).decode()
+        index, call_id, name = (
+            fragment.get("index"),
+            fragment.get("id") or "",
+            function.get("name") or "",
+        )
+        call = self._continued(index, call_id, name, arguments)
+        if call is None:
+            self._calls.append(call := _Call(index))
+        call.id, call.name = call.id or call_id, call.name or name
+        call.pieces.append(arguments)
+        google = (fragment.get("extra_content") or {}).get("google") or {}
+        call.signature = google.get("thought_signature") or call.signature
+
+    def _continued(
+        self, index: int | None, call_id: str, name: str, arguments: str
+    ) -> _Call | None:
+        """The call that a fragment belongs to. Servers repeat, omit and reuse both index and id."""
+        candidates = [call for call in self._calls if index is None or call.index in (None, index)]
+        same_id = [call for call in candidates if call_id and call.id == call_id]
+        if not candidates:
+            return None
+        call = (same_id or candidates)[-1]
+        if not name or not call.name:
+            return call
+        if name != call.name or (call_id and call.id and not same_id):
+            return None
+        begins_again = arguments.lstrip().startswith("{") or not (same_id or arguments)
+        return None if begins_again and call.is_complete() else call
+
+
+def _usage(usage: Json) -> Usage:
+    cache = usage.get("prompt_tokens_details") or {}
+    read = (
+        cache.get("cached_tokens")
+        or usage.get("prompt_cache_hit_tokens")
+        or usage.get("cached_tokens")
+    )
+    prompt, output = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+    # Gemini and xAI count reasoning in the total alone, and bill it as output.
+    output = max(output, (usage.get("total_tokens") or 0) - prompt)
+    cost = usage.get("cost")
+    billed = float(cost) if isinstance(cost, int | float) else None
+    return Usage(prompt, output, read or 0, cache.get("cache_write_tokens") or 0, billed)

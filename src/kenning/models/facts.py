@@ -1,0 +1,93 @@
+"""A hosted model's prices and window, from genai-prices.
+
+That library takes longer to import than Kenning takes to start, and keeps its memory. So a child
+process reads it while the first request is under way, and the answer is cached.
+"""
+
+import asyncio
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from kenning.protocol.messages import Usage
+from kenning.store.folders import cache_folder, write_private
+
+FRESH_SECONDS = 3600  # some prices change with the hour
+_RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
+
+
+class Facts(Struct):
+    window: int | None = None
+    # For each rate: (input tokens from which it applies, dollars a million), ascending.
+    rates: dict[str, list[tuple[int, float]]] = {}
+
+    def cost(self, usage: Usage) -> float | None:
+        if "input_mtok" not in self.rates:
+            return None
+        uncached = usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens
+        counts = (
+            max(uncached, 0),
+            usage.output_tokens,
+            usage.cache_read_tokens,
+            usage.cache_write_tokens,
+        )
+        total = 0.0
+        for name, count in zip(_RATES, counts, strict=True):
+            tiers = self.rates.get(name) or self.rates["input_mtok"]
+            total += count * [price for start, price in tiers if usage.input_tokens > start][-1]
+        return total / 1e6
+
+
+def cached_facts(provider: str, model: str) -> Facts | None:
+    with suppress(OSError, msgspec.DecodeError):
+        path = _cache_path(provider, model)
+        if time.time() - path.stat().st_mtime < FRESH_SECONDS:
+            return msgspec.json.decode(path.read_bytes(), type=Facts)
+    return None
+
+
+async def look_up_facts(provider: str, model: str) -> Facts:
+    # -I, or a file in the workspace could stand in for a module.
+    argv = [sys.executable, "-I", "-m", __name__, provider, model]
+    done = await asyncio.to_thread(
+        subprocess.run, argv, stdin=subprocess.DEVNULL, capture_output=True, cwd="/"
+    )
+    if done.returncode:
+        return Facts()
+    with suppress(OSError):
+        write_private(_cache_path(provider, model), done.stdout)
+    return msgspec.json.decode(done.stdout, type=Facts)
+
+
+def _cache_path(provider: str, model: str) -> Path:
+    return cache_folder("prices") / sha256(f"{provider}/{model}".encode()).hexdigest()[:24]
+
+
+def _read_library(provider: str, model: str) -> Facts:
+    from datetime import UTC, datetime
+
+    from genai_prices.data_snapshot import get_snapshot
+    from genai_prices.types import TieredPrices
+
+    try:
+        _, info = get_snapshot().find_provider_model(model, None, provider, None)
+    except LookupError:
+        return Facts()
+    prices, rates = info.get_prices(datetime.now(UTC)), {}
+    for name in _RATES:
+        rate = getattr(prices, name, None)
+        if isinstance(rate, TieredPrices):
+            rates[name] = [(-1, float(rate.base)), *((t.start, float(t.price)) for t in rate.tiers)]
+        elif rate is not None:
+            rates[name] = [(-1, float(rate))]
+    return Facts(info.context_window, rates)
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(msgspec.json.encode(_read_library(*sys.argv[1:])))

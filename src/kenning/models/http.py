@@ -1,0 +1,42 @@
+"""HTTP clients that honour the proxy and CA variables."""
+
+import os
+import ssl
+from urllib.request import getproxies, proxy_bypass
+
+import httpx2
+
+from kenning.protocol.errors import UsageError
+
+# A local model may read a long prompt for many minutes before its first token.
+TIMEOUT = httpx2.Timeout(connect=15, read=900, write=120, pool=None)
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def uses_proxy(url: httpx2.URL) -> bool:
+    if url.host in _LOOPBACK:
+        return False
+    proxies = getproxies()
+    return (url.scheme in proxies or "all" in proxies) and not proxy_bypass(url.host)
+
+
+def new_client(url: httpx2.URL | str) -> httpx2.AsyncClient:
+    """A client for one origin. It follows no redirect, so no key can follow one."""
+    url = httpx2.URL(url)
+    try:
+        return httpx2.AsyncClient(verify=_tls(url), trust_env=uses_proxy(url), timeout=TIMEOUT)
+    except (ValueError, ImportError, httpx2.InvalidURL) as error:
+        raise UsageError(f"Cannot use the proxy in HTTPS_PROXY or ALL_PROXY: {error}") from error
+
+
+def _tls(url: httpx2.URL) -> ssl.SSLContext:
+    if url.scheme == "http":
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nothing, and saves 30 ms
+    name = next((name for name in _CA_FILES if os.environ.get(name)), None)
+    if name is None:
+        return httpx2.create_ssl_context()
+    try:
+        return ssl.create_default_context(cafile=os.environ[name])
+    except OSError as error:
+        raise UsageError(f"{name} must name a file of PEM certificates: {error}") from error

@@ -1,0 +1,19 @@
+from typing import Any
+
+from msgspec import Struct
+
+from kenning.config.schema import Effort
+from kenning.protocol.messages import Message, ToolSpec
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    system: str
+    messages: list[Message]
+    tools: list[ToolSpec] = []
+    max_tokens: int = 4096
+    effort: Effort | None = None
+    temperature: float | None = None
+    # Makes the reply JSON of this shape. Every object in it must require all its properties
+    # and set additionalProperties to false, or OpenAI and Anthropic refuse it.
+    schema: dict[str, Any] | None = None
+    cache_key: str = ""

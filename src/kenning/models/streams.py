@@ -1,0 +1,41 @@
+"""Turns a response's bytes into its JSON events."""
+
+import json
+from collections.abc import AsyncIterator
+
+import httpx2
+
+from kenning.models.dialects.base import Json
+from kenning.models.dialects.chat_stream import DONE
+from kenning.protocol.errors import ModelError
+from kenning.protocol.words import shorten
+
+MAX_EVENT_BYTES = 16_000_000
+MAX_STREAM_BYTES = 256_000_000
+
+
+async def server_sent_events(response: httpx2.Response) -> AsyncIterator[Json]:
+    async def terminated() -> AsyncIterator[bytes]:
+        async for chunk in response.aiter_bytes():
+            if response.num_bytes_downloaded > MAX_STREAM_BYTES:
+                raise ModelError(f"The reply is over the limit of {MAX_STREAM_BYTES:,} bytes.")
+            yield chunk
+        yield b"\n\n"  # some servers end without the blank line that completes the last event
+
+    headers = {"content-type": "text/event-stream; charset=utf-8"}
+    stream = httpx2.Response(200, headers=headers, content=terminated(), request=response.request)
+    async for event in httpx2.EventSource(stream, MAX_EVENT_BYTES):
+        if event.data.strip() == "[DONE]":
+            yield DONE
+        elif event.data.strip():
+            yield parse_event(event.data)
+
+
+def parse_event(data: str | bytes) -> Json:
+    try:
+        event = json.loads(data)
+    except (ValueError, RecursionError):
+        event = None
+    if not isinstance(event, dict):
+        raise ModelError(f"The reply has a broken event: {shorten(str(data), 80)}", "transient")
+    return event

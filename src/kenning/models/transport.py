@@ -1,0 +1,116 @@
+"""Sends one request to one endpoint, and streams its reply."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import Callable
+from importlib import import_module
+from typing import cast
+
+import httpx2
+import msgspec
+
+from kenning.config.logs import redact
+from kenning.config.settings import Settings
+from kenning.models.dialects.base import Delta, Dialect
+from kenning.models.encoding import HistoryEncoder
+from kenning.models.endpoints import Endpoint
+from kenning.models.failures import response_error
+from kenning.models.http import new_client
+from kenning.models.request import Request
+from kenning.models.streams import server_sent_events
+from kenning.protocol.errors import ModelError
+from kenning.protocol.messages import Message
+from kenning.protocol.version import VERSION
+
+MAX_ERROR_BYTES = 100_000
+_HEADERS = {"content-type": "application/json", "user-agent": f"kenning/{VERSION}"}
+
+log = logging.getLogger(__name__)
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
+        self.endpoint = endpoint
+        self.client = new_client(endpoint.base_url)
+        self._settings = settings
+        module = import_module(f"kenning.models.dialects.{endpoint.provider.dialect}")
+        self._dialect = cast(Dialect, module)
+        self._encoder = HistoryEncoder(self._dialect)
+
+    async def send(self, request: Request, on_delta: Callable[[Delta], None]) -> Message:
+        """One attempt. Every failure is a ModelError, with no key in it."""
+        try:
+            return await self._exchange(request, on_delta)
+        except ModelError as error:
+            failure = error
+        except httpx2.HTTPError as error:
+            failure = self._connection_error(error)
+        except (KeyError, TypeError, AttributeError, IndexError) as error:
+            log.exception("Unexpected event")
+            dialect = self.endpoint.provider.dialect
+            failure = ModelError(
+                f"The reply is not in the {dialect} dialect ({error!r}). Check the provider and URL."
+            )
+        message = redact(str(failure), filter(None, [self.endpoint.secret]))
+        raise ModelError(message, failure.fault, failure.retry_after) from None
+
+    async def _exchange(self, request: Request, on_delta: Callable[[Delta], None]) -> Message:
+        endpoint, dialect = self.endpoint, self._dialect
+        body = dialect.body(request, endpoint, self._encoder.encode(request.messages, endpoint))
+        if endpoint.provider.name == "bedrock":
+            from kenning.models import bedrock
+
+            url, headers, content = await asyncio.to_thread(
+                bedrock.build_request, body, endpoint, self._settings
+            )
+            read_events = bedrock.events
+        else:
+            url, headers = endpoint.base_url + dialect.PATH, _HEADERS | dialect.headers(endpoint)
+            content, read_events = msgspec.json.encode(body), server_sent_events
+        log.debug("POST %s: %d bytes, %d messages", url, len(content), len(request.messages))
+        parser = dialect.new_parser()
+        async with self.client.stream("POST", url, headers=headers, content=content) as response:
+            if not response.is_success:
+                raise await self._refusal(response)
+            if "text/html" in response.headers.get("content-type", ""):
+                raise ModelError(f"{url} answered with a web page. Check the base URL.")
+            async for event in read_events(response):
+                for delta in parser.feed(event):
+                    on_delta(delta)
+        return parser.finish()
+
+    async def _refusal(self, response: httpx2.Response) -> ModelError:
+        body = b""
+        async for chunk in response.aiter_bytes():
+            if len(body := body + chunk) > MAX_ERROR_BYTES:
+                break
+        error = response_error(response.status_code, response.headers, body)
+        key = self.endpoint.key
+        if response.status_code in (401, 403):
+            advice = (
+                f"Check {key.name} ({key.value.source})."
+                if key
+                else "No key was sent: set KEN_API_KEY."
+            )
+        elif response.status_code == 404 and error.fault == "fatal":
+            advice = f"Check the model's name, and that {response.url} is the right address."
+        else:
+            return error
+        return ModelError(f"{str(error).rstrip('.')}. {advice}", error.fault)
+
+    def _connection_error(self, error: httpx2.HTTPError) -> ModelError:
+        cause: BaseException = error
+        while deeper := cause.__cause__ or cause.__context__:
+            if isinstance(cause := deeper, ssl.SSLCertVerificationError):
+                return ModelError(
+                    f"The certificate of {self.endpoint.base_url} is not trusted "
+                    f"({cause.verify_message}). Set SSL_CERT_FILE to its authority's certificate."
+                )
+        detail = str(error) or type(error).__name__
+        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+            advice = "Check the URL, the network and any proxy."
+            return ModelError(
+                f"Cannot connect to {self.endpoint.base_url}: {detail}. {advice}", "transient"
+            )
+        return ModelError(f"The connection was cut: {detail}", "transient")
