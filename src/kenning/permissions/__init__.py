@@ -1,0 +1,1 @@
+"""Rules, shell analysis and the gate."""

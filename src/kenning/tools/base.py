@@ -1,0 +1,126 @@
+"""What a tool is: a schema, and a function from arguments to an action that the gate can judge."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from kenning.permissions.gate import Gate, Verdict
+from kenning.protocol.effects import Effect
+from kenning.protocol.errors import ToolError
+from kenning.protocol.messages import FileDiff, Image, PlanStep, ToolSpec
+from kenning.tools.jobs import Jobs
+from kenning.tools.output import OutputBuffer
+from kenning.tools.schema import compact_schema
+from kenning.workspace import paths
+
+A = TypeVar("A")
+
+
+@dataclass
+class ToolContext:
+    """What the tools of one session share."""
+
+    root: Path
+    gate: Gate
+    env: dict[str, str]  # for commands
+    output_folder: Path
+    output_limit: int  # characters in one result
+    offline: bool
+    seen: dict[str, str]  # path to digest, of each file as the model last saw it
+    jobs: Jobs
+
+    def resolve(self, written: str) -> Path:
+        return paths.resolve(self.root, written)
+
+    def shown(self, path: Path) -> str:
+        return paths.shown(self.root, path)
+
+    def buffer(self) -> OutputBuffer:
+        return OutputBuffer(self.output_folder, self.output_limit)
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str  # for the model
+    summary: str = ""  # one line for the screen
+    is_error: bool = False
+    images: list[Image] = field(default_factory=list)
+    diffs: list[FileDiff] = field(default_factory=list)
+    plan: list[PlanStep] = field(default_factory=list)
+    seen: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Grant:
+    """Handed to an action once the gate has let it through."""
+
+    call_id: str
+    verdict: Verdict
+    progress: Callable[[str], None]
+    # Passes further effects through the gate, as for a redirect. Raises RefusedError.
+    request: Callable[[Sequence[Effect], str], Awaitable[Verdict]]
+    # Set by an action that has something worth keeping if it is interrupted.
+    partial_output: Callable[[], str] = str
+
+
+@dataclass(frozen=True)
+class Action:
+    """A call that is ready to run. Making one reads and changes nothing."""
+
+    summary: str
+    effects: Sequence[Effect]
+    run: Callable[[Grant], Awaitable[Output]]
+    preview: Callable[[], list[FileDiff]] = list
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    prepare: Callable[[dict[str, Any], ToolContext], Action]
+    parallel: bool = False  # may run beside its neighbours in one reply
+    essential: bool = False  # offered even to a model with a very small window
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+
+def tool(
+    name: str,
+    description: str,
+    arguments: type[A],
+    *,
+    parallel: bool = False,
+    essential: bool = False,
+) -> Callable[[Callable[[A, ToolContext], Action]], Tool]:
+    """Declares a tool whose arguments are checked against a Struct."""
+
+    def declare(prepare: Callable[[A, ToolContext], Action]) -> Tool:
+        spec = ToolSpec(name, description, compact_schema(arguments))
+
+        def checked(given: dict[str, Any], context: ToolContext) -> Action:
+            try:
+                parsed = msgspec.convert(given, arguments, strict=False)
+            except msgspec.ValidationError as error:
+                schema = msgspec.json.encode(spec.parameters).decode()
+                raise ToolError(
+                    f"Bad arguments for {name}: {error}. Its schema: {schema}"
+                ) from error
+            return prepare(parsed, context)
+
+        return Tool(spec, checked, parallel, essential)
+
+    return declare
+
+
+class Arguments(msgspec.Struct, forbid_unknown_fields=True):
+    # An ignored argument, such as a folder to run in, would make the call do something else.
+    pass
+
+
+def describe_os_error(error: OSError, root: Path) -> str:
+    name = paths.shown(root, Path(error.filename)) if isinstance(error.filename, str | Path) else ""
+    return f"{name}: {error.strerror}." if name else f"{error.strerror or error}."

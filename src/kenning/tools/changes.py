@@ -1,0 +1,43 @@
+"""What `edit_files` and `write_files` share: show a set of changes, then make all or none."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from kenning.protocol.effects import Effect, Write
+from kenning.protocol.messages import FileDiff
+from kenning.tools.base import Action, Grant, Output, ToolContext
+from kenning.workspace.syntax import introduced_error
+from kenning.workspace.textfiles import digest, file_diff, write_all
+
+
+class Change(NamedTuple):
+    before: bytes | None
+    after: bytes
+
+
+def change_files(
+    context: ToolContext, effects: Sequence[Effect], plan: Callable[[], dict[Path, Change]]
+) -> Action:
+    """`plan` runs again after an approval, since the files may have changed while it waited."""
+
+    def diffs_of(changes: dict[Path, Change]) -> list[FileDiff]:
+        return [file_diff(context.shown(path), *change) for path, change in changes.items()]
+
+    async def run(_: Grant) -> Output:
+        changes = plan()
+        write_all({path: change.after for path, change in changes.items()})
+        diffs, lines, seen = diffs_of(changes), [], {}
+        for diff, (path, (before, after)) in zip(diffs, changes.items(), strict=True):
+            verb = "Created" if before is None else "Changed"
+            lines.append(f"{verb} {diff.path} (+{diff.added} -{diff.removed}).")
+            if error := introduced_error(path.name, before, after):
+                lines.append(f"It now has a syntax error: {error}")
+            # An edit does not show the model what the user changed elsewhere in the file.
+            if before is None or context.seen.get(str(path)) == digest(before):
+                seen[str(path)] = digest(after)
+        summary = f"+{sum(d.added for d in diffs)} -{sum(d.removed for d in diffs)}"
+        return Output("\n".join(lines), summary, diffs=diffs, seen=seen)
+
+    names = dict.fromkeys(context.shown(e.path) for e in effects if isinstance(e, Write))
+    return Action(", ".join(names), effects, run, lambda: diffs_of(plan()))

@@ -1,0 +1,69 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+from kenning.protocol.effects import Run
+from kenning.protocol.errors import ToolError
+from kenning.tools.base import Action, Arguments, Grant, Output, ToolContext, tool
+from kenning.tools.jobs import Job
+from kenning.workspace.processes import bash
+
+DEFAULT_SECONDS = 120
+MAX_SECONDS = 3600
+MAX_COMMAND_BYTES = 100_000
+STARTUP_SECONDS = 0.3  # a background command that fails at once is reported at once
+
+
+class Command(Arguments):
+    command: str
+    timeout: (
+        Annotated[float, Meta(gt=0, description=f"seconds, default {DEFAULT_SECONDS}")] | None
+    ) = None
+    background: bool | None = None
+    outside_sandbox: bool | None = None
+
+
+@tool(
+    "command",
+    "Run bash in the workspace, without input. Each call is a new shell, and its processes end "
+    "with it: set background for a server. Set outside_sandbox only after the sandbox blocked it.",
+    Command,
+    essential=True,
+)
+def command(args: Command, context: ToolContext) -> Action:
+    if not args.command.strip() or "\0" in args.command:
+        raise ToolError("The command is empty, or holds a NUL character.")
+    if len(args.command.encode()) > MAX_COMMAND_BYTES:
+        raise ToolError(f"The command is over {MAX_COMMAND_BYTES:,} bytes. Write it to a file.")
+
+    def launch(grant: Grant) -> Job:
+        progress = None if args.background else grant.progress
+        return Job(bash(args.command), context.root, context.env, context.buffer, progress)
+
+    async def run(grant: Grant) -> Output:
+        if args.background:
+            job_id = context.jobs.start(lambda: launch(grant))
+            job = context.jobs.get(job_id)
+            if (status := await job.process.wait(STARTUP_SECONDS)) is not None:
+                return exit_report(job.read(), status)
+            return Output(
+                f"Started as job {job_id}. Use `job` to read or stop it.", f"job {job_id}"
+            )
+        job = launch(grant)
+        grant.partial_output = job.read
+        seconds = min(args.timeout or DEFAULT_SECONDS, MAX_SECONDS)
+        if (status := await job.process.run(seconds)) is not None:
+            return exit_report(job.read(), status)
+        advice = (
+            f"[Timed out after {seconds:g} s and was stopped. Raise timeout, or set background.]"
+        )
+        return Output(f"{job.read()}\n{advice}".lstrip("\n"), "timed out", is_error=True)
+
+    return Action(args.command, [Run(args.command, bool(args.outside_sandbox))], run)
+
+
+def exit_report(output: str, status: int) -> Output:
+    if status == 0:
+        return Output(output, "exit 0")
+    text = f"{output.rstrip()}\n[Failed with exit status {status}.]".lstrip("\n")
+    return Output(text, f"exit {status}", is_error=True)

@@ -1,0 +1,62 @@
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from kenning.protocol.effects import Read, Write
+from kenning.protocol.errors import ToolError
+from kenning.tools.base import Action, Arguments, ToolContext, tool
+from kenning.tools.changes import Change, change_files
+from kenning.workspace.replace import replace
+from kenning.workspace.textfiles import decode, encode, is_binary, read_whole
+
+
+class Edit(Arguments):
+    path: str
+    old_string: str
+    new_string: str
+    replace_all: bool | None = None
+
+
+class EditFiles(Arguments):
+    files: Annotated[list[Edit], Meta(min_length=1)]
+
+
+@tool(
+    "edit_files",
+    "Replace old_string, which must occur once unless replace_all is set. Edits apply in order, "
+    "all or none.",
+    EditFiles,
+    essential=True,
+)
+def edit_files(args: EditFiles, context: ToolContext) -> Action:
+    paths = [context.resolve(edit.path) for edit in args.files]
+
+    def plan() -> dict[Path, Change]:
+        changes: dict[Path, Change] = {}
+        for number, (path, edit) in enumerate(zip(paths, args.files, strict=True), 1):
+            name = context.shown(path)
+            try:
+                before, current = changes.get(path) or _original(path, name)
+                text = replace(
+                    decode(current),
+                    edit.old_string,
+                    edit.new_string,
+                    everywhere=bool(edit.replace_all),
+                )
+            except ToolError as error:
+                raise ToolError(f"No file was changed. Edit {number}, {name}: {error}") from error
+            changes[path] = Change(before, encode(text))
+        return changes
+
+    unique = dict.fromkeys(paths)
+    return change_files(context, [*map(Write, unique), *map(Read, unique)], plan)
+
+
+def _original(path: Path, name: str) -> Change:
+    content = read_whole(path, name)
+    if content is None:
+        raise ToolError("there is no such file. write_files creates one.")
+    if is_binary(content):
+        raise ToolError("it is a binary file.")
+    return Change(content, content)

@@ -1,0 +1,143 @@
+import asyncio
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+from msgspec import Meta
+
+from kenning.protocol.effects import Read
+from kenning.protocol.errors import ToolError
+from kenning.protocol.words import counted
+from kenning.tools.base import (
+    Action,
+    Arguments,
+    Grant,
+    Output,
+    ToolContext,
+    describe_os_error,
+    tool,
+)
+from kenning.workspace.images import is_image, load_image
+from kenning.workspace.textfiles import (
+    MAX_TEXT_BYTES,
+    digest,
+    is_binary,
+    read_whole,
+    regular_file_size,
+)
+
+MAX_PATHS = 50
+MAX_LINE_BYTES = 4000
+MAX_SKIPPED_BYTES = 500_000_000
+_INLINE_BYTES = 200_000  # below this, a thread would cost more than the read
+_BLOCK = 1 << 20
+
+
+class ReadFiles(Arguments):
+    paths: Annotated[list[str], Meta(min_length=1)]
+    offset: Annotated[int, Meta(ge=0, description="first line, from 1")] | None = None
+    limit: Annotated[int, Meta(ge=1, description="lines")] | None = None
+
+
+@tool("read_files", "Read text files or images.", ReadFiles, parallel=True, essential=True)
+def read_files(args: ReadFiles, context: ToolContext) -> Action:
+    if len(args.paths) > MAX_PATHS:
+        raise ToolError(f"Read at most {MAX_PATHS} files in one call.")
+    paths = list(dict.fromkeys(map(context.resolve, args.paths)))
+
+    def read() -> Output:
+        outputs, room = {}, context.output_limit
+        # Small files first, so that a large one gets the room that they leave.
+        for index, path in enumerate(sorted(paths, key=_size)):
+            share = room // (len(paths) - index)
+            outputs[path] = _read_or_explain(path, context, args, share)
+            room -= len(outputs[path].text) + 2
+        ordered = [outputs[path] for path in paths]
+        return Output(
+            "\n\n".join(output.text for output in ordered),
+            ordered[0].summary if len(paths) == 1 else counted(len(paths), "file"),
+            is_error=all(output.is_error for output in ordered),
+            images=[image for output in ordered for image in output.images],
+            seen={name: value for output in ordered for name, value in output.seen.items()},
+        )
+
+    async def run(_: Grant) -> Output:
+        return read() if sum(map(_size, paths)) < _INLINE_BYTES else await asyncio.to_thread(read)
+
+    return Action(", ".join(map(context.shown, paths)), [Read(path) for path in paths], run)
+
+
+def read_file(path: Path, name: str, first: int, count: int | None, room: int) -> Output:
+    """One page of one file, of at most about `room` characters."""
+    size = regular_file_size(path, name)
+    if is_image(name):
+        content = read_whole(path, name) or b""
+        image = load_image(content, name)
+        return Output(
+            f"==> {name} (image)", "image", images=[image], seen={str(path): digest(content)}
+        )
+    with path.open("rb") as file:
+        if is_binary(file.read(8192)):
+            raise ToolError(f"{name} is a binary file of {size:,} bytes.")
+        file.seek(0)
+        # Taken first: if the file changes in between, it counts as unread.
+        seen = {str(path): digest(file.read())} if size <= MAX_TEXT_BYTES else {}
+        file.seek(0)
+        if (skipped := _skip_lines(file, first - 1)) < first - 1 or (
+            first > 1 and file.tell() >= size
+        ):
+            raise ToolError(f"{name} ends before line {first}: it has about {skipped:,} lines.")
+        lines, more = _page(file, count, room - len(name) - 120)
+    last = first + len(lines) - 1
+    extent = f" (lines {first}-{last})" if more or first > 1 else "" if lines else " (empty)"
+    body = b"".join(lines).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    footer = f"\n[More follows: read on with offset={last + 1}.]" if more else ""
+    text = f"==> {name}{extent}\n{body.removesuffix(chr(10)) if more else body}{footer}"
+    return Output(text, counted(len(lines), "line"), seen=seen)
+
+
+def _read_or_explain(path: Path, context: ToolContext, args: ReadFiles, room: int) -> Output:
+    name = context.shown(path)
+    try:
+        return read_file(path, name, args.offset or 1, args.limit, room)
+    except FileNotFoundError:
+        problem = f"{name} does not exist. list_files shows what does."
+    except OSError as error:
+        problem = describe_os_error(error, context.root)
+    except ToolError as error:
+        problem = str(error)
+    return Output(problem, problem, is_error=True)
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def _skip_lines(file: BinaryIO, wanted: int) -> int:
+    skipped = 0
+    while skipped < wanted and (block := file.read(_BLOCK)):
+        if file.tell() > MAX_SKIPPED_BYTES:
+            raise ToolError(f"That line is over {MAX_SKIPPED_BYTES:,} bytes in. Use tail or sed.")
+        found = min(block.count(b"\n"), wanted - skipped)
+        skipped += found
+        if skipped == wanted:
+            file.seek(-len(block.split(b"\n", found)[-1]), 1)
+    return skipped
+
+
+def _page(file: BinaryIO, count: int | None, room: int) -> tuple[list[bytes], bool]:
+    lines: list[bytes] = []
+    longest = max(min(MAX_LINE_BYTES, room - 40), 80)
+    while line := file.readline(longest):
+        if len(line) == longest and not line.endswith(b"\n"):
+            rest = file.readline(MAX_TEXT_BYTES)
+            line += b"\n" if rest in (b"", b"\n") else b" [... the line is cut here]\n"
+            if len(rest) == MAX_TEXT_BYTES:
+                return [*lines, line], False
+        room -= len(line)
+        if len(lines) == count or (room < 0 and lines):
+            return lines, True
+        lines.append(line)
+    return lines, False

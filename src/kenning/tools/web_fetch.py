@@ -1,0 +1,139 @@
+import asyncio
+import socket
+from ipaddress import ip_address
+
+import httpx2
+
+from kenning.models.http import new_client, uses_proxy
+from kenning.protocol.effects import Fetch
+from kenning.protocol.errors import ToolError
+from kenning.protocol.version import VERSION
+from kenning.tools.base import Action, Arguments, Grant, Output, ToolContext, tool
+
+MAX_BYTES = 2_000_000
+MAX_REDIRECTS = 5
+TIMEOUT_SECONDS = 30
+_HEADERS = {
+    "accept": "text/markdown, text/html, text/*;q=0.9, */*;q=0.5",
+    "accept-encoding": "identity",
+    "user-agent": f"kenning/{VERSION}",
+}
+_NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "nav", "iframe"]
+
+
+class WebFetch(Arguments):
+    url: str
+
+
+@tool("web_fetch", "Fetch a web page as Markdown.", WebFetch, parallel=True)
+def web_fetch(args: WebFetch, context: ToolContext) -> Action:
+    if context.offline:
+        raise ToolError("Kenning is offline (KEN_OFFLINE), so nothing can be fetched.")
+    first = _web_url(args.url.strip())
+
+    async def run(grant: Grant) -> Output:
+        url, cleared = first, {Fetch(first.host)}
+
+        async def clear(effect: Fetch) -> None:
+            if effect not in cleared:
+                await grant.request([effect], str(url))
+                cleared.add(effect)
+
+        for _ in range(MAX_REDIRECTS + 1):
+            await clear(Fetch(url.host))  # even looking a name up tells its owner something
+            addresses = await _look_up(url)
+            await clear(Fetch(url.host, private=any(map(_is_private, addresses))))
+            response, body = await _get(url, addresses)
+            if not response.has_redirect_location:
+                return await asyncio.to_thread(_page, url, response, body)
+            url = _web_url(response.headers["location"], url)
+        raise ToolError(f"{first} redirects more than {MAX_REDIRECTS} times.")
+
+    return Action(str(first), [Fetch(first.host)], run)
+
+
+def _web_url(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
+    try:
+        url = base.join(text) if base else httpx2.URL(text)
+    except httpx2.InvalidURL as error:
+        raise ToolError(f"{text!r} is not a URL: {error}") from error
+    if url.scheme not in ("http", "https") or not url.host:
+        raise ToolError(f"Only http:// and https:// URLs can be fetched, not {text!r}.")
+    return url
+
+
+def _is_private(address: str) -> bool:
+    parsed = ip_address(address.partition("%")[0])
+    return not (getattr(parsed, "ipv4_mapped", None) or parsed).is_global or parsed.is_multicast
+
+
+async def _look_up(url: httpx2.URL) -> list[str]:
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(
+            url.raw_host, None, type=socket.SOCK_STREAM
+        )
+    except OSError as error:
+        if uses_proxy(url):  # behind some proxies, only the proxy can look names up
+            return []
+        raise ToolError(f"Cannot find the host {url.host}: {error.strerror}.") from error
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+async def _get(url: httpx2.URL, addresses: list[str]) -> tuple[httpx2.Response, bytes]:
+    # Connects to the very address that was judged: a second look-up could give another.
+    targets = [url] if uses_proxy(url) else [url.copy_with(host=address) for address in addresses]
+    headers = {**_HEADERS, "host": url.netloc.decode()}
+    try:
+        async with asyncio.timeout(TIMEOUT_SECONDS), new_client(url) as client:
+            for target in targets:
+                request = client.build_request(
+                    "GET",
+                    target,
+                    headers=headers,
+                    extensions={"sni_hostname": url.raw_host.decode()},
+                )
+                try:
+                    response = await client.send(request, stream=True)
+                except httpx2.ConnectError:
+                    if target == targets[-1]:
+                        raise
+                    continue
+                body = bytearray()
+                async for chunk in response.aiter_bytes():
+                    body += chunk[: MAX_BYTES - len(body)]
+                    if len(body) == MAX_BYTES:
+                        break
+                await response.aclose()
+                break
+    except TimeoutError as error:
+        raise ToolError(f"{url} did not answer within {TIMEOUT_SECONDS} s.") from error
+    except httpx2.HTTPError as error:
+        raise ToolError(f"Cannot fetch {url}: {error or type(error).__name__}") from error
+    return response, bytes(body)
+
+
+def _page(url: httpx2.URL, response: httpx2.Response, body: bytes) -> Output:
+    kind = response.headers.get("content-type", "").partition(";")[0].lower()
+    if "html" in kind:
+        text = _markdown(body, response.charset_encoding)
+    elif not kind or kind.startswith("text/") or kind.endswith(("json", "xml", "script", "yaml")):
+        text = body.decode(response.encoding or "utf-8", "replace")
+    else:
+        raise ToolError(f"{url} is {kind}, which is not text.")
+    if len(body) == MAX_BYTES:
+        text += f"\n[Only the first {MAX_BYTES:,} bytes were fetched.]"
+    status = f"HTTP {response.status_code}"
+    return Output(f"==> {url} ({status})\n{text}", status, is_error=response.is_error)
+
+
+def _markdown(html: bytes, encoding: str | None) -> str:
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
+
+    page = BeautifulSoup(html, "html.parser", from_encoding=encoding)
+    for element in page(_NOT_CONTENT):
+        element.decompose()
+    try:
+        return MarkdownConverter(heading_style="ATX", strip=["img"]).convert_soup(page).strip()
+    except RecursionError:
+        return page.get_text("\n", strip=True)

@@ -1,0 +1,64 @@
+from codecs import BOM_UTF8
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from kenning.protocol.effects import Write
+from kenning.protocol.errors import ToolError
+from kenning.tools.base import Action, Arguments, ToolContext, tool
+from kenning.tools.changes import Change, change_files
+from kenning.workspace.textfiles import digest, encode, read_whole
+
+
+class File(Arguments):
+    path: str
+    content: str
+
+
+class WriteFiles(Arguments):
+    files: Annotated[list[File], Meta(min_length=1)]
+
+
+@tool(
+    "write_files",
+    "Create files, with their folders, or replace all of files that you have read.",
+    WriteFiles,
+    essential=True,
+)
+def write_files(args: WriteFiles, context: ToolContext) -> Action:
+    contents = {context.resolve(file.path): encode(file.content) for file in args.files}
+    if len(contents) < len(args.files):
+        raise ToolError("No file was written: one path is given twice.")
+
+    def plan() -> dict[Path, Change]:
+        return {path: _change(path, content, context) for path, content in contents.items()}
+
+    return change_files(context, [*map(Write, contents)], plan)
+
+
+def _change(path: Path, content: bytes, context: ToolContext) -> Change:
+    name = context.shown(path)
+    before = read_whole(path, name)
+    if not before:
+        return Change(before, content)
+    if context.seen.get(str(path)) != digest(before):
+        known = str(path) in context.seen
+        why = "has changed since you read it" if known else "exists, and you have not read it"
+        raise ToolError(
+            f"No file was written: {name} {why}. Read it first, so that nothing is lost."
+        )
+    return Change(before, _in_style_of(before, content))
+
+
+def _in_style_of(before: bytes, content: bytes) -> bytes:
+    """The model never sees a byte-order mark or CRLF, so it cannot be the one to keep them."""
+    if before.count(b"\r\n") * 2 > before.count(b"\n") and b"\r" not in content:
+        content = content.replace(b"\n", b"\r\n")
+    # Lines that hold bytes from another encoding came back with U+FFFD in their place.
+    lines = before.removeprefix(BOM_UTF8).splitlines(keepends=True)
+    originals = {
+        line.decode(errors="replace").encode(): line for line in lines if not line.isascii()
+    }
+    content = b"".join(originals.get(line, line) for line in content.splitlines(keepends=True))
+    return BOM_UTF8 + content.removeprefix(BOM_UTF8) if before.startswith(BOM_UTF8) else content

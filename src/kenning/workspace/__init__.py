@@ -1,0 +1,1 @@
+"""The user's files and processes: paths, text, git, checkpoints and the sandbox."""

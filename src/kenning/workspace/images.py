@@ -1,0 +1,42 @@
+"""Turns image files into something that every provider takes."""
+
+from base64 import b64encode
+from io import BytesIO
+from pathlib import PurePath
+
+from kenning.protocol.errors import ToolError
+from kenning.protocol.messages import Image
+
+SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff"})
+MAX_SIDE = 1568
+MAX_BYTES = 1_500_000
+MAX_PIXELS = 80_000_000
+
+
+def is_image(name: str) -> bool:
+    return PurePath(name).suffix.lower() in SUFFIXES
+
+
+def load_image(content: bytes, name: str) -> Image:
+    from PIL import Image as Pillow
+    from PIL import ImageOps
+
+    try:
+        with Pillow.open(BytesIO(content)) as opened:
+            if opened.width * opened.height > MAX_PIXELS:
+                raise ToolError(f"{name} is over the limit of {MAX_PIXELS:,} pixels.")
+            opened.load()
+            kind = opened.format or ""
+            fits = max(opened.size) <= MAX_SIDE and len(content) <= MAX_BYTES
+            if not fits or kind not in ("PNG", "JPEG"):
+                picture = ImageOps.exif_transpose(opened).convert("RGBA")
+                picture.thumbnail((MAX_SIDE, MAX_SIDE))
+                flat = Pillow.alpha_composite(Pillow.new("RGBA", picture.size, "white"), picture)
+                # PNG keeps a screenshot's text sharp; a photograph is too large for it.
+                for kind in ("PNG", "JPEG"):
+                    flat.convert("RGB").save(buffer := BytesIO(), kind, quality=85)
+                    if len(content := buffer.getvalue()) <= MAX_BYTES:
+                        break
+    except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError) as error:
+        raise ToolError(f"{name} is not a readable image. Save it as PNG or JPEG.") from error
+    return Image(f"image/{kind.lower()}", b64encode(content).decode(), name)

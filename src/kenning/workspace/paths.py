@@ -1,0 +1,80 @@
+"""Finds the workspace, and resolves, shows and matches paths in it."""
+
+import os
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from kenning.config.levels import FOLDER
+from kenning.protocol.errors import ToolError, UsageError
+
+
+def git_root(folder: Path) -> Path | None:
+    for candidate in (folder, *folder.parents):
+        marker = candidate / ".git"
+        # A file is a worktree's or a submodule's pointer. An empty folder is no repository.
+        if os.path.isfile(marker) or os.path.isfile(marker / "HEAD"):
+            return candidate
+    return None
+
+
+def existing_folder(path: Path | str) -> Path:
+    try:
+        folder = Path(os.path.realpath(os.path.expanduser(path)))
+    except FileNotFoundError as error:
+        raise UsageError("The current folder no longer exists. Change to one that does.") from error
+    if not folder.is_dir():
+        raise UsageError(f"{path} is not a folder.")
+    return folder
+
+
+def find_workspace(start: Path | str = ".") -> Path:
+    """The nearest folder with .agents/ in the repository, else its root; outside git, `start`."""
+    folder = existing_folder(start)
+    repository = git_root(folder)
+    if repository is None:
+        return folder
+    while folder != repository and not (folder / FOLDER).is_dir():
+        folder = folder.parent
+    return folder
+
+
+def resolve(root: Path, written: str) -> Path:
+    """Where a path really leads, links followed, whether or not it exists."""
+    if "\0" in written or not written.strip():
+        raise ToolError(f"{written!r} is not a path.")
+    return Path(os.path.realpath(os.path.join(root, os.path.expanduser(written))))
+
+
+def resolve_parent(root: Path, written: str) -> Path:
+    """Like `resolve`, but a link at the end stands for itself, as it does when deleted."""
+    parent, name = os.path.split(os.path.expanduser(written).rstrip("/"))
+    if name in ("", ".", "..") or "\0" in name:
+        return resolve(root, written)
+    return resolve(root, parent or ".") / name
+
+
+def shown(root: Path, path: Path) -> str:
+    """Relative inside the workspace, and absolute outside it."""
+    text, prefix = str(path), f"{root}/"
+    return "." if path == root else text.removeprefix(prefix)
+
+
+@lru_cache(maxsize=1024)
+def glob_pattern(glob: str) -> re.Pattern[str]:
+    """For `fullmatch`: `*` and `?` stay within a name, `**` spans folders, `{a,b}` is either."""
+    return re.compile(_translate(glob), re.DOTALL)
+
+
+def _translate(glob: str) -> str:
+    def piece(match: re.Match[str]) -> str:
+        token = match[0]
+        if token.startswith("\\") and len(token) == 2:
+            return re.escape(token[1])
+        if token.startswith("{") and len(token) > 1:
+            return f"(?:{'|'.join(map(_translate, token[1:-1].split(',')))})"
+        if "**" in token:
+            return {"/": "(?:/.*)?"}.get(token[0], "(?:.*/)?" if token.endswith("/") else ".*")
+        return {"*": "[^/]*", "?": "[^/]"}.get(token, re.escape(token))
+
+    return re.sub(r"\\.|/\*\*$|(?:\*\*/)+|\*\*+|\{[^{}]*,[^{}]*\}|.", piece, glob, flags=re.DOTALL)

@@ -1,0 +1,137 @@
+"""Runs commands so that none can wait for input or outlive Kenning."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+# Standard input is a pipe that only we hold. It closes even if we are killed with -9, and a
+# watcher in the command's process group then kills the group.
+_WITH_LIFELINE = (
+    "exec 3<&0 </dev/null; "
+    '(trap "" TERM; read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & '
+    'exec "$@" 3<&-'
+)
+_UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "true",  # keeps a prepared message, and an empty one aborts the commit
+    "GIT_SEQUENCE_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "DEBIAN_FRONTEND": "noninteractive",
+    "NO_COLOR": "1",
+    "TERM": "dumb",
+    "PYTHONUNBUFFERED": "1",
+}
+GRACE_SECONDS = 0.5
+_CHUNK_BYTES = 65536
+
+
+def command_environment(session_id: str, withheld: set[str]) -> dict[str, str]:
+    """The user's environment, less Kenning's keys. Nothing from a .env is in it."""
+    kept = {name: value for name, value in os.environ.items() if name not in withheld}
+    return {**kept, **_UNATTENDED, "KEN_SESSION": session_id}
+
+
+def bash(command: str) -> list[str]:
+    return ["bash", "-c", command]
+
+
+class Process:
+    """A command in a process group of its own, which ends as a whole when the command does."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        on_output: Callable[[bytes], None],
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._on_output = on_output
+        self._ended: asyncio.Future[int] = self._loop.create_future()
+        self._child = subprocess.Popen(
+            ["/bin/sh", "-c", _WITH_LIFELINE, "sh", *argv],
+            cwd=cwd,
+            env={**env, "PWD": str(cwd)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            pass_fds=pass_fds,
+        )
+        assert self._child.stdout
+        self._output = self._child.stdout.fileno()
+        os.set_blocking(self._output, False)
+        self._loop.add_reader(self._output, self._read)
+        # asyncio's own wait would also wait for `sleep 20 &` to let go of the pipe.
+        threading.Thread(target=self._wait_for_exit, daemon=True).start()
+
+    @property
+    def status(self) -> int | None:
+        return self._ended.result() if self._ended.done() else None
+
+    async def wait(self, seconds: float | None = None) -> int | None:
+        """The exit status, or None if it is still running after that long."""
+        await asyncio.wait([self._ended], timeout=seconds)
+        return self.status
+
+    async def run(self, seconds: float | None) -> int | None:
+        """Like `wait`, but a timeout or an interrupt ends the command."""
+        try:
+            return await self.wait(seconds)
+        finally:
+            await self.stop()
+
+    async def stop(self) -> None:
+        if self.status is not None:
+            return
+        self._signal(signal.SIGTERM)
+        try:
+            await self.wait(GRACE_SECONDS)
+        finally:
+            self.kill()
+        await self.wait(GRACE_SECONDS)
+
+    def kill(self) -> None:
+        if self.status is None:
+            self._signal(signal.SIGKILL)
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, number)
+
+    def _read(self) -> bool:
+        try:
+            chunk = os.read(self._output, _CHUNK_BYTES)
+        except BlockingIOError:
+            return False
+        if chunk:
+            self._on_output(chunk)
+        else:
+            self._loop.remove_reader(self._output)
+        return bool(chunk)
+
+    def _wait_for_exit(self) -> None:
+        status = self._child.wait()
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self._finish, status)
+
+    def _finish(self, status: int) -> None:
+        self.kill()
+        self._ended.set_result(status if status >= 0 else 128 - status)
+        # Bounded, because a daemon that left the group can go on writing.
+        for _ in range(64):
+            if not self._read():
+                break
+        self._loop.remove_reader(self._output)
+        assert self._child.stdin and self._child.stdout
+        self._child.stdin.close()
+        self._child.stdout.close()

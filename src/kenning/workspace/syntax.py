@@ -1,0 +1,97 @@
+"""Finds the syntax error that an edit introduced, without running anything."""
+
+import json
+import warnings
+from collections.abc import Callable
+from pathlib import PurePath
+
+MAX_CHECKED_BYTES = 1_000_000
+
+
+def introduced_error(name: str, before: bytes | None, after: bytes) -> str | None:
+    """None too where the file did not parse before: it may be a template or a dialect."""
+    check = _CHECKS.get(PurePath(name).suffix.lower())
+    if check is None or len(after) > MAX_CHECKED_BYTES:
+        return None
+    try:
+        error = check(after)
+        return error if error and not (before and before.strip() and check(before)) else None
+    except (RecursionError, MemoryError):
+        return None
+
+
+def _python(content: bytes) -> str | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(content, "file", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return f"line {error.lineno}: {error.msg}"
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _json(content: bytes) -> str | None:
+    try:
+        json.loads(content)
+    except json.JSONDecodeError as error:
+        return f"line {error.lineno}: {error.msg}"
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _toml(content: bytes) -> str | None:
+    import tomllib
+
+    try:
+        tomllib.loads(content.decode("utf-8-sig"))
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _yaml(content: bytes) -> str | None:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        # Events alone: an application's own tags, such as !Ref, are no error.
+        list(YAML(typ="safe", pure=True).parse(content))
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        return f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else str(error)
+    return None
+
+
+def _xml(content: bytes) -> str | None:
+    from xml.parsers import expat
+
+    try:
+        expat.ParserCreate().Parse(content, True)
+    except (expat.ExpatError, ValueError, LookupError) as error:
+        return str(error)
+    return None
+
+
+def _bash(content: bytes) -> str | None:
+    import subprocess
+
+    parsed = subprocess.run(["bash", "-O", "extglob", "-n"], input=content, capture_output=True)
+    message = parsed.stderr.decode(errors="replace").partition("\n")[0].removeprefix("bash: ")
+    return message if parsed.returncode else None
+
+
+_CHECKS: dict[str, Callable[[bytes], str | None]] = {
+    ".py": _python,
+    ".pyi": _python,
+    ".json": _json,
+    ".ipynb": _json,
+    ".toml": _toml,
+    ".yaml": _yaml,
+    ".yml": _yaml,
+    ".xml": _xml,
+    ".svg": _xml,
+    ".sh": _bash,
+    ".bash": _bash,
+}

@@ -1,0 +1,128 @@
+"""Reads and writes the user's files without altering a byte that was not meant to change."""
+
+import errno
+import os
+import shutil
+import stat
+from collections.abc import Mapping
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+
+from kenning.protocol.errors import ToolError
+from kenning.protocol.messages import FileDiff
+from kenning.protocol.words import valid_unicode
+
+MAX_TEXT_BYTES = 20_000_000
+MAX_DIFF_CHARACTERS = 200_000
+MAX_DIFFED_LINES = 20_000
+
+
+def decode(content: bytes) -> str:
+    """Bytes that are not UTF-8 survive `encode`."""
+    return content.decode(errors="surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content[:8192]
+
+
+def digest(content: bytes) -> str:
+    return blake2b(content, digest_size=12).hexdigest()
+
+
+def regular_file_size(path: Path, name: str) -> int:
+    """Checked before opening, because opening a FIFO or a device can block."""
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        raise ToolError(f"{name} is a folder. list_files shows what is in it.")
+    if not stat.S_ISREG(status.st_mode):
+        raise ToolError(f"{name} is a pipe, socket or device, not a file.")
+    return status.st_size
+
+
+def read_whole(path: Path, name: str) -> bytes | None:
+    """None if there is no such file."""
+    try:
+        size = regular_file_size(path, name)
+    except FileNotFoundError:
+        return None
+    if size > MAX_TEXT_BYTES:
+        raise ToolError(f"{name} is over the limit of {MAX_TEXT_BYTES:,} bytes. Use a command.")
+    return path.read_bytes()
+
+
+def write_all(contents: Mapping[Path, bytes]) -> None:
+    """Writes every file or none. A reader, or a crash, never finds one half-written."""
+    drafts: dict[Path, Path] = {}
+    new_folders: list[Path] = []
+    try:
+        for path, content in contents.items():
+            new_folders += reversed([folder for folder in path.parents if not folder.exists()])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path] = path.with_name(f".ken-{os.urandom(6).hex()}.tmp")
+            _write_draft(drafts[path], path, content)
+        if clash := contents.keys() & new_folders:
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(clash.pop()))
+        for path, draft in drafts.items():
+            if path.exists() and path.stat().st_nlink > 1:
+                _overwrite(path, contents[path])  # a rename would part it from its other names
+            else:
+                draft.replace(path)
+        new_folders.clear()
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+        for folder in reversed(new_folders):
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _write_draft(draft: Path, path: Path, content: bytes) -> None:
+    if not path.exists():
+        draft.write_bytes(content)
+        return
+    if not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, "The file is read-only", str(path))
+    draft.touch(0o600)
+    draft.write_bytes(content)
+    original = path.stat()
+    with suppress(PermissionError):
+        os.chown(draft, original.st_uid, original.st_gid)
+    shutil.copystat(path, draft)
+    os.utime(draft)
+
+
+def _overwrite(path: Path, content: bytes) -> None:
+    with path.open("r+b") as file:
+        file.write(content)
+        file.truncate()
+
+
+def file_diff(name: str, before: bytes | None, after: bytes | None) -> FileDiff:
+    from difflib import unified_diff
+
+    name = valid_unicode(name)
+    if is_binary(before or b"") or is_binary(after or b""):
+        return FileDiff(name, "Binary file\n")
+    old, new = (
+        [line.decode(errors="replace") for line in (side or b"").splitlines(keepends=True)]
+        for side in (before, after)
+    )
+    changed = len(set(old).symmetric_difference(new))
+    if old and new and changed > MAX_DIFFED_LINES:
+        return FileDiff(name, f"Too many changes to show: about {changed:,} lines\n")
+    names = (
+        "/dev/null" if before is None else f"a/{name}",
+        "/dev/null" if after is None else f"b/{name}",
+    )
+    lines = [line.rstrip("\r\n") + "\n" for line in unified_diff(old, new, *names)]
+    text = "".join(lines)
+    if len(text) > MAX_DIFF_CHARACTERS:
+        text = text[:MAX_DIFF_CHARACTERS] + "\n… the rest of the diff is not shown\n"
+    added, removed = (sum(line[0] == sign for line in lines[2:]) for sign in "+-")
+    return FileDiff(name, text, added, removed)
