@@ -1,0 +1,3 @@
+from kenning.frontends.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The session, its loop, and everything that decides what a model is sent."""

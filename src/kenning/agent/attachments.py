@@ -1,0 +1,116 @@
+"""Files, folders, images and piped text that go with a message."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from kenning.agent.mentions import Mention, find_mentions
+from kenning.protocol.effects import Read
+from kenning.protocol.errors import ToolError, UsageError
+from kenning.protocol.events import Notice
+from kenning.protocol.messages import Part, Text
+from kenning.protocol.words import valid_unicode
+from kenning.tools.base import describe_os_error
+from kenning.tools.list_files import list_folder
+from kenning.tools.output import capped
+from kenning.tools.read_files import read_file
+from kenning.workspace.images import is_image, load_image
+from kenning.workspace.textfiles import MAX_TEXT_BYTES, is_binary
+
+if TYPE_CHECKING:
+    from kenning.agent.session import Session
+
+MAX_ATTACHED_CHARACTERS = 400_000
+
+
+class Upload(Struct, frozen=True):
+    """Content that is not a file on this machine: a pipe, a paste or a browser's upload."""
+
+    name: str
+    content: bytes
+
+
+Attachment = Path | Upload
+
+
+def attach(session: "Session", item: Attachment) -> list[Part]:
+    try:
+        if isinstance(item, Path):
+            return _read(session, Mention(str(item), item.expanduser().resolve()), _room(session))
+        return _uploaded(session, item)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot attach {describe_os_error(error, session.project.root)}"
+        ) from error
+    except ToolError as error:
+        raise UsageError(f"Cannot attach it: {error}") from error
+
+
+async def attach_mentions(session: "Session", text: str, *, typed: bool) -> list[Part]:
+    """Only the user's own typing attaches a file unasked."""
+    if "@" not in text:
+        return []
+    root, parts = session.project.root, []
+    here = Path(os.environ.get("PWD", root))
+    mentions = list(
+        dict.fromkeys(
+            find_mentions(text, [here, root] if typed and root in here.parents else [root])
+        )
+    )
+    room = max(_room(session) // max(len(mentions), 1), 400)
+    for mention in mentions:
+        try:
+            if mention.path is None:
+                raise ToolError("there is no such file or folder.")
+            effects = [Read(mention.path)]
+            if not typed or session.context.gate.judge(effects).outcome == "deny":
+                await session.gatekeeper.authorize(
+                    "", "read_files", session.context.shown(mention.path), effects
+                )
+            parts += await asyncio.to_thread(_read, session, mention, room)
+        except (ToolError, OSError) as error:
+            why = describe_os_error(error, root) if isinstance(error, OSError) else error
+            session.emit(Notice(f"@{mention.written} was not attached: {why}", "warning"))
+    return parts
+
+
+def _room(session: "Session") -> int:
+    """In characters: about a third of the window."""
+    return min(session.window, MAX_ATTACHED_CHARACTERS)
+
+
+def _read(session: "Session", mention: Mention, room: int) -> list[Part]:
+    assert mention.path
+    name = valid_unicode(session.context.shown(mention.path))
+    if mention.path.is_dir():
+        listing = list_folder(session.project.root, mention.path, None, None).text
+        return [_block(name, f"==> {name}/\n{valid_unicode(listing)[:room]}", {})]
+    count = mention.last - mention.first + 1 if mention.first and mention.last else None
+    output = read_file(mention.path, name, mention.first or 1, count, room)
+    return [
+        _block(
+            name, output.text, {valid_unicode(path): value for path, value in output.seen.items()}
+        ),
+        *output.images,
+    ]
+
+
+def _uploaded(session: "Session", upload: Upload) -> list[Part]:
+    name = valid_unicode(upload.name)
+    if len(upload.content) > MAX_TEXT_BYTES:
+        raise ToolError(f"{name} is over the limit of {MAX_TEXT_BYTES:,} bytes.")
+    if is_image(name) or upload.content.startswith((b"\x89PNG", b"\xff\xd8\xff")):
+        return [load_image(upload.content, name)]
+    if is_binary(upload.content):
+        raise ToolError(f"{name} is neither text nor an image.")
+    text = capped(
+        upload.content.decode("utf-8-sig", "replace"), session.context.output_folder, _room(session)
+    )
+    return [_block(name, f"==> {name}\n{text}", {})]
+
+
+def _block(name: str, text: str, seen: dict[str, str]) -> Text:
+    return Text(f"<attached>\n{text.rstrip()}\n</attached>", "attached", name, seen)

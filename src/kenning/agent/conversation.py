@@ -1,0 +1,114 @@
+"""One session's log, and the context that it adds up to."""
+
+import msgspec
+
+from kenning.agent import history
+from kenning.protocol.entries import Compaction, Entry, Logged, Rewind, Setup, Spend
+from kenning.protocol.messages import Message, PlanStep, Text, ToolResult, Usage, estimate_tokens
+from kenning.store.sessions import SessionStore
+
+
+class Conversation:
+    """Changes only through `add`, so a resumed session is the session that was saved."""
+
+    def __init__(self, store: SessionStore, session_id: str) -> None:
+        self._store = store
+        self._id = session_id
+        self.seen: dict[str, str] = {}  # path to digest, of each file as the model last saw it
+        self._replay()
+
+    def add(self, entry: Entry) -> Logged:
+        logged = self._store.append(self._id, entry)
+        if isinstance(entry, Rewind):
+            self._replay()
+        else:
+            self.entries.append(logged)
+            self._count(entry)
+            self._apply(entry)
+        return logged
+
+    @property
+    def messages(self) -> list[Message]:
+        """The context, repaired and ready to send. Not to be read while calls are running."""
+        tail = history.repair(self._messages[self._repaired :])
+        self._messages[self._repaired :] = tail
+        replies = [index for index, message in enumerate(tail) if message.role == "assistant"]
+        self._repaired += replies[-1] if replies else 0
+        return self._messages
+
+    @property
+    def so_far(self) -> list[Message]:
+        """The context as it stands, in which running calls have no result yet."""
+        return list(self._messages)
+
+    @property
+    def tokens(self) -> int:
+        """The size of the next request: the provider's last count, plus an estimate of the rest."""
+        # Some servers count only what they had not cached, so a count far below ours is not used.
+        return max(self._estimate + self._correction, self._estimate * 3 // 4)
+
+    @property
+    def fixed_tokens(self) -> int:
+        if self.setup is None:
+            return 0
+        return estimate_tokens(self.setup.system + msgspec.json.encode(self.setup.tools).decode())
+
+    def _replay(self) -> None:
+        everything = self._store.entries(self._id)
+        self.entries = history.standing(everything)
+        self.setup: Setup | None = None
+        self.usage = Usage()  # of the whole session, rewound turns included
+        self.plan: list[PlanStep] = []
+        self.call_ids: set[str] = set()
+        self.seen.clear()
+        self._reset([])
+        for logged in everything:
+            self._count(logged.entry)
+        for logged in self.entries:
+            self._apply(logged.entry)
+
+    def _count(self, entry: Entry) -> None:
+        if isinstance(entry, Message | Spend) and entry.usage:
+            self.usage += entry.usage
+        if isinstance(entry, Message):
+            self.call_ids.update(call.id for call in entry.calls)
+
+    def _apply(self, entry: Entry) -> None:
+        match entry:
+            case Message():
+                self._append(entry)
+                if entry.usage and entry.usage.input_tokens:
+                    counted = entry.usage.input_tokens + history.message_tokens(entry)
+                    self._correction = counted - self._estimate
+                for part in entry.parts:
+                    if isinstance(part, Text | ToolResult):
+                        self.seen.update(part.seen)
+                for result in entry.results:
+                    self.plan = result.plan or self.plan
+            case Setup():
+                self.setup = entry
+                self._reset(self.messages)
+            case Compaction():
+                self._reset(compacted(self.messages, entry))
+
+    def _reset(self, messages: list[Message]) -> None:
+        self._messages: list[Message] = []
+        self.notes: dict[str, Text] = {}  # the newest in the context with each label
+        self._repaired = self._correction = 0
+        self._estimate: int = self.fixed_tokens
+        for message in messages:
+            self._append(history.without_reasoning(message))
+
+    def _append(self, message: Message) -> None:
+        self._messages.append(message)
+        self._estimate += history.message_tokens(message)
+        self.notes |= {note.label: note for note in history.notes_of(message)}
+
+
+def compacted(messages: list[Message], compaction: Compaction) -> list[Message]:
+    kept = messages[max(len(messages) - compaction.keep, 0) :]
+    old = max(len(kept) - compaction.keep_whole, 0)
+    kept = [*map(history.without_output, kept[:old]), *kept[old:]]
+    if compaction.drop_images:
+        kept = [history.without_images(message, "this model cannot see") for message in kept]
+    return [*compaction.head, *kept]

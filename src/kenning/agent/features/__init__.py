@@ -1,0 +1,1 @@
+"""What a session does around the loop, one concern a module."""

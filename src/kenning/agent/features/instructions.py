@@ -1,0 +1,78 @@
+"""Sends the prompt files that the system prompt lacks: edited ones, and those of subfolders."""
+
+from pathlib import Path
+
+from kenning.agent.features.base import Call, Feature
+from kenning.agent.prompt import fingerprint, instruction_block, prompt_files
+from kenning.config.files import read_text
+from kenning.config.prompts import instructions_in
+from kenning.protocol.effects import Read, Write
+from kenning.protocol.errors import UsageError
+from kenning.protocol.events import Notice
+from kenning.protocol.messages import Message, Text, ToolResult, estimate_tokens
+from kenning.workspace.paths import shown
+
+_LABEL = "instructions:"
+
+
+class Instructions(Feature):
+    async def notes_for(self, message: Message) -> list[Text]:
+        attached = [
+            part.label
+            for part in message.parts
+            if isinstance(part, Text) and part.source == "attached"
+        ]
+        root = self.session.project.root
+        return self._unsent(
+            [*self._edited(), *self._nested([root / name for name in attached if name])]
+        )
+
+    async def after_call(self, call: Call, result: ToolResult) -> list[Text]:
+        paths = [effect.path for effect in call.action.effects if isinstance(effect, Read | Write)]
+        return self._unsent(self._nested(paths))
+
+    def carried_notes(self, budget: int) -> list[Text]:
+        # One that is left out here is sent again when its folder is next touched.
+        notes = [
+            n for label, n in self.session.conversation.notes.items() if label.startswith(_LABEL)
+        ]
+        return [
+            note for note in reversed(notes) if (budget := budget - estimate_tokens(note.text)) >= 0
+        ]
+
+    def _edited(self) -> list[Text]:
+        conversation = self.session.conversation
+        assert conversation.setup
+        then, now = conversation.setup.prompt_files, prompt_files(self.session)
+        return [
+            _note(
+                name,
+                f"This replaces any earlier version.\n\n{now[name]}"
+                if name in now
+                else "These no longer apply.",
+            )
+            for name in {**then, **now}
+            if _LABEL + name in conversation.notes
+            or then.get(name) != fingerprint(now.get(name, ""))
+        ]
+
+    def _nested(self, paths: list[Path]) -> list[Text]:
+        root, notes = self.session.project.root, []
+        folders = {f for path in paths for f in (path, *path.parents) if root in f.parents}
+        for folder in sorted(folders):
+            if (path := instructions_in(folder, root)) and self.session.context.gate.is_searchable(
+                path.resolve()
+            ):
+                try:
+                    scope = f"For files in {shown(root, folder)}/:"
+                    notes.append(_note(shown(root, path), f"{scope}\n\n{read_text(path).strip()}"))
+                except UsageError as error:
+                    self.session.emit(Notice(str(error), "warning"))
+        return notes
+
+    def _unsent(self, notes: list[Text]) -> list[Text]:
+        return [note for note in notes if self.session.conversation.notes.get(note.label) != note]
+
+
+def _note(name: str, text: str) -> Text:
+    return Text(instruction_block(name, text), "context", _LABEL + name)

@@ -1,0 +1,5 @@
+from kenning.agent.features.base import Feature
+
+
+class Mcp(Feature):
+    pass

@@ -1,0 +1,76 @@
+"""Finds the `@path`s in a text."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+_CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]+`", re.DOTALL | re.MULTILINE)
+# After a letter or a digit, an @ is part of an address. Chinese runs on without spaces.
+_MENTION = re.compile(
+    r"""(?<![A-Za-z0-9_.+\-/\\@])@(?:["“]([^"”\n]{1,1000})["”]|'([^'\n]{1,1000})')((?::|\#L)[0-9L-]+)?"""
+    r"|(?<![A-Za-z0-9_.+\-/\\@])@((?:\\ |[^\s@，。；：！？、（）]){1,1000}(?:(?<=/)@[^\s@]{1,300})?)"
+)
+_RANGE = re.compile(r"(?::|#L)([0-9]{1,9})(?:-L?([0-9]{1,9}))?$")
+_TRAILING = re.compile(r"""(?:['’]s|[.,;:!?)\]}>"'”’*]|[^\x00-\x7f])$""")
+_FILE_NAME = re.compile(r"[^()=]*(?:/[^()=]*|\.[A-Za-z][A-Za-z0-9]{0,4})")
+_DECORATOR = re.compile(r"[\w.]+[ \t]*\n\s*(?:@|(?:async|def|class|export|public|private)\b)")
+
+
+class Mention(Struct, frozen=True):
+    written: str
+    path: Path | None  # None if it reads as a path but there is no such file
+    first: int | None = None
+    last: int | None = None
+
+
+def find_mentions(text: str, folders: list[Path]) -> Iterator[Mention]:
+    """Paths are tried in each folder in turn. An address, a handle or a decorator is no mention."""
+    prose = _CODE.sub(" ", text)
+    for match in _MENTION.finditer(prose):
+        quoted = match[1] or match[2]
+        readings = (
+            [quoted + (match[3] or "")] if quoted else _readings(match[4].replace("\\ ", " "))
+        )
+        found = (
+            _existing(reading, folders)
+            for reading in readings
+            if reading.strip(".") or reading == match[4]
+        )
+        if mention := next(filter(None, found), None):
+            yield mention
+        elif (name := _RANGE.sub("", readings[-1])) and (
+            quoted
+            or (_FILE_NAME.fullmatch(name) and not _DECORATOR.match(prose, match.start() + 1))
+        ):
+            yield Mention(name, None)
+
+
+def _readings(word: str) -> list[str]:
+    """The word, then the word with less and less of the punctuation after it."""
+    readings = [word]
+    while (
+        len(readings) < 60
+        and (shorter := _TRAILING.sub("", readings[-1])) != readings[-1]
+        and shorter
+    ):
+        readings.append(shorter)
+    return readings
+
+
+def _existing(written: str, folders: list[Path]) -> Mention | None:
+    lines = _RANGE.search(written)
+    for name in [written, written[: lines.start()]] if lines else [written]:
+        for folder in folders:
+            path = (
+                os.path.join(folder, os.path.expanduser(name)) if name and "\0" not in name else ""
+            )
+            if os.path.exists(path):
+                resolved = Path(os.path.realpath(path))
+                if name == written or not lines:
+                    return Mention(name, resolved)
+                first, last = sorted((max(int(lines[1]), 1), max(int(lines[2] or lines[1]), 1)))
+                return Mention(name, resolved, first, last)
+    return None

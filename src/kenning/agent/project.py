@@ -1,0 +1,142 @@
+"""A workspace, with all that its sessions share."""
+
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kenning.config.agents import BUILT_IN, Agent, read_agents
+from kenning.config.levels import read_level
+from kenning.config.settings import Settings
+from kenning.config.trust import (
+    Claim,
+    claims_of,
+    grant_trust,
+    is_trusted,
+    refuse_under_session,
+)
+from kenning.models.endpoints import Resolver
+from kenning.protocol.errors import SessionBusyError, UsageError
+from kenning.store.database import connect
+from kenning.store.folders import locked
+from kenning.store.sessions import SessionStore
+from kenning.tools.output import output_folder
+from kenning.workspace.paths import existing_folder, find_workspace
+
+T = TypeVar("T")
+
+
+class Project:
+    settings: Settings
+    agents: dict[str, Agent]
+    claims: list[Claim]  # the workspace's settings that need trust, whether they have it or not
+    trusted: bool
+    warnings: list[str]
+
+    def __init__(self, folder: Path | str | None = None, *, trust: bool = False) -> None:
+        """Without `folder`, the workspace is found from the current one. `trust` is not saved."""
+        if trust:
+            refuse_under_session("trust a workspace")
+        self.root = find_workspace() if folder is None else existing_folder(folder)
+        self._trusted_for_now = trust
+        self._shared: dict[Callable[[Project], Any], Any] = {}
+        self.reload()
+
+    @property
+    def name(self) -> str:
+        return self.settings.levels[-1].config.name or self.root.name
+
+    @cached_property
+    def db(self) -> sqlite3.Connection:
+        return connect(self.settings.db_path)
+
+    @cached_property
+    def store(self) -> SessionStore:
+        return SessionStore(self.db)
+
+    def reload(self) -> None:
+        """Reads the settings and agents again. If a file is broken, nothing changes."""
+        warnings: list[str] = []
+        levels = [read_level(Path.home(), warnings, is_workspace=False)]
+        agents = {agent.name: agent for agent in BUILT_IN} | read_agents(levels[0], warnings)
+        claims, trusted = [], True
+        if self.root != Path.home().resolve():
+            level = read_level(self.root, warnings, is_workspace=True)
+            own = read_agents(level, warnings)
+            claims, problem = claims_of(level, own), None
+            try:
+                if claims:
+                    claims += Resolver(Settings([*levels, level])).key_claims()
+            except UsageError as error:
+                problem = error  # it must not stop a user who does not trust the workspace anyway
+            trusted = self._trusted_for_now or is_trusted(self.root, claims)
+            if problem and not trusted:
+                warnings.append(str(problem))
+            levels.append(level if trusted else level.untrusted())
+            agents |= {name: agent if trusted else agent.untrusted() for name, agent in own.items()}
+        self.settings = Settings(levels)
+        self.agents, self.claims, self.trusted, self.warnings = agents, claims, trusted, warnings
+
+    @property
+    def left_out(self) -> list[Claim]:
+        return [] if self.trusted else self.claims
+
+    def trust(self) -> None:
+        """Records the user's agreement to `claims`, as they were when last read and shown."""
+        grant_trust(self.root, self.claims)
+        self.reload()
+
+    @contextmanager
+    def editing_settings(self) -> Iterator[None]:
+        """Around a change that the user asked for, which need not then be trusted separately."""
+        refuse_under_session("change settings")
+        self.reload()
+        before = self.claims
+        all_agreed = is_trusted(self.root, before) or not (before or self.knowledge_files())
+        yield
+        self.reload()
+        if all_agreed and self.claims != before:
+            self.trust()
+
+    def knowledge_files(self) -> list[Path]:
+        patterns = (".agents/knowledge.md", ".agents/agents/*/memory.md")
+        return [path for pattern in patterns for path in sorted(self.root.glob(pattern))]
+
+    def shared(self, make: Callable[["Project"], T]) -> T:
+        """One instance for all sessions, such as the MCP pool. Its `aclose` runs at the end."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        instance: T = self._shared[make]
+        return instance
+
+    @contextmanager
+    def holding(self, session_id: str) -> Iterator[None]:
+        """Only one holder at a time writes to a session."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(f"session-{session_id}", wait=False))
+            except BlockingIOError:
+                raise SessionBusyError(session_id) from None
+            yield
+
+    def delete_session(self, session_id: str) -> None:
+        """Erases a session and all that was stored for it."""
+        from kenning.agent.features.registry import FEATURES
+
+        with self.holding(session_id):
+            for member in self.store.family(session_id):
+                for feature in FEATURES:
+                    feature.erase(self, member)
+                shutil.rmtree(output_folder(member), ignore_errors=True)
+            self.store.delete(session_id)
+
+    async def close(self) -> None:
+        while self._shared:
+            _, instance = self._shared.popitem()
+            if hasattr(instance, "aclose"):
+                await instance.aclose()
+        if "db" in self.__dict__:
+            self.db.close()

@@ -1,0 +1,3 @@
+from kenning.agent.slash.base import SlashCommand
+
+COMMANDS: list[SlashCommand] = []

@@ -1,0 +1,38 @@
+"""Finds and runs slash commands."""
+
+from typing import TYPE_CHECKING
+
+from kenning.agent.slash import mcp, memory, permissions, undo
+from kenning.agent.slash.base import SlashCommand, slash
+from kenning.protocol.errors import UsageError
+from kenning.protocol.events import CommandOutput
+from kenning.protocol.words import did_you_mean
+
+if TYPE_CHECKING:
+    from kenning.agent.session import Session
+
+
+@slash("help", "List the commands")
+async def _help(session: "Session", _: str) -> None:
+    rows = [[f"/{c.name} {c.usage}".strip(), c.description] for c in commands_of(session).values()]
+    session.emit(CommandOutput(columns=["Command", "What it does"], rows=rows))
+
+
+_BUILT_IN = [_help, *permissions.COMMANDS, *mcp.COMMANDS, *memory.COMMANDS, *undo.COMMANDS]
+
+
+def commands_of(session: "Session") -> dict[str, SlashCommand]:
+    """Every command by name. No file can replace a built-in one."""
+    found = {command.name: command for command in _BUILT_IN}
+    for feature in session.features:
+        for command in feature.commands():
+            found.setdefault(command.name, command)
+    return found
+
+
+async def run_command(session: "Session", name: str, arguments: str) -> str | None:
+    commands = commands_of(session)
+    if name not in commands:
+        suggestion = did_you_mean(f"/{name}", (f"/{known}" for known in commands))
+        raise UsageError(f"There is no command /{name}.{suggestion} /help lists them.")
+    return await commands[name].run(session, arguments.strip())

@@ -1,0 +1,73 @@
+"""A stored conversation as the events that it once gave, so one renderer serves live and saved."""
+
+from collections.abc import Iterator, Sequence
+
+from kenning.agent.history import standing
+from kenning.protocol.entries import Compaction, Logged, Setup
+from kenning.protocol.events import (
+    Event,
+    Notice,
+    PlanUpdated,
+    Replied,
+    ToolFinished,
+    ToolStarted,
+    TurnStarted,
+)
+from kenning.protocol.messages import Image, Message, Text, ToolCall
+from kenning.protocol.words import shorten
+
+
+def shown_text(message: Message) -> str:
+    """A user's message as they entered it. Empty for one that Kenning wrote."""
+    texts = [part for part in message.parts if isinstance(part, Text)]
+    return "\n".join(t.label or t.text for t in texts if t.source in ("typed", "template"))
+
+
+def attachment_names(message: Message) -> list[str]:
+    attached = (
+        p
+        for p in message.parts
+        if isinstance(p, Image) or (isinstance(p, Text) and p.source == "attached")
+    )
+    return list(dict.fromkeys(part.label for part in attached))
+
+
+def is_from_user(message: Message) -> bool:
+    return message.role == "user" and bool(shown_text(message) or attachment_names(message))
+
+
+def turns(entries: Sequence[Logged]) -> list[tuple[int, Message]]:
+    """The user's messages with their numbers, oldest first."""
+    return [
+        (e.seq, e.entry)
+        for e in standing(entries)
+        if isinstance(e.entry, Message) and is_from_user(e.entry)
+    ]
+
+
+def replay(session_id: str, entries: Sequence[Logged]) -> Iterator[Event]:
+    """There are no deltas: `replied` holds each reply whole."""
+    model = ""
+    calls: dict[str, ToolCall] = {}
+    for logged in standing(entries):
+        match entry := logged.entry:
+            case Setup():
+                model = entry.model
+            case Compaction() if entry.head:
+                yield Notice("The conversation was compacted here.")
+            case Message(role="user") if is_from_user(entry):
+                yield TurnStarted(
+                    session_id, logged.seq, shown_text(entry), model, attachment_names(entry)
+                )
+            case Message(role="assistant"):
+                calls = {call.id: call for call in entry.calls}
+                yield Replied(entry, entry.usage.input_tokens if entry.usage else 0, 0)
+            case Message(role="tool"):
+                for result in entry.results:
+                    call = calls.get(result.call_id)
+                    arguments = (call.parsed_arguments() if call else None) or {}
+                    summary = result.subject or shorten(call.arguments if call else "", 120)
+                    yield ToolStarted(result.call_id, result.name, summary, arguments)
+                    yield ToolFinished(result)
+                    if result.plan:
+                        yield PlanUpdated(result.plan)

@@ -1,0 +1,21 @@
+"""The `ken` command."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    # Importing makes many objects and no garbage, so collecting often only slows the start.
+    gc.set_threshold(200_000, 20, 20)
+    try:
+        from kenning.frontends.cli.app import run
+
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        status = 1
+    # All is saved and closed. A normal exit would wait for threads, such as an abandoned download.
+    os._exit(status)

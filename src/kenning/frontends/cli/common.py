@@ -1,0 +1,74 @@
+"""What the commands share: opening the project, listings and questions."""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+import msgspec
+
+from kenning.agent.project import Project
+from kenning.config.logs import start_logging
+from kenning.frontends.plain import format_table, printable
+from kenning.protocol.errors import UsageError
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+def with_project(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds --workspace, --trust and --verbose, and passes the project as the first argument."""
+
+    @click.option("--workspace", metavar="DIR", help="Work in this folder.")
+    @click.option(
+        "--trust", is_flag=True, help="Apply the workspace's settings, for this run only."
+    )
+    @click.option("--verbose", is_flag=True, help="Write details to the log.")
+    @wraps(function)
+    def opened(workspace: str | None, trust: bool, verbose: bool, **arguments: Any) -> Any:
+        project = Project(workspace, trust=trust)
+        start_logging(
+            "debug" if verbose else project.settings.log_level, project.settings.secrets()
+        )
+        return function(project, **arguments)
+
+    return opened
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def print_table(columns: list[str], rows: list[list[str]], if_empty: str) -> None:
+    if rows:
+        print(format_table(columns, rows))
+    else:
+        warn(if_empty)
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    """Returns only if the user agrees, or has passed --yes."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise UsageError(f"{question} There is no terminal to ask on: pass --yes to agree.")
+    if not click.confirm(printable(question), err=True):
+        raise click.exceptions.Exit(1)

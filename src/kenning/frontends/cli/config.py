@@ -1,0 +1,26 @@
+"""`ken config`."""
+
+import click
+
+from kenning.agent.overview import describe_settings
+from kenning.agent.project import Project
+from kenning.frontends.cli.common import json_option, print_json, print_table, warn, with_project
+
+
+@click.command("config")
+@json_option
+@with_project
+def command(project: Project, as_json: bool) -> None:
+    """Show each setting and where it came from. Secrets are masked."""
+    for warning in [
+        *project.warnings,
+        *(agent.error for agent in project.agents.values() if agent.error),
+    ]:
+        warn(warning)
+    rows = describe_settings(project)
+    if as_json:
+        print_json(rows)
+    else:
+        print_table(
+            ["Setting", "From", "Value"], [[row.name, row.source, row.value] for row in rows], ""
+        )

@@ -1,0 +1,121 @@
+"""Prints a turn as plain text: the answer to stdout, and all else to stderr."""
+
+import sys
+
+from kenning.frontends.plain import format_table, one_line, printable
+from kenning.protocol import events
+from kenning.protocol.words import counted, shorten
+from kenning.tools.plan import format_plan
+
+_BAR_WIDTH = 24
+
+
+class Printer:
+    def __init__(self, *, streams_answer: bool) -> None:
+        """A pipe gets the final answer alone and whole, since nothing can be taken back from it."""
+        self._streams = streams_answer
+        self._mid_line = False
+        self._held = ""  # a reply that is the answer unless another follows it
+        self._shown_tenths: dict[str, int] = {}
+
+    def show(self, event: events.Event) -> None:
+        match event:
+            case events.TextDelta() | events.Replied() | events.ReplyDiscarded() if (
+                event.parent_call
+            ):
+                pass
+            case events.TextDelta() if self._streams:
+                print(printable(event.text), end="", flush=True)
+                self._mid_line = not event.text.endswith("\n")
+            case events.ReplyDiscarded() if self._streams:
+                self._note("The reply starts again.")
+            case events.Replied(message=message):
+                self._end_line()
+                if not self._streams:
+                    self._note(self._held)
+                    self._note(message.text.strip() if message.calls else "")
+                    self._held = "" if message.calls else message.text.rstrip()
+            case events.CommandOutput():
+                table = format_table(event.columns, event.rows) if event.rows else ""
+                print(
+                    printable(
+                        "\n".join(filter(None, [event.text, table, *(d.diff for d in event.diffs)]))
+                    )
+                )
+            case events.Progress():
+                self._progress(event)
+            case events.TurnEnded():
+                self._end_line()
+                if self._held:
+                    print(printable(self._held), flush=True)
+                self._note(_closing(event))
+            case _:
+                text = describe(event)
+                self._note(f"    {text}" if text and event.parent_call else text)
+
+    def _note(self, text: str) -> None:
+        if text:
+            self._end_line()
+            print(printable(text), file=sys.stderr, flush=True)
+
+    def _end_line(self) -> None:
+        if self._mid_line:
+            print(flush=True)
+            self._mid_line = False
+
+    def _progress(self, event: events.Progress) -> None:
+        share = min(event.done / event.total, 1) if event.total else 0
+        filled = round(share * _BAR_WIDTH)
+        bar = (
+            f" [{'#' * filled:{_BAR_WIDTH}}] {share:4.0%} of {event.total / 1e6:,.0f} MB"
+            if event.total
+            else ""
+        )
+        if sys.stderr.isatty():
+            end = "\n" if event.finished or not event.total else ""
+            if event.total or not event.finished:
+                print(f"\r{one_line(event.label)}{bar}", end=end, file=sys.stderr, flush=True)
+        elif self._shown_tenths.get(event.label) != int(share * 10):
+            self._shown_tenths[event.label] = int(share * 10)
+            self._note(event.label + bar)
+
+
+def describe(event: events.Event) -> str:
+    """A line or so about an event, or nothing if it is not worth one."""
+    match event:
+        case events.ToolStarted():
+            return f"· {one_line(event.name)} {shorten(event.summary, 160)}".rstrip()
+        case events.ToolFinished(result=result) if result.is_error or result.diffs:
+            return f"  {shorten(result.summary, 300)}"
+        case events.PlanUpdated():
+            return format_plan(event.steps)
+        case events.Notice():
+            return event.text
+        case events.Retrying():
+            return f"{event.reason} Retrying in {event.delay:g} s (attempt {event.attempt})."
+        case events.Compacted():
+            return (
+                f"Context {event.method}: {event.tokens_before:,} to {event.tokens_after:,} tokens."
+            )
+        case events.Verified():
+            return f"Verification {'passed' if event.passed else 'failed'}: {event.command}"
+        case events.Recalled() if event.items:
+            return f"Recalled {counted(len(event.items), 'item')}."
+        case events.Learned():
+            verb = "Learned" if event.stated else "Observed"
+            return f"{verb}: {event.text} (to drop it: ken memory forget {event.id})"
+        case events.FilesChanged() if event.not_covered:
+            return f"Undo does not cover: {', '.join(event.not_covered)}"
+    return ""
+
+
+def _closing(ended: events.TurnEnded) -> str:
+    if ended.outcome == "interrupted":
+        return "Interrupted."
+    if ended.outcome == "unverified":
+        return "The turn ended with verification failing."
+    if not (ended.steps and sys.stderr.isatty()):
+        return ""
+    tokens = counted(ended.usage.input_tokens + ended.usage.output_tokens, "token")
+    cost = f", ${ended.usage.cost:.4f}" if ended.usage.cost else ""
+    return f"[session {ended.session_id}: {counted(ended.steps, 'step')}, {tokens}{cost}]"

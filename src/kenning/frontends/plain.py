@@ -1,0 +1,21 @@
+"""Text that is safe to write to a terminal."""
+
+import re
+
+# Controls, and the marks that reorder or hide text, but not tab and newline.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Shows control sequences in place of obeying them."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def format_table(columns: list[str], rows: list[list[str]]) -> str:
+    cells = [[one_line(cell) for cell in row] for row in ([columns] if any(columns) else []) + rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

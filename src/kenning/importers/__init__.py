@@ -1,0 +1,1 @@
+"""Other assistants' files, turned into ours."""

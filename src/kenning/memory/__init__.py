@@ -1,0 +1,1 @@
+"""The knowledge graph, recall and extraction."""

@@ -1,0 +1,31 @@
+import os
+from unittest import mock
+
+import pytest
+
+from tests.support.ken import Ken
+from tests.support.scripted import ScriptedModel
+
+
+@pytest.fixture
+def model():
+    scripted = ScriptedModel()
+    yield scripted
+    scripted.close()
+    assert not scripted.rejections
+
+
+@pytest.fixture
+def ken(tmp_path, model):
+    """Also gives this process the scratch home and environment, for tests of the Python API."""
+    home, workspace = tmp_path.resolve() / "home", tmp_path.resolve() / "project"
+    home.mkdir()
+    workspace.mkdir()
+    runner = Ken(home, workspace, model)
+    with mock.patch.dict(os.environ, runner.env, clear=True):
+        yield runner
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
