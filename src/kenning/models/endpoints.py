@@ -7,11 +7,9 @@ from msgspec.structs import replace
 
 from kenning.config.settings import ENVIRONMENT, Layer, Settings, Value
 from kenning.config.trust import Claim
-from kenning.models.providers import PROVIDERS, TIERS, Provider
+from kenning.models.providers import PROVIDERS, TIER_ORDER, TIERS, Provider
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean
-
-_TIER_ORDER = ("fast", "balanced", "deep")
 
 
 class Variable(Struct, frozen=True):
@@ -127,6 +125,8 @@ class Resolver:
 
     def _split(self, name: str) -> tuple[Provider, str]:
         prefix, _, model = name.partition("/")
+        if prefix not in PROVIDERS and name.endswith(".gguf"):
+            return PROVIDERS["local"], name
         if prefix not in PROVIDERS:
             known = [*PROVIDERS, *TIERS, *self._settings.config.models]
             raise UsageError(
@@ -139,7 +139,7 @@ class Resolver:
             return provider, model
         if provider.models is None:
             raise UsageError(f"Name the model too, as in {prefix}/MODEL.")
-        return provider, provider.models[_TIER_ORDER.index(TIERS[model or "balanced"])]
+        return provider, provider.models[TIER_ORDER.index(TIERS[model or "balanced"])]
 
     def _first(self, names: tuple[str, ...]) -> Variable | None:
         values = ((name, self._settings.lookup(name)) for name in names)
@@ -190,7 +190,7 @@ def _at_tier(endpoint: Endpoint, tier: str) -> Endpoint:
     is_entry = endpoint.url_from and endpoint.url_from.name.startswith("models.")
     if models is None or endpoint.provider.on_this_machine or is_entry:  # one model for all tiers
         return endpoint
-    return replace(endpoint, model=models[_TIER_ORDER.index(TIERS[tier])])
+    return replace(endpoint, model=models[TIER_ORDER.index(TIERS[tier])])
 
 
 def _base_url(provider: Provider, given: Variable | None, settings: Settings) -> str:

@@ -1,7 +1,9 @@
 """HTTP clients that honour the proxy and CA variables."""
 
+import asyncio
 import os
 import ssl
+from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
@@ -10,6 +12,7 @@ from kenning.protocol.errors import UsageError
 
 # A local model may read a long prompt for many minutes before its first token.
 TIMEOUT = httpx2.Timeout(connect=15, read=900, write=120, pool=None)
+QUICK_SECONDS = 2
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
@@ -28,6 +31,25 @@ def new_client(url: httpx2.URL | str) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(verify=_tls(url), trust_env=uses_proxy(url), timeout=TIMEOUT)
     except (ValueError, ImportError, httpx2.InvalidURL) as error:
         raise UsageError(f"Cannot use the proxy in HTTPS_PROXY or ALL_PROXY: {error}") from error
+
+
+async def quick_json(
+    client: httpx2.AsyncClient,
+    url: str,
+    headers: dict[str, str] | None = None,
+    body: object = None,
+    seconds: float = QUICK_SECONDS,
+) -> dict[str, Any]:
+    """For a question that can go unanswered: any failure gives an empty object."""
+    try:
+        async with asyncio.timeout(seconds):
+            response = await client.request(
+                "POST" if body else "GET", url, headers=headers, json=body
+            )
+        answer = response.json() if response.is_success else None
+    except (httpx2.HTTPError, TimeoutError, ValueError, RecursionError):
+        return {}
+    return answer if isinstance(answer, dict) else {}
 
 
 def _tls(url: httpx2.URL) -> ssl.SSLContext:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 Tier = Literal["fast", "balanced", "deep"]
+TIER_ORDER: tuple[Tier, ...] = ("fast", "balanced", "deep")
 TIERS: dict[str, Tier] = {
     "fast": "fast",
     "haiku": "fast",
@@ -173,6 +174,13 @@ _ROWS = [
         base_url="http://127.0.0.1:11434",
         key_names=("OLLAMA_API_KEY",),
         url_names=("OLLAMA_BASE_URL", "OLLAMA_HOST"),
+        needs_key=False,
+        on_this_machine=True,
+    ),
+    Provider(
+        name="lmstudio",
+        base_url="http://127.0.0.1:1234/v1",
+        url_names=("LMSTUDIO_BASE_URL",),
         needs_key=False,
         on_this_machine=True,
     ),

@@ -1,0 +1,133 @@
+"""The models at hand, and saving the user's pick: for a first run, `/model` and `ken doctor`."""
+
+import asyncio
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from kenning.config.editing import set_json, set_variable
+from kenning.config.settings import Settings
+from kenning.models.endpoints import Resolver
+from kenning.models.http import new_client, quick_json
+from kenning.models.local import catalogue, machine
+from kenning.models.providers import PROVIDERS, TIER_ORDER
+from kenning.protocol.errors import UsageError
+
+Origin = Literal["key", "config", "ollama", "lmstudio", "embedded"]
+
+
+class ModelOption(Struct, frozen=True):
+    name: str  # as --model, `Session.set_model` and `save_choice` take it
+    origin: Origin
+    detail: str  # one line for a person
+    tier: str = ""  # of a hosted provider
+    size: int | None = None  # bytes
+    downloaded: bool | None = None  # None unless it is embedded
+    fits: bool | None = None  # this machine's memory; None unless it is embedded
+    recommended: bool = False  # a provider's balanced tier, or the embedded default
+
+
+async def list_choices(settings: Settings) -> list[ModelOption]:
+    """Entries of `models`, providers whose keys are set, running servers, then embedded models."""
+    resolver = Resolver(settings)
+    entries = [
+        ModelOption(name, "config", f"{entry.provider}/{entry.model}")
+        for name, entry in settings.config.models.items()
+    ]
+    hosted = {
+        (provider.name, model): ModelOption(
+            f"{provider.name}/{model}",
+            "key",
+            f"{tier}; {variable} is set",
+            tier,
+            recommended=tier == "balanced",
+        )
+        for provider, variable in resolver.providers_with_keys()
+        for tier, model in zip(TIER_ORDER, provider.models or (), strict=True)
+        if tier == "balanced" or provider.models is None or model != provider.models[1]
+    }
+    ollama, studio = await asyncio.gather(
+        _served(resolver, "ollama"), _served(resolver, "lmstudio")
+    )
+    return [*entries, *hosted.values(), *ollama, *studio, *_embedded()]
+
+
+def save_choice(settings: Settings, name: str, *, key: str = "", in_workspace: bool = False) -> str:
+    """Makes a model the default, and says what was done. Call it in `Project.editing_settings()`.
+
+    `key` is stored in ~/.agents/.env under the provider's usual variable.
+    """
+    name = full_name(settings, name)
+    user = settings.levels[0]
+    provider = PROVIDERS.get(name.partition("/")[0])
+    if key.strip() and provider and provider.key_names:
+        set_variable(user.folder / ".env", provider.key_names[0], key.strip())
+    elif key.strip():
+        raise UsageError(f"{name} has no usual key variable. Give it `key_env` under `models`.")
+    else:
+        Resolver(settings).resolve(name)
+    path = (settings.levels[-1] if in_workspace else user).config_path
+    set_json(path, ["model"], name)
+    saved = f"{name} is now the model in {path}."
+    sources = [layer.source for layer in settings.layers]
+    winner = settings.lookup("KEN_MODEL")
+    if winner and winner.text != name and sources.index(winner.source) > sources.index(str(path)):
+        return f"{saved} But {winner.text} ({winner.source}) still wins: remove it there."
+    return saved
+
+
+def full_name(settings: Settings, name: str) -> str:
+    """Lets `local/` be left out, and makes a file's path hold from any folder."""
+    name = name.strip()
+    prefix = name.partition("/")[0]
+    is_bare = prefix not in PROVIDERS and ("/" in name or name.endswith(".gguf"))
+    if settings.model_entry(name) or not (
+        is_bare or name in catalogue.CATALOGUE or name.startswith("local/")
+    ):
+        return name
+    name = name.removeprefix("local/")
+    found = catalogue.find_model(name)
+    return f"local/{found if isinstance(found, Path) else name}"
+
+
+async def _served(resolver: Resolver, server: Literal["ollama", "lmstudio"]) -> list[ModelOption]:
+    try:
+        url = resolver.resolve(f"{server}/any").base_url
+    except UsageError:
+        return []
+    path, field, title = {
+        "ollama": ("/api/tags", "models", "Ollama"),
+        "lmstudio": ("/models", "data", "LM Studio"),
+    }[server]
+    async with new_client(url) as client:
+        listed = (await quick_json(client, url + path)).get(field)
+    return [
+        ModelOption(f"{server}/{name}", server, f"{title} at {url}", size=_whole(row.get("size")))
+        for row in (listed if isinstance(listed, list) else [])
+        if isinstance(row, dict) and isinstance(name := row.get("name") or row.get("id"), str)
+        if "embed" not in name
+    ]
+
+
+def _whole(value: object) -> int | None:
+    return value if isinstance(value, int) else None
+
+
+def _embedded() -> list[ModelOption]:
+    default, options = catalogue.default_model(), []
+    for model in [*catalogue.CATALOGUE.values(), *catalogue.other_downloads()]:
+        files = catalogue.downloaded(model)
+        size = sum(file.stat().st_size for file in files) or model.size
+        options.append(
+            ModelOption(
+                f"local/{model.name}",
+                "embedded",
+                model.about or "in the Hugging Face cache",
+                size=size,
+                downloaded=bool(files),
+                fits=machine.fits(size),
+                recommended=model is default,
+            )
+        )
+    return options

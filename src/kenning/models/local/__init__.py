@@ -1,0 +1,1 @@
+"""The embedded engine, and the files of its models."""
