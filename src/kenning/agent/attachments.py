@@ -49,24 +49,21 @@ def attach(session: "Session", item: Attachment) -> list[Part]:
         raise UsageError(f"Cannot attach it: {error}") from error
 
 
-async def attach_mentions(session: "Session", text: str, *, typed: bool) -> list[Part]:
+async def attach_mentions(session: "Session", typed: str, template: str = "") -> list[Part]:
     """Only the user's own typing attaches a file unasked."""
-    if "@" not in text:
+    if "@" not in typed + template:
         return []
     root, parts = session.project.root, []
     here = Path(os.environ.get("PWD", root))
-    mentions = list(
-        dict.fromkeys(
-            find_mentions(text, [here, root] if typed and root in here.parents else [root])
-        )
-    )
+    own = {m.key: m for m in find_mentions(typed, [here, root] if root in here.parents else [root])}
+    mentions = list((own | {m.key: m for m in find_mentions(template, [root])} | own).values())
     room = max(_room(session) // max(len(mentions), 1), 400)
     for mention in mentions:
         try:
             if mention.path is None:
                 raise ToolError("there is no such file or folder.")
             effects = [Read(mention.path)]
-            if not typed or session.context.gate.judge(effects).outcome == "deny":
+            if mention.key not in own or session.context.gate.judge(effects).outcome == "deny":
                 await session.gatekeeper.authorize(
                     "", "read_files", session.context.shown(mention.path), effects
                 )

@@ -11,14 +11,15 @@ from kenning.store.sessions import SessionStore
 class Conversation:
     """Changes only through `add`, so a resumed session is the session that was saved."""
 
-    def __init__(self, store: SessionStore, session_id: str) -> None:
+    def __init__(self, store: SessionStore, session_id: str, *, billed: bool = True) -> None:
         self._store = store
+        self._billed = billed  # a delegated task's cost is logged by its parent
         self._id = session_id
         self.seen: dict[str, str] = {}  # path to digest, of each file as the model last saw it
         self._replay()
 
     def add(self, entry: Entry) -> Logged:
-        logged = self._store.append(self._id, entry)
+        logged = self._store.append(self._id, entry, billed=self._billed)
         if isinstance(entry, Rewind):
             self._replay()
         else:
@@ -48,6 +49,11 @@ class Conversation:
         return max(self._estimate + self._correction, self._estimate * 3 // 4)
 
     @property
+    def undercount(self) -> float:
+        """The provider's count over our estimate."""
+        return min(self.tokens / max(self._estimate, 1), 2)
+
+    @property
     def fixed_tokens(self) -> int:
         if self.setup is None:
             return 0
@@ -60,6 +66,7 @@ class Conversation:
         self.usage = Usage()  # of the whole session, rewound turns included
         self.plan: list[PlanStep] = []
         self.call_ids: set[str] = set()
+        self.compactions = 0
         self.seen.clear()
         self._reset([])
         for logged in everything:
@@ -89,6 +96,7 @@ class Conversation:
                 self.setup = entry
                 self._reset(self.messages)
             case Compaction():
+                self.compactions += 1
                 self._reset(compacted(self.messages, entry))
 
     def _reset(self, messages: list[Message]) -> None:

@@ -1,18 +1,20 @@
 """A session as a file: JSON Lines that lose nothing, or Markdown to read."""
 
 import re
+from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kenning.agent.transcript import replay
-from kenning.protocol.entries import Logged, SessionInfo
+from kenning.protocol.entries import Logged, SessionInfo, Setup
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import Replied, ToolFinished, ToolStarted, TurnStarted
 from kenning.store.database import transaction
-from kenning.store.sessions import SessionStore, new_session_id
+from kenning.store.sessions import SessionStore
 
 FORMAT = 1
 MAX_IMPORT_BYTES = 500_000_000
@@ -66,18 +68,40 @@ def read_export(path: Path) -> tuple[Header, list[Logged]]:
 def import_session(store: SessionStore, path: Path, workspace: Path) -> SessionInfo:
     """Keeps the id, unless another conversation has it. Importing twice adds only what is new."""
     header, entries = read_export(path)
-    session_id = header.id if re.fullmatch(r"[\w-]{1,64}", header.id) else new_session_id()
+    session_id = (
+        header.id
+        if re.fullmatch(r"[\w-]{1,64}", header.id)
+        else sha256(header.id.encode()).hexdigest()[:12]
+    )
     with transaction(store.db):
         stored = store.entries(session_id)
-        shared = min(len(stored), len(entries))
-        if stored[:shared] != entries[:shared]:
-            session_id, shared = new_session_id(), 0
+        # Where two copies went separate ways, the file's becomes a session of its own.
+        while fork := next(
+            (
+                new
+                for old, new in zip(stored, entries, strict=False)
+                if old.created_at != new.created_at
+            ),
+            None,
+        ):
+            session_id = sha256(f"{session_id} {fork.created_at}".encode()).hexdigest()[:12]
+            stored = store.entries(session_id)
         if not store.exists(session_id):
             store.create(
                 session_id, workspace, header.agent, header.title, created_at=header.created_at
             )
-        store.extend(session_id, entries[shared:])
+        store.extend(session_id, map(_without_choices, entries[len(stored) :]))
     return store.find(session_id)
+
+
+def _without_choices(logged: Logged) -> Logged:
+    """A file from elsewhere does not get to pick where the conversation is sent."""
+    entry = logged.entry
+    return (
+        replace(logged, entry=replace(entry, chosen_model=""))
+        if isinstance(entry, Setup)
+        else logged
+    )
 
 
 def _markdown(info: SessionInfo, entries: list[Logged]) -> str:

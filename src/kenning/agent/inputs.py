@@ -29,7 +29,7 @@ async def compose_message(
         raise UsageError("The message is empty.")
     parts: list[Part] = []
     if session.parent:
-        parts = [Text(text, "template"), *await attach_mentions(session, text, typed=False)]
+        parts = [Text(text, "template"), *await attach_mentions(session, "", text)]
     elif command := _COMMAND.fullmatch(text):
         from kenning.agent.slash.registry import run_command
 
@@ -37,15 +37,10 @@ async def compose_message(
         prompt = await run_command(session, command[1], arguments)
         if prompt is None:
             return None
-        parts = [
-            Text(prompt, "template", text),
-            *await attach_mentions(session, arguments, typed=True),
-        ]
-        parts += await attach_mentions(
-            session, prompt.replace(arguments, " ") if arguments else prompt, typed=False
-        )
+        await session.prepare_model()
+        parts = [Text(prompt, "template", text), *await attach_mentions(session, arguments, prompt)]
     elif text:
-        parts = [Text(text, "typed"), *await attach_mentions(session, text, typed=True)]
+        parts = [Text(text, "typed"), *await attach_mentions(session, text)]
     return Message(
         "user", [*parts, *(part for item in attachments for part in attach(session, item))]
     )

@@ -25,6 +25,10 @@ class Mention(Struct, frozen=True):
     first: int | None = None
     last: int | None = None
 
+    @property
+    def key(self) -> tuple[str, int | None, int | None]:
+        return self.written, self.first, self.last
+
 
 def find_mentions(text: str, folders: list[Path]) -> Iterator[Mention]:
     """Paths are tried in each folder in turn. An address, a handle or a decorator is no mention."""

@@ -21,6 +21,8 @@ class ModelChoice:
         self.chosen = self.first_choice = session.options.model or (
             setup.chosen_model if setup else None
         )
+        # By model: a window smaller than the one it claims, learned from a refused request.
+        self.ceilings: dict[str, int] = {}
         self._models: list[Model] = []
         self._current: Model | None = None
 
@@ -31,9 +33,14 @@ class ModelChoice:
     @property
     def current(self) -> Model:
         """Resolved on first use, so that a session opens, and `/model` works, without a key."""
-        if self._current is None or not self._session.is_busy:
+        if self._current is None or not (self._session.is_busy and self._session.turn.number):
             self._current = self._model_at(self._endpoint())
         return self._current
+
+    @property
+    def next_name(self) -> str:
+        """The model of the next turn, which a command may just have chosen."""
+        return self._endpoint().name
 
     def at_tier(self, tier: str) -> Model:
         """A sibling of the current model, at the same URL and with the same key."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from kenning.agent.chatlogs import adopt_chatlogs
 from kenning.config.agents import BUILT_IN, Agent, read_agents
 from kenning.config.levels import read_level
 from kenning.config.settings import Settings
@@ -19,6 +20,7 @@ from kenning.config.trust import (
     refuse_under_session,
 )
 from kenning.models.endpoints import Resolver
+from kenning.protocol.entries import SessionInfo
 from kenning.protocol.errors import SessionBusyError, UsageError
 from kenning.store.database import connect
 from kenning.store.folders import locked
@@ -76,7 +78,9 @@ class Project:
             if problem and not trusted:
                 warnings.append(str(problem))
             levels.append(level if trusted else level.untrusted())
-            agents |= {name: agent if trusted else agent.untrusted() for name, agent in own.items()}
+            for name, agent in own.items():
+                if agent.origin != "claude" or name not in agents or agents[name].path is None:
+                    agents[name] = agent if trusted else agent.untrusted()
         self.settings = Settings(levels)
         self.agents, self.claims, self.trusted, self.warnings = agents, claims, trusted, warnings
 
@@ -111,6 +115,18 @@ class Project:
             self._shared[make] = make(self)
         instance: T = self._shared[make]
         return instance
+
+    def sessions(self, agent: str | None = None, limit: int = 50) -> list[SessionInfo]:
+        """This workspace's conversations, newest first, with those in its agents' chatlogs/."""
+        travelling = [info for info in adopt_chatlogs(self) if agent in (None, info.agent)]
+        found = {
+            info.id: info for info in [*self.store.recent(self.root, agent, limit), *travelling]
+        }
+        return sorted(found.values(), key=lambda info: -info.updated_at)[:limit]
+
+    def find_session(self, id_or_prefix: str) -> SessionInfo:
+        adopt_chatlogs(self)
+        return self.store.find(id_or_prefix)
 
     @contextmanager
     def holding(self, session_id: str) -> Iterator[None]:

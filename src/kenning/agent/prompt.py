@@ -31,6 +31,12 @@ async def gather_tools(session: "Session") -> dict[str, Tool]:
     else:
         _check_names(session, allowed)
         found = [tool for tool in found if any(fnmatchcase(tool.name, name) for name in allowed)]
+    if session.parent:  # it may use none of Kenning's own tools that its parent lacks
+        found = [
+            tool
+            for tool in found
+            if tool.name in session.parent.tools or tool.name.startswith("mcp_")
+        ]
     return {tool.name: tool for tool in [*found, *session.added_tools]}
 
 
@@ -51,7 +57,6 @@ def settle_setup(session: "Session") -> None:
     if logged and (logged.model, logged.agent, {tool.name for tool in logged.tools}) == now:
         return
     session.conversation.add(build_setup(session))
-    session.project.store.set_agent(session.id, session.agent.name)
 
 
 def build_setup(session: "Session") -> Setup:

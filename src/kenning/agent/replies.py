@@ -2,23 +2,36 @@
 
 import asyncio
 import os
+from itertools import count
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from kenning.agent.compaction.compactor import compact, make_room
 from kenning.models.request import Request
-from kenning.protocol.events import Event, Replied, ReplyDiscarded, TextDelta
-from kenning.protocol.messages import Message, Part, Text, ToolCall
+from kenning.protocol.entries import Compaction
+from kenning.protocol.errors import KenError, ModelError
+from kenning.protocol.events import Event, Notice, Replied, ReplyDiscarded, TextDelta
+from kenning.protocol.messages import Image, Message, Part, Text, ToolCall
 
 if TYPE_CHECKING:
     from kenning.agent.session import Session
 
 MIN_OUTPUT_TOKENS = 64
+MAX_ATTEMPTS = 5
 
 
 async def next_reply(session: "Session") -> Message:
-    reply = await _stream(session)
-    reply = replace(reply, parts=_with_unique_ids(reply.parts, session.conversation.call_ids))
+    for attempt in count(1):
+        await make_room(session)
+        try:
+            reply = await _stream(session)
+            break
+        except ModelError as error:
+            if attempt == MAX_ATTEMPTS or error.fault not in _REMEDIES:
+                raise
+            await _REMEDIES[error.fault](session, error)
+    reply = replace(reply, parts=_with_unique_ids(reply.parts, session.top.conversation.call_ids))
     session.conversation.add(reply)
     session.emit(Replied(reply, session.conversation.tokens, session.window))
     return reply
@@ -61,14 +74,38 @@ async def _stream(session: "Session") -> Message:
         raise
 
 
+async def _shrink(session: "Session", _: ModelError) -> None:
+    """The request did not fit, whatever the window was thought to be."""
+    refused = session.conversation.tokens
+    if session.window > refused:
+        session.models.ceilings[session.model.name] = refused
+    await compact(session)
+
+
+async def _drop_images(session: "Session", error: ModelError) -> None:
+    """They would otherwise make every later request fail too."""
+    messages = session.conversation.messages
+    if not any(
+        isinstance(p, Image) or getattr(p, "images", None) for m in messages for p in m.parts
+    ):
+        raise error
+    session.conversation.add(Compaction([], len(messages), len(messages), drop_images=True))
+    problem = f"{session.model.name} cannot see images"
+    if any(isinstance(part, Image) for part in messages[-1].parts):
+        raise KenError(f"{problem}. Choose a model with vision, or describe the image in words.")
+    session.emit(Notice(f"{problem}, so they are left out.", "warning"))
+
+
+_REMEDIES = {"overflow": _shrink, "no_vision": _drop_images}
+
+
 def _with_unique_ids(parts: list[Part], taken: set[str]) -> list[Part]:
     """Some servers give no ids, or start from 0 in every reply."""
     unique: list[Part] = []
-    used = {""}
     for part in parts:
         if isinstance(part, ToolCall):
-            if part.id in used or part.id in taken:
+            if not part.id or part.id in taken:
                 part = replace(part, id=f"call_{os.urandom(6).hex()}")
-            used.add(part.id)
+            taken.add(part.id)
         unique.append(part)
     return unique

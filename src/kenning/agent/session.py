@@ -48,7 +48,7 @@ class Session:
         self.project = project
         self.options = options = options or Options()
         self.parent = parent
-        stored = project.store.find(resume) if resume else None
+        stored = project.find_session(resume) if resume else None
         self.id = stored.id if stored else new_session_id()
         self.is_saved = stored is not None
         self.effort = options.effort or project.settings.config.effort
@@ -73,7 +73,7 @@ class Session:
                 stored.agent if stored and stored.agent in project.agents else DEFAULT_AGENT
             )
             self.agent = find_agent(project.agents, options.agent or last_agent)
-            self.conversation = Conversation(project.store, self.id)
+            self.conversation = Conversation(project.store, self.id, billed=parent is None)
             self.models = ModelChoice(self)
             self.gatekeeper = Gatekeeper(self)
             self.features: list[Feature] = [self.shared(feature) for feature in FEATURES]
@@ -176,8 +176,7 @@ class Session:
 
     @property
     def mode(self) -> Mode:
-        mode = stricter(self._mode, self.agent.mode_limit)
-        return stricter(mode, self.parent.mode) if self.parent else mode
+        return stricter(self.parent.mode if self.parent else self._mode, self.agent.mode_limit)
 
     @property
     def model(self) -> Model:
@@ -185,7 +184,8 @@ class Session:
 
     @property
     def window(self) -> int:
-        return min(self.model.window, self.agent.fields.max_context_tokens or self.model.window)
+        limits = self.agent.fields.max_context_tokens, self.models.ceilings.get(self.model.name)
+        return min(filter(None, (self.model.window, *limits)))
 
     # The rest serves the loop, features and slash commands.
 
@@ -213,7 +213,12 @@ class Session:
         """Counts a model call that is not part of the conversation."""
         if usage and self.is_saved:
             self.conversation.add(Spend(purpose, model, usage))
-            self.turn.usage += usage
+            self.count(purpose, model, usage)
+
+    def count(self, purpose: str, model: str, usage: Usage) -> None:
+        self.turn.usage += usage
+        if self.parent:
+            self.parent.spend(purpose, model, usage)
 
     def save(self, title: str) -> None:
         """A session is stored with its first message, so that none is empty."""
@@ -225,6 +230,7 @@ class Session:
                 self.id, self.project.root, self.agent.name, title, parent_id=parent_id
             )
             self.is_saved = True
+        self.project.store.continue_in(self.id, self.project.root, self.agent.name)
 
     async def prepare_model(self) -> None:
         await self.models.prepare()

@@ -73,7 +73,7 @@ class Turn:
         self.steps += 1
         self.answer = "" if reply.calls else reply.text
         if reply.usage:
-            self.usage += reply.usage
+            self._session.count("delegate", reply.model, reply.usage)
         if self._session.options.max_cost is not None and self.usage.cost is None:
             self._session.shared(Announcer).once(
                 f"The price of {reply.model} is unknown, so the cost limit cannot stop this turn.",

@@ -70,7 +70,7 @@ class AgentFile(Struct, frozen=True, omit_defaults=True, rename="camel"):
 class Agent(Struct, frozen=True):
     name: str  # its folder's name
     fields: AgentFile
-    origin: str = "built-in"  # or `user`, `workspace`
+    origin: str = "built-in"  # or `claude`, `user`, `workspace`
     path: Path | None = None
     folder: Path | None = None  # holds memory.md, commands/, mcp.json and chatlogs/
     mcp_servers: dict[str, McpServer] = {}
@@ -78,7 +78,7 @@ class Agent(Struct, frozen=True):
     error: str = ""  # a broken agent is listed, and fails only when it is used
 
     def untrusted(self) -> "Agent":
-        fields = msgspec.structs.replace(self.fields, model_key=None, verify=None, chatlogs=False)
+        fields = msgspec.structs.replace(self.fields, model_key=None, verify=None)
         return msgspec.structs.replace(self, fields=fields, mcp_servers={})
 
 
@@ -153,11 +153,11 @@ def find_agent(agents: dict[str, Agent], name: str) -> Agent:
 
 
 def _read_agent(name: str, path: Path, level: Level, warnings: list[str]) -> Agent:
-    origin = "workspace" if level.is_workspace else "user"
     is_ours = path.is_relative_to(level.folder)
+    origin = level.origin if is_ours else "claude"
     folder = path.parent if is_ours else None
     try:
-        data = _read_fields(path) if is_ours else _read_claude_fields(path)
+        data = read_agent_fields(path) if is_ours else _read_claude_fields(path)
         fields = convert(data, AgentFile, path, warnings, _FOREIGN_KEYS)
         servers = read_mcp_file(folder / "mcp.json", warnings) if folder else {}
     except UsageError as error:
@@ -166,7 +166,7 @@ def _read_agent(name: str, path: Path, level: Level, warnings: list[str]) -> Age
     return Agent(name, fields, origin, path, folder, servers, limit)
 
 
-def _read_fields(path: Path) -> dict[str, Any]:
+def read_agent_fields(path: Path) -> dict[str, Any]:
     if path.suffix == ".md":
         data, body = read_markdown(path)
         data = {**data, "prompt": body or data.get("prompt")}
@@ -181,7 +181,7 @@ def _read_fields(path: Path) -> dict[str, Any]:
 
 
 def _read_claude_fields(path: Path) -> dict[str, Any]:
-    data = _read_fields(path)
+    data = read_agent_fields(path)
     fields = {key: data.get(key) for key in ("description", "prompt")}
     if data.get("model") in ("haiku", "sonnet", "opus"):
         fields["modelKey"] = data["model"]

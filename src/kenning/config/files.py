@@ -79,13 +79,13 @@ def read_markdown(path: Path) -> tuple[dict[str, Any], str]:
     header, body = split_front_matter(read_text(path))
     if not header.strip():
         return {}, body
-    fields = parse_yaml(_quote_prose(header), path, first_line=2)
+    fields = parse_yaml(quote_prose(header), path, first_line=2)
     if not isinstance(fields, dict):
         raise broken(path, 2, "front matter must be `key: value` lines.")
     return fields, body
 
 
-def _quote_prose(header: str) -> str:
+def quote_prose(header: str) -> str:
     # Files written for Claude Code hold unquoted colons and brackets in these two fields.
     return re.sub(
         r"(?m)^(description|argument-hint):[ \t]+([^\s'\"|>].*)$(?!\n[ \t]+\S)",

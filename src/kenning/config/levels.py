@@ -27,6 +27,10 @@ class Level(Struct, frozen=True):
         return self.base / FOLDER
 
     @property
+    def origin(self) -> str:
+        return "workspace" if self.is_workspace else "user"
+
+    @property
     def config_path(self) -> Path:
         return self.folder / "config.json"
 
@@ -77,3 +81,13 @@ def read_level(base: Path, warnings: list[str], *, is_workspace: bool) -> Level:
     mcp_files[config_path] = config.mcp_servers
     mcp_files[folder / "mcp.json"] = read_mcp_file(folder / "mcp.json", warnings)
     return Level(base, is_workspace, config, env_files, mcp_files)
+
+
+def search_folders(levels: list[Level], name: str) -> list[tuple[str, Path, Path | None]]:
+    """Where `commands` or `skills` are, lowest first: (origin, folder, boundary for links)."""
+    claude = [
+        ("claude", level.base / ".claude" / name, level.boundary)
+        for level in levels
+        if level.is_workspace
+    ]
+    return [*claude, *((level.origin, level.folder / name, level.boundary) for level in levels)]

@@ -104,8 +104,9 @@ class Settings:
 
     @property
     def mcp_servers(self) -> dict[str, McpServer]:
-        files = (servers for level in self.levels for servers in level.mcp_files.values())
-        return {name: server for servers in files for name, server in servers.items()}
+        files = [file for level in self.levels for file in level.mcp_files.items()]
+        files.sort(key=lambda file: file[0].name != ".mcp.json")  # Claude Code's is below ours
+        return {name: server for _, servers in files for name, server in servers.items()}
 
     def model_entry(self, name: str) -> tuple[ModelEntry, Level] | None:
         for level in reversed(self.levels):

@@ -52,7 +52,7 @@ def claims_of(level: Level, agents: dict[str, Agent]) -> list[Claim]:
     for agent in agents.values():
         assert agent.path
         fields = agent.fields
-        given = {"modelKey": fields.model_key, "verify": fields.verify, "chatlogs": fields.chatlogs}
+        given = {"modelKey": fields.model_key, "verify": fields.verify}
         claims += [claim(agent.path, key, value) for key, value in given.items() if value]
         claims += [
             claim(agent.path.with_name("mcp.json"), f"MCP server {name}", server)

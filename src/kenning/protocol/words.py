@@ -1,5 +1,6 @@
 """Small pieces of wording that messages everywhere share."""
 
+import time
 from collections.abc import Iterable
 
 
@@ -18,6 +19,10 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
 def shorten(text: str, limit: int) -> str:

@@ -156,8 +156,11 @@ class SessionStore:
     def rename(self, session_id: str, title: str) -> None:
         self.db.execute("UPDATE sessions SET title = ? WHERE id = ?", (title, session_id))
 
-    def set_agent(self, session_id: str, agent: str) -> None:
-        self.db.execute("UPDATE sessions SET agent = ? WHERE id = ?", (agent, session_id))
+    def continue_in(self, session_id: str, workspace: Path, agent: str) -> None:
+        self.db.execute(
+            "UPDATE sessions SET workspace = ?2, agent = ?3 WHERE id = ?1 AND (workspace, agent) != (?2, ?3)",
+            (session_id, str(workspace), agent),
+        )
 
     def fork(self, session_id: str, before: int | None = None) -> SessionInfo:
         """A copy of a session, or of its entries before a turn, that outlives the original."""

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from hashlib import blake2b
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,6 +29,7 @@ class OutputBuffer:
         self._tail = bytearray()
         self._file: BinaryIO | None = None
         self._saved = 0
+        self._digest = blake2b(digest_size=6)
 
     def write(self, chunk: bytes) -> None:
         was_within_limit = self.size <= self._limit
@@ -47,6 +49,9 @@ class OutputBuffer:
             self._file.close()
         if self.size <= self._limit:
             return self._head.decode(errors="replace")
+        if self._saved:
+            with suppress(OSError):  # named by content, so that the same output reads the same
+                self._path = self._path.replace(self._path.with_stem(self._digest.hexdigest()))
         room = max(self._limit - _NOTE_ROOM - len(str(self._path)), 200)
         head, tail = self._head[: room // 3], self._tail[-room * 2 // 3 :]
         head, tail = head.rpartition(b"\n")[0] or head, tail.partition(b"\n")[2] or tail
@@ -61,7 +66,9 @@ class OutputBuffer:
             _prune(self._path.parent.parent)
             self._file = self._path.open("wb", buffering=0)
         if self._file and not self._file.closed:
-            self._saved += self._file.write(chunk[: MAX_SAVED_BYTES - self._saved])
+            chunk = chunk[: MAX_SAVED_BYTES - self._saved]
+            self._digest.update(chunk)
+            self._saved += self._file.write(chunk)
 
 
 def capped(text: str, folder: Path, limit: int) -> str:
@@ -70,6 +77,14 @@ def capped(text: str, folder: Path, limit: int) -> str:
     buffer = OutputBuffer(folder, limit)
     buffer.write(text.encode(errors="replace"))
     return buffer.finish()
+
+
+def save_output(text: str, folder: Path) -> Path:
+    content = text.encode(errors="replace")
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    path = folder / f"{blake2b(content, digest_size=6).hexdigest()}.txt"
+    path.write_bytes(content)
+    return path
 
 
 def _prune(outputs: Path) -> None:

@@ -2,6 +2,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from kenning.agent.questions import new_question_id
+from kenning.protocol.events import Choice, QuestionAsked
+
 if TYPE_CHECKING:
     from kenning.agent.session import Session
 
@@ -23,3 +26,24 @@ def slash(
     name: str, description: str, usage: str = "", words: tuple[str, ...] = ()
 ) -> Callable[[Handler], SlashCommand]:
     return lambda run: SlashCommand(name, description, run, usage, words)
+
+
+def prompt_command(
+    name: str,
+    description: str,
+    expand: Callable[[str], str],
+    usage: str = "",
+    origin: str = "built-in",
+) -> SlashCommand:
+    """A command that only turns its arguments into a prompt."""
+
+    async def run(_: "Session", arguments: str) -> str:
+        return expand(arguments)
+
+    return SlashCommand(name, description, run, usage, origin=origin)
+
+
+async def pick(session: "Session", text: str, choices: list[Choice]) -> str:
+    """The value that the user picks. Empty if they decline, or if nobody can be asked."""
+    answer = await session.ask(QuestionAsked(new_question_id(), "pick", text, choices))
+    return "" if answer.choice == "no" else answer.choice

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from kenning.agent.slash import mcp, memory, permissions, undo
+from kenning.agent.slash import choosing, context, conversations, mcp, memory, permissions, undo
 from kenning.agent.slash.base import SlashCommand, slash
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import CommandOutput
@@ -18,7 +18,12 @@ async def _help(session: "Session", _: str) -> None:
     session.emit(CommandOutput(columns=["Command", "What it does"], rows=rows))
 
 
-_BUILT_IN = [_help, *permissions.COMMANDS, *mcp.COMMANDS, *memory.COMMANDS, *undo.COMMANDS]
+_MODULES = (choosing, permissions, mcp, memory, undo, context, conversations)
+_BUILT_IN: list[SlashCommand] = [
+    _help,
+    *(command for module in _MODULES for command in module.COMMANDS),
+]
+_ALIASES = {"exit": "quit", "new": "clear"}
 
 
 def commands_of(session: "Session") -> dict[str, SlashCommand]:
@@ -32,6 +37,7 @@ def commands_of(session: "Session") -> dict[str, SlashCommand]:
 
 async def run_command(session: "Session", name: str, arguments: str) -> str | None:
     commands = commands_of(session)
+    name = name if name in commands else _ALIASES.get(name, name)
     if name not in commands:
         suggestion = did_you_mean(f"/{name}", (f"/{known}" for known in commands))
         raise UsageError(f"There is no command /{name}.{suggestion} /help lists them.")

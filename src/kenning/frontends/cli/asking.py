@@ -36,7 +36,7 @@ class Terminal:
                 asking.cancel()
 
         unsubscribe = session.subscribe(withdraw)
-        if question not in session.questions.pending:
+        if question.id not in [waiting.id for waiting in session.questions.pending]:
             asking.cancel()
         await asyncio.wait([asking])
         unsubscribe()

@@ -1,7 +1,6 @@
 """What the commands share: opening the project, listings and questions."""
 
 import sys
-import time
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -13,6 +12,7 @@ from kenning.agent.project import Project
 from kenning.config.logs import start_logging
 from kenning.frontends.plain import format_table, printable
 from kenning.protocol.errors import UsageError
+from kenning.protocol.words import local_time as local_time
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -58,10 +58,6 @@ def print_table(columns: list[str], rows: list[list[str]], if_empty: str) -> Non
         print(format_table(columns, rows))
     else:
         warn(if_empty)
-
-
-def local_time(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
 def confirm(question: str, *, yes: bool) -> None:

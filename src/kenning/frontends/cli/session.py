@@ -45,7 +45,11 @@ def list_sessions(
     project: Project, agent: str | None, everywhere: bool, limit: int, as_json: bool
 ) -> None:
     """List conversations, newest first."""
-    found = project.store.recent(None if everywhere else project.root, agent, limit)
+    found = (
+        project.store.recent(None, agent, limit) if everywhere else project.sessions(agent, limit)
+    )
+    for warning in project.warnings:
+        warn(warning)
     _print_sessions(found, as_json, "No conversations here yet.")
 
 
@@ -74,9 +78,9 @@ def search(
 def show(project: Project, session_id: str, as_json: bool) -> None:
     """Print a conversation."""
     if not as_json:
-        say(export_session(project.store, session_id, "markdown"))
+        say(export_session(project.store, project.find_session(session_id).id, "markdown"))
         return
-    info = project.store.find(session_id)
+    info = project.find_session(session_id)
     entries = standing(project.store.entries(info.id))
     print_json(
         {
@@ -92,7 +96,7 @@ def show(project: Project, session_id: str, as_json: bool) -> None:
 @with_project
 def fork(project: Project, session_id: str, as_json: bool) -> None:
     """Copy a conversation, and print the copy's id."""
-    _print_created(project.store.fork(session_id), as_json)
+    _print_created(project.store.fork(project.find_session(session_id).id), as_json)
 
 
 @command.command()
@@ -111,7 +115,7 @@ def export(
     project: Project, session_id: str, form: Literal["jsonl", "markdown"], output: Path | None
 ) -> None:
     """Write a conversation out. JSON Lines can be imported again."""
-    text = export_session(project.store, session_id, form)
+    text = export_session(project.store, project.find_session(session_id).id, form)
     if output:
         output.write_text(text, "utf-8")
     elif form == "markdown":
@@ -135,7 +139,7 @@ def import_(project: Project, file: Path, as_json: bool) -> None:
 @with_project
 def delete(project: Project, session_ids: tuple[str, ...], yes: bool) -> None:
     """Erase conversations, and all that was stored for them."""
-    for info in [project.store.find(session_id) for session_id in session_ids]:
+    for info in [project.find_session(session_id) for session_id in session_ids]:
         confirm(f"Erase {info.id}, {info.title!r}?", yes=yes or not sys.stdin.isatty())
         project.delete_session(info.id)
         warn(f"Erased {info.id}.")

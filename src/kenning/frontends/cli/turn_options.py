@@ -1,7 +1,7 @@
 """The options of a turn, which `run`, `chat` and `agent` share."""
 
+import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,14 @@ from msgspec.structs import replace
 from kenning.agent.options import Options
 from kenning.agent.project import Project
 from kenning.agent.session import Session
+from kenning.config.agents import find_agent
 from kenning.config.schema import EFFORTS
 from kenning.frontends.cli.common import with_project
 from kenning.protocol.effects import MODES
 from kenning.protocol.errors import UsageError
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Launch:
     project: Project
     options: Options
@@ -26,6 +27,10 @@ class Launch:
     continue_last: bool
     attachments: list[Path]
     as_json: bool
+
+    def with_agent(self, name: str) -> "Launch":
+        find_agent(self.project.agents, name)
+        return dataclasses.replace(self, options=replace(self.options, agent=name))
 
     def open_session(self, *, can_ask: bool) -> Session:
         resume = self.resume

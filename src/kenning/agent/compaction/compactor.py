@@ -1,0 +1,107 @@
+"""Decides when to compact, and how much: drop old output first, summarise next, cut last."""
+
+from typing import TYPE_CHECKING, Literal
+
+from kenning.agent.compaction.keepsakes import keepsakes
+from kenning.agent.compaction.summary import previous_summary, summarise
+from kenning.agent.conversation import compacted
+from kenning.agent.history import message_tokens, without_reasoning
+from kenning.protocol.entries import Compaction
+from kenning.protocol.errors import LimitError, ModelError
+from kenning.protocol.events import Compacted, Notice
+from kenning.protocol.messages import Message, note
+
+if TYPE_CHECKING:
+    from kenning.agent.session import Session
+
+# Shares of the room: the window, less the fixed prompt and space for a reply.
+WORTH_STOPPING_AT = 0.6  # pruning that leaves more than this would soon be needed again
+RECENT_SHARE = 0.2
+NEWEST_STEP_SHARE = 0.55  # the model has not seen it yet, so it may take more
+SUMMARY_SHARE = 0.12
+MAX_SUMMARY_TOKENS = 4000
+MAX_RECENT_TOKENS = 30_000
+MIN_ROOM_TOKENS = 200
+
+
+def request_limit(session: "Session") -> int:
+    """The largest request that leaves space for a reply."""
+    wanted = session.agent.fields.max_tokens or session.model.max_output
+    return session.window - max(min(wanted, session.window // 4), session.window // 10)
+
+
+async def make_room(session: "Session") -> None:
+    if session.conversation.tokens > request_limit(session):
+        await compact(session)
+
+
+async def compact(session: "Session", focus: str = "", *, requested: bool = False) -> None:
+    conversation = session.conversation
+    before, messages = conversation.tokens, conversation.messages
+    room = _room(session)
+    recent = (
+        0 if requested else _fitting(messages, min(int(room * RECENT_SHARE), MAX_RECENT_TOKENS))
+    )
+    step = 0 if requested else _newest_step(messages)
+    whole = max(recent, min(step, _fitting(messages, int(room * NEWEST_STEP_SHARE))))
+
+    method: Literal["pruned", "summarised", "cut"] = "pruned"
+    entry = Compaction([], len(messages), whole)
+    if requested or _size(compacted(messages, entry)) > room * WORTH_STOPPING_AT:
+        keep = _from_a_clean_start(messages, max(recent, step))
+        if _size(compacted(messages, Compaction([], keep, whole))) > room * NEWEST_STEP_SHARE:
+            keep = 0
+        older = messages[: len(messages) - keep]
+        budget = min(int(room * SUMMARY_SHARE), MAX_SUMMARY_TOKENS)
+        try:
+            method, summary = "summarised", await summarise(session, older, budget, focus)
+        except ModelError as error:
+            if requested:
+                raise
+            session.emit(Notice(f"Older messages were cut without a summary. {error}", "warning"))
+            method, summary = "cut", previous_summary(older, budget) or "(Earlier steps were cut.)"
+        kept = messages[len(older) :]
+        spare = int(room * 0.9) - _size(compacted(messages, Compaction([], keep, whole))) - budget
+        head = [*keepsakes(session, kept, min(spare, room // 2)), note("summary", summary)]
+        entry = Compaction([Message("user", [*head])], keep, whole)
+    conversation.add(entry)
+    session.emit(Compacted(method, before, conversation.tokens))
+
+
+def _room(session: "Session") -> int:
+    conversation = session.conversation
+    # In our own estimate's units, which undercounts some texts for some models.
+    room = int(request_limit(session) / max(conversation.undercount, 1)) - conversation.fixed_tokens
+    if room < MIN_ROOM_TOKENS:
+        raise LimitError(
+            f"The system prompt and tools take about {conversation.fixed_tokens:,} tokens, which leaves no room in a "
+            f"window of {session.window:,}. Shorten the prompt files, or use a larger window."
+        )
+    return room
+
+
+def _size(messages: list[Message]) -> int:
+    return sum(message_tokens(without_reasoning(message)) for message in messages)
+
+
+def _fitting(messages: list[Message], tokens: int) -> int:
+    """How many of the newest messages fit."""
+    for count, message in enumerate(reversed(messages)):
+        if (tokens := tokens - _size([message])) < 0:
+            return count
+    return len(messages)
+
+
+def _newest_step(messages: list[Message]) -> int:
+    """How many messages the model has yet to see, with the calls that they answer."""
+    for count, message in enumerate(reversed(messages)):
+        if message.role == "assistant":
+            return count + bool(message.calls)
+    return len(messages)
+
+
+def _from_a_clean_start(messages: list[Message], count: int) -> int:
+    """A result cannot be kept without its call."""
+    while count and messages[-count].role == "tool":
+        count -= 1
+    return count
