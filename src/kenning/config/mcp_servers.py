@@ -1,14 +1,16 @@
 """MCP servers as `mcp.json`, `.mcp.json` and `mcp_servers` describe them."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from kenning.config.files import convert, read_json
 
 # Other assistants keep these beside the keys that we read.
 FOREIGN_KEYS = frozenset({"hyperchat", "description", "autoApprove", "alwaysAllow"})
+
+Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 
 
 class McpAuth(Struct, frozen=True, omit_defaults=True):
@@ -28,7 +30,8 @@ class McpServer(Struct, frozen=True, omit_defaults=True):
     url: str | None = None
     headers: dict[str, str] = {}
     auth: McpAuth | None = None
-    timeout: float = 120  # seconds for one call
+    timeout: Seconds = 120  # for one call
+    startup_timeout: Seconds = 60
     disabled: bool = False
 
 

@@ -1,0 +1,80 @@
+"""Adds MCP servers to the user's files, and removes them."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from kenning.agent.project import Project
+from kenning.config.editing import set_json, set_variable
+from kenning.config.files import read_env
+from kenning.config.levels import Level, read_level
+from kenning.config.mcp_servers import McpServer
+from kenning.config.settings import is_secret_name
+from kenning.protocol.errors import UsageError
+from kenning.protocol.words import did_you_mean
+from kenning.tools.mcp.launch import resolve
+
+
+def add_server(project: Project, name: str, server: McpServer, *, is_global: bool = False) -> Path:
+    """Returns the file. A secret goes to the git-ignored .env beside it, and the file names it."""
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise UsageError(f"{name!r} cannot name a server. Use up to 64 letters, digits, - and _.")
+    resolve(server, project.root, lambda _: "http://set.later")  # checks all but its variables
+    with project.editing_settings():
+        level = _levels(project)[0 if is_global else -1]
+        for path, servers in level.mcp_files.items():
+            if name in servers:
+                raise UsageError(f"{path} already has {name}. First run: ken mcp remove {name}")
+        entry = msgspec.to_builtins(server)
+        for values in (entry.get("env", {}), entry.get("headers", {})):
+            for key, value in values.items():
+                if _is_secret(key, str(value)):
+                    variable = _variable(name, key)
+                    set_variable(level.folder / ".env", variable, str(value))
+                    values[key] = f"${{{variable}}}"
+        set_json(level.folder / "mcp.json", ("mcpServers", name), entry)
+    return level.folder / "mcp.json"
+
+
+def remove_server(project: Project, name: str, *, is_global: bool | None = None) -> Path:
+    """Removes it from the file that wins, which is returned. None looks in both levels."""
+    with project.editing_settings():
+        levels = _levels(project)
+        if is_global is not None:
+            levels = [levels[0 if is_global else -1]]
+        found = {
+            known: (level, path, server)
+            for level in levels
+            for path, servers in level.mcp_files.items()
+            for known, server in servers.items()
+        }
+        if name not in found:
+            raise UsageError(f"No MCP server named {name!r}.{did_you_mean(name, found)}")
+        level, path, server = found[name]
+        set_json(path, ("mcp_servers" if path == level.config_path else "mcpServers", name), None)
+        secrets = level.folder / ".env"
+        for key, value in (server.env | server.headers).items():
+            variable = _variable(name, key)
+            if value == f"${{{variable}}}" and secrets.is_file() and variable in read_env(secrets):
+                set_variable(secrets, variable, None)
+    return path
+
+
+def _levels(project: Project) -> list[Level]:
+    """As written, trusted or not."""
+    return [
+        read_level(level.base, [], is_workspace=level.is_workspace)
+        for level in project.settings.levels
+    ]
+
+
+def _is_secret(name: str, value: str) -> bool:
+    is_named_so = is_secret_name(name) or re.search(r"(?i)cookie|auth|pass|_PAT$", name)
+    has_password = re.search(r"://[^/\s@]*:[^/\s@]+@", value)
+    return bool(value.strip() and "${" not in value and (is_named_so or has_password))
+
+
+def _variable(server: str, key: str) -> str:
+    # With the server's name, so that its OPENAI_API_KEY does not become Kenning's own.
+    return re.sub(r"[^A-Z0-9]", "_", f"MCP_{server}_{key}".upper())

@@ -1,0 +1,223 @@
+"""`ken mcp`."""
+
+import asyncio
+import re
+import shlex
+import threading
+import webbrowser
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import click
+import msgspec
+
+from kenning.agent.mcp_editing import add_server, remove_server
+from kenning.agent.mcp_pool import McpPool
+from kenning.agent.project import Project
+from kenning.agent.slash.mcp import NO_SERVERS, status_table
+from kenning.config.agents import Agent, find_agent
+from kenning.config.mcp_servers import McpAuth, McpServer
+from kenning.frontends.cli.common import (
+    json_option,
+    print_json,
+    print_table,
+    say,
+    warn,
+    with_project,
+)
+from kenning.protocol.errors import KenError, UsageError
+from kenning.protocol.words import counted, shorten
+from kenning.tools.mcp.server import Server
+
+T = TypeVar("T")
+
+_agent_option = click.option("--agent", metavar="NAME", help="Include this agent's own servers.")
+
+
+def _scope_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    scopes = click.Choice(["project", "local", "user"])
+    scope = click.option("--scope", "-s", type=scopes, help="`user` is the same as --global.")
+    is_global = click.option("--global", "is_global", is_flag=True, help="For every workspace.")
+    return is_global(scope(function))
+
+
+@click.group("mcp")
+def command() -> None:
+    """Set up MCP servers, or be one."""
+
+
+@command.command("list")
+@_agent_option
+@json_option
+@with_project
+def list_servers(project: Project, agent: str | None, as_json: bool) -> None:
+    """Start each server, and show how it is."""
+    for warning in project.warnings:
+        warn(warning)
+    statuses = _with_pool(project, lambda pool: pool.check(_agent(project, agent)))
+    if as_json:
+        return print_json(statuses)
+    table = status_table(statuses)
+    print_table(table.columns, table.rows, NO_SERVERS)
+    if statuses and table.text:
+        say(f"\n{table.text}")
+    return None
+
+
+@command.command("get")
+@click.argument("name")
+@_agent_option
+@json_option
+@with_project
+def get(project: Project, name: str, agent: str | None, as_json: bool) -> None:
+    """Start one server, and show its tools and what it printed."""
+
+    async def look(pool: McpPool) -> None:
+        server = pool.find(name, _agent(project, agent))
+        await server.start()
+        status, log = server.status(), server.log.text().rstrip()
+        if as_json:
+            return print_json({**msgspec.to_builtins(status), "log": log})
+        table = status_table([status])
+        print_table(table.columns, table.rows, "")
+        tools = "\n".join(f"{t.name}: {shorten(t.description, 100)}" for t in status.tools)
+        for section in filter(None, [status.target, table.text, tools, log and f"Its log:\n{log}"]):
+            say(f"\n{section}")
+        return None
+
+    _with_pool(project, look)
+
+
+@command.command("add")
+@click.argument("name")
+@click.argument("target", nargs=-1, metavar="URL | -- COMMAND [ARGS]...")
+@click.option("--env", "-e", multiple=True, metavar="NAME=VALUE", help="For a command.")
+@click.option("--header", "-H", multiple=True, metavar="'NAME: VALUE'", help="For a URL.")
+@click.option("--bearer-token-env-var", metavar="NAME", help="The variable that holds a token.")
+@click.option("--transport", "-t", metavar="stdio|http|sse", help="Found out when not given.")
+@click.option("--url", help="The same as giving the URL after NAME.")
+@_scope_options
+@with_project
+def add(
+    project: Project,
+    name: str,
+    target: tuple[str, ...],
+    env: tuple[str, ...],
+    header: tuple[str, ...],
+    bearer_token_env_var: str | None,
+    transport: str | None,
+    url: str | None,
+    is_global: bool,
+    scope: str | None,
+) -> None:
+    """Add a server to the workspace's .agents/mcp.json.
+
+    \b
+    ken mcp add files -- npx -y @modelcontextprotocol/server-filesystem .
+    ken mcp add --global docs https://example.com/mcp -H 'Authorization: Bearer ${DOCS_TOKEN}'
+    """
+    words = [url, *target] if url else list(target)
+    if not words:
+        raise UsageError(f"Give a URL or a command: ken mcp add {name} -- COMMAND ARGS")
+    if url or transport not in (None, "stdio") or re.match(r"\w+://", words[0]):
+        if env or len(words) > 1:
+            raise UsageError("A server with a URL takes --header, and no --env or arguments.")
+        auth = McpAuth("token", bearer_token_env_var) if bearer_token_env_var else None
+        headers = _pairs(header, ":", "--header 'NAME: VALUE'")
+        server = McpServer(type=transport, url=words[0], headers=headers, auth=auth)
+    elif header or bearer_token_env_var:
+        raise UsageError("Headers and tokens are for a server with a URL. A command takes --env.")
+    else:
+        variables = _pairs(env, "=", "--env NAME=VALUE")
+        server = McpServer(command=words[0], args=list(words[1:]), env=dict(variables))
+    _added(project, name, server, is_global or scope == "user")
+
+
+@command.command("add-json")
+@click.argument("name")
+@click.argument("settings", metavar="JSON")
+@_scope_options
+@with_project
+def add_json(
+    project: Project, name: str, settings: str, is_global: bool, scope: str | None
+) -> None:
+    """Add a server from its entry in an mcp.json."""
+    try:
+        server = msgspec.json.decode(settings, type=McpServer, strict=False)
+    except msgspec.DecodeError as error:
+        raise UsageError(f'{error}. Write it as: {{"command": "npx", "args": [...]}}') from error
+    for key in msgspec.json.decode(settings).keys() - set(McpServer.__struct_fields__):
+        warn(f"Unknown key `{key}`, ignored.")
+    _added(project, name, server, is_global or scope == "user")
+
+
+@command.command("remove")
+@click.argument("name")
+@_scope_options
+@with_project
+def remove(project: Project, name: str, is_global: bool, scope: str | None) -> None:
+    """Remove a server, and the secrets that `add` stored for it."""
+    where = is_global or (scope == "user" if scope else None)
+    say(f"Removed {name} from {remove_server(project, name, is_global=where)}.")
+
+
+@command.command("login")
+@click.argument("name")
+@click.option("--no-open", is_flag=True, help="Only print the address.")
+@_agent_option
+@with_project
+def login(project: Project, name: str, no_open: bool, agent: str | None) -> None:
+    """Log in to a server with OAuth, in the browser."""
+
+    def show(url: str) -> None:
+        warn(f"To log in, open {url}")
+        if not no_open:  # in a thread, because some browsers return only when they are closed
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+    async def log_in(pool: McpPool) -> None:
+        server: Server = pool.find(name, _agent(project, agent))
+        await server.login(show)
+        if server.error:
+            raise KenError(f"Logged in, but {name} did not start. {server.error}")
+        say(f"Logged in to {name}, which has {counted(len(server.status().tools), 'tool')}.")
+
+    _with_pool(project, log_in)
+
+
+@command.command("logout")
+@click.argument("name")
+@_agent_option
+@with_project
+def logout(project: Project, name: str, agent: str | None) -> None:
+    """Delete a server's OAuth tokens."""
+    _with_pool(project, lambda pool: pool.find(name, _agent(project, agent)).logout())
+    say(f"Logged out of {name}.")
+
+
+def _added(project: Project, name: str, server: McpServer, is_global: bool) -> None:
+    say(f"Added {name} to {add_server(project, name, server, is_global=is_global)}.")
+    if name in project.settings.mcp_servers:
+        say(f"Try it: ken mcp get {shlex.quote(name)}")
+    else:
+        say("It is left out until you trust this workspace: ken trust")
+
+
+def _pairs(given: tuple[str, ...], separator: str, form: str) -> dict[str, str]:
+    parts = [text.partition(separator) for text in given]
+    if not all(name.strip() and found for name, found, _ in parts):
+        raise UsageError(f"Write it as: {form}")
+    return {name.strip(): value.strip() for name, _, value in parts}
+
+
+def _agent(project: Project, name: str | None) -> Agent | None:
+    return find_agent(project.agents, name) if name else None
+
+
+def _with_pool(project: Project, work: Callable[[McpPool], Awaitable[T]]) -> T:
+    async def run() -> T:
+        try:
+            return await work(project.shared(McpPool))
+        finally:
+            await project.close()
+
+    return asyncio.run(run())

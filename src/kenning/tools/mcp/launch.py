@@ -1,0 +1,119 @@
+"""A server's settings, with their variables filled in and checked."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from kenning.config.mcp_servers import McpServer
+from kenning.protocol.errors import UsageError
+from kenning.protocol.words import did_you_mean
+
+Transport = Literal["stdio", "http", "sse"]
+_TRANSPORTS: dict[str, Transport] = {
+    "stdio": "stdio",
+    "http": "http",
+    "streamablehttp": "http",
+    "sse": "sse",
+}
+_VARIABLE = re.compile(r"\$\{(?:env:)?([A-Za-z_][A-Za-z0-9_]*)(?::-([^{}]*))?\}")
+# What files written for editors and for Claude Code call the workspace.
+_WORKSPACE_NAMES = ("workspaceFolder", "CLAUDE_PROJECT_DIR")
+
+
+class Program(Struct, frozen=True, tag=True):
+    argv: list[str]
+    env: dict[str, str]  # only what the settings name
+    cwd: str
+
+
+class Remote(Struct, frozen=True, tag=True):
+    url: str
+    headers: dict[str, str]
+    transports: list[Transport]  # to try, in order
+    uses_oauth: bool
+
+
+Launch = Program | Remote
+
+
+def expand(text: str, variable: Callable[[str], str]) -> str:
+    """Fills in `${NAME}` and `${NAME:-default}`, once: a value is never expanded itself."""
+
+    def value(match: re.Match[str]) -> str:
+        found: str | None = variable(match[1]) or match[2]
+        if found is None:
+            raise UsageError(f"{match[1]} is not set. Export it, or put it in ~/.agents/.env.")
+        return found
+
+    return _VARIABLE.sub(value, text)
+
+
+def transport_of(server: McpServer) -> Transport:
+    written = server.type or server.transport
+    if not written:
+        return "http" if server.url and not server.command else "stdio"
+    if transport := _TRANSPORTS.get(re.sub("[-_]", "", written.lower())):
+        return transport
+    known = ("stdio", "http", "sse")
+    raise UsageError(
+        f"The type {written!r} is unknown.{did_you_mean(written, known)} Types: {', '.join(known)}."
+    )
+
+
+def resolve(server: McpServer, root: Path, variable: Callable[[str], str]) -> Launch:
+    def known(name: str) -> str:
+        return str(root) if name in _WORKSPACE_NAMES else variable(name)
+
+    def fill(value: str | float) -> str:
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        return expand(text, known)
+
+    if transport_of(server) == "stdio":
+        return _program(server, root, fill)
+    return _remote(server, fill)
+
+
+def _program(server: McpServer, root: Path, fill: Callable[[str | float], str]) -> Program:
+    if not server.command:
+        raise UsageError("It has no `command`. Give one, or a `url` with the type http.")
+
+    def path(value: str | float) -> str:
+        return os.path.expanduser(fill(value))
+
+    return Program(
+        [path(word) for word in (server.command, *server.args)],
+        # A token may start with a tilde too.
+        {k: path(v) if str(v).startswith("~/") else fill(v) for k, v in server.env.items()},
+        str(root / path(server.cwd or ".")),
+    )
+
+
+def _remote(server: McpServer, fill: Callable[[str], str]) -> Remote:
+    url = fill(server.url or "").strip()
+    if not re.fullmatch(r"https?://[^\s/?#]\S*", url, re.IGNORECASE):
+        raise UsageError("Its `url` must be an address that starts with http:// or https://.")
+    try:
+        has_password = urlsplit(url).username is not None
+    except ValueError as error:
+        raise UsageError("Its `url` is not a valid address.") from error
+    headers = {name: fill(value).strip() for name, value in server.headers.items()}
+    auth = server.auth
+    if auth and auth.type == "token":
+        if not auth.token_env_var:
+            raise UsageError("Its `auth` needs `token_env_var`, the variable that holds the token.")
+        token = fill(f"${{{auth.token_env_var}}}")
+        headers[auth.token_header] = f"{auth.token_prefix} {token}".strip()
+    for name, value in headers.items():
+        if not re.fullmatch(r"[!-9;-~]+", name) or not re.fullmatch(r"[\t -~]*", value):
+            raise UsageError(f"The header {name!r} must be one line of ASCII text.")
+    return Remote(
+        url,
+        headers,
+        [transport_of(server)] if server.type or server.transport else ["http", "sse"],
+        uses_oauth=not has_password and "authorization" not in map(str.lower, headers),
+    )
