@@ -7,19 +7,12 @@ import sys
 import psutil
 import pytest
 
-from tests.support.ken import wait_for
+from tests.support.ken import is_running, wait_for
 from tests.support.scripted import Reply, call, say
 
 DIALECTS = ["messages", "responses", "chat"]
 FREE = ("--mode", "unrestricted")
 every_dialect = pytest.mark.parametrize("dialect", DIALECTS)
-
-
-def is_running(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @every_dialect

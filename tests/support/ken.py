@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.scripted import Reply, say
@@ -67,6 +68,13 @@ def wait_for(condition, seconds=60):
     return value
 
 
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def write(folder, files):
     """`files` maps a relative path to text, bytes, or a dict that is written as JSON."""
     for name, content in files.items():
@@ -80,6 +88,8 @@ class Ken:
     def __init__(self, home, workspace, model):
         self.home, self.workspace, self.model = home, workspace, model
         self.env = clean_environment(home) | model.env()
+        # Tests look for local servers only at an address of their own.
+        self.env |= {"OLLAMA_HOST": model.url, "LMSTUDIO_BASE_URL": model.url}
         self.data = home / ".local/share/kenning"
 
     def __call__(self, *arguments, input=None, status=0, env=None, cwd=None):
