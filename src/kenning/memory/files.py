@@ -1,0 +1,181 @@
+"""Keeps the database in step with the Markdown files, which are the truth about their items."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+
+import msgspec
+from msgspec.structs import replace
+
+from kenning.config.files import broken, is_file_within, read_text
+from kenning.memory import markdown, retractions, rows
+from kenning.memory.checking import checked
+from kenning.memory.items import Item, Origin
+from kenning.memory.place import KnowledgeFile, Place
+from kenning.memory.view import CONFINED, View, as_json
+from kenning.memory.words import short_hash
+from kenning.protocol.errors import UsageError
+from kenning.workspace.textfiles import write_all
+
+_HEADER = "# Knowledge\n\n"
+# With one line an item, keeping the lines of both sides is the right way to merge.
+_MERGING = "knowledge.md merge=union\nmemory.md merge=union\n"
+
+
+def sync(place: Place) -> list[str]:
+    """Indexes the files that have changed. Returns what is wrong in any of them."""
+    known = {
+        file: (stamp, problems)
+        for file, stamp, problems in place.db.execute(
+            "SELECT file, stamp, problems FROM knowledge_files WHERE project IN ('', ?)",
+            (place.project,),
+        )
+    }
+    found: list[str] = []
+    for file in place.files.values():
+        stamp, problems = known.get(file.key, ("", "[]"))
+        is_current = stamp == _stamp(place, file)
+        found += msgspec.json.decode(problems) if is_current else _index(place, file)
+    return found
+
+
+def write_item(place: Place, name: str, item_id: str, item: Item | None) -> None:
+    """Replaces, appends or removes one item, and leaves every other byte of the file alone."""
+    file = place.files[name]
+    path = file.path.resolve()
+    if file.project and not path.is_relative_to(place.root):
+        raise UsageError(f"{name} is a link to a place outside the workspace. Make it a file.")
+    is_new = not path.exists()
+    if not is_new:
+        read_text(path)  # refuses a file that is too large, or not text
+    content = _HEADER if is_new else path.read_bytes().decode()
+    mark = "\ufeff" if content.startswith("\ufeff") else ""
+    lines = _lines(content.removeprefix(mark))
+    ending = "\r\n" if "\r\n" in content else "\n"
+    written = [markdown.render(item).replace("\n", ending)] if item else []
+    current = View(place).find(item_id)
+    for block_id, block in _identified(markdown.parse(lines)):
+        if block_id == item_id or (current and current.file and block.text == current.text):
+            lines[block.first : block.end] = written
+            break
+    else:
+        lines += [ending] * bool(lines and not lines[-1].endswith(("\n", "\r"))) + written
+    contents = {path: (mark + "".join(lines)).encode()}
+    attributes = place.root / ".agents" / ".gitattributes"
+    if file.project and item and not os.path.lexists(attributes):
+        contents[attributes] = _MERGING.encode()
+    write_all(contents)
+
+
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+
+
+def _stamp(place: Place, file: KnowledgeFile) -> str:
+    if not is_file_within(file.path, place.root if file.project else None):
+        return ""
+    status = file.path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _identified(blocks: list[markdown.Block]) -> Iterator[tuple[str, markdown.Block]]:
+    """A line with no id, or with one that a merge has doubled, is known by its text."""
+    taken: set[str] = set()
+    for block in blocks:
+        free = [
+            id_
+            for id_ in (block.value("id"), short_hash(block.text, 4))
+            if id_ and id_ not in taken
+        ]
+        if free:
+            taken.add(free[0])
+            yield free[0], block
+
+
+def _index(place: Place, file: KnowledgeFile) -> list[str]:
+    problems: list[str] = []
+    with rows.changing(place):
+        stamp = _stamp(place, file)
+        try:
+            _store(place, file, _read(place, file, problems) if stamp else [])
+        except UsageError as error:  # what it held stays in force until it can be read again
+            problems.append(str(error))
+        place.db.execute(
+            "INSERT OR REPLACE INTO knowledge_files VALUES (?, ?, ?, ?)",
+            (file.project, file.key, stamp, as_json(problems[:10])),
+        )
+    return problems[:10]
+
+
+def _read(place: Place, file: KnowledgeFile, problems: list[str]) -> list[Item]:
+    items, secrets = [], place.settings.secrets()
+    tags = set(View(place).tag_names())
+    for item_id, block in _identified(markdown.parse(_lines(read_text(file.path)))):
+        causes = markdown.misspelt_fields(block)
+        item = markdown.as_item(block)
+        section = block.heading.lower().replace(" ", "-")
+        item = replace(
+            item,
+            id=item_id,
+            scope=file.scope,
+            agent=file.agent,
+            file=file.name,
+            stated=False,
+            tags=[*item.tags, *tags & {section, section.removesuffix("s")}],
+            origin=Origin("file"),
+        )
+        try:
+            # A missing digest is filled in once the item is known to be new.
+            items.append(replace(checked(place, item, secrets), about_digest=item.about_digest))
+        except UsageError as error:
+            causes.append(f"left out. {error}")
+        problems += [str(broken(file.path, block.first + 1, cause)) for cause in causes]
+    return items
+
+
+def _store(place: Place, file: KnowledgeFile, items: list[Item]) -> None:
+    view = View(place)
+    old = {
+        item.id: item
+        for item in view.select(f"active AND {CONFINED} AND file = :file", file=file.key)
+    }
+    by_text = {item.text: item for item in old.values()}
+    written_ids = {item.id for item in items}
+    keys: dict[str, int] = {}
+    for item in items:
+        twin = by_text.get(item.text)
+        before = old.pop(twin.id if twin and twin.id not in written_ids else item.id, None)
+        keys[item.id] = _store_one(place, before, item)
+    for item in old.values():
+        retractions.record(place, item)
+    rows.delete(place, [item.key for item in old.values()])
+    # The file decides the links among its own items. Those to other items are the user's own.
+    place.db.execute(
+        "DELETE FROM item_links WHERE source IN (SELECT value FROM json_each(?1))"
+        " AND +target IN (SELECT value FROM json_each(?1))",
+        (as_json(keys.values()),),
+    )
+    for item in items:
+        for link in item.links:
+            if link.to in keys:
+                rows.link(place, keys[item.id], keys[link.to], link.type)
+
+
+def _store_one(place: Place, before: Item | None, item: Item) -> int:
+    same = before and (before.text, before.guards, before.about) == (
+        item.text,
+        item.guards,
+        item.about,
+    )
+    seen = before.about_digest if before and same else item.about and place.fingerprint(item.about)
+    item = replace(item, about_digest=item.about_digest or seen)
+    if before is None:
+        return rows.insert(place, item).key
+    after = replace(before, tags=item.tags, about_digest=item.about_digest)
+    if not same:
+        after = replace(after, text=item.text, guards=item.guards, about=item.about)
+        after = replace(after, origin=item.origin, updated_at=time.time())
+    if after != before:
+        rows.update(place, before, after, stated=None if same else False)
+    return before.key

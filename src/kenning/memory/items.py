@@ -1,0 +1,118 @@
+"""The types of the knowledge graph."""
+
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+Scope = Literal["universal", "user", "project", "agent", "session"]
+LinkType = Literal["relates_to", "depends_on", "refines", "example_of", "supersedes", "contradicts"]
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+LINK_TYPES: tuple[LinkType, ...] = get_args(LinkType)
+EVERYWHERE: tuple[Scope, ...] = ("universal", "user")
+PINNED_TAGS = frozenset({"preference", "correction"})
+
+
+class Link(Struct, frozen=True):
+    to: str
+    type: LinkType = "relates_to"
+
+
+class Origin(Struct, frozen=True):
+    source: str = "user"  # or `extraction`, `model`, `file`, `import`, `mcp`
+    session: str = ""
+    message: int = 0  # its number in that session's log
+    quote: str = ""  # the user's words
+
+
+class Item(Struct, frozen=True, kw_only=True):
+    """Also what is given to add or import one: all but the text has a default."""
+
+    id: str = ""
+    text: str
+    scope: Scope = "project"
+    stated: bool = True  # else an observation
+    tags: list[str] = []
+    links: list[Link] = []
+    guards: list[str] = []  # rules that the gate enforces while the item is stated
+    proposed_guards: list[str] = []  # rules that wait for the user
+    would_replace: str = ""  # the id of an item that this supersedes once the user agrees
+    about: str = ""  # a file or folder, relative to the workspace
+    about_digest: str = ""
+    outdated: bool = False  # `about` has changed or gone since
+    agent: str = ""  # for the scope `agent`
+    session: str = ""  # for the scope `session`
+    file: str = ""  # the Markdown file that holds it
+    origin: Origin = Origin()
+    active: bool = True  # false once superseded
+    created_at: float = 0
+    updated_at: float = 0
+    used_at: float = 0
+    uses: int = 0
+    key: int = 0  # its row in this database
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether it goes with every conversation, provided that it is stated."""
+        general = self.scope in EVERYWHERE or not PINNED_TAGS.isdisjoint(self.tags)
+        return bool(self.guards) or (general and not self.about)
+
+
+class Filter(Struct, frozen=True, kw_only=True):
+    scope: Scope | None = None
+    tag: str | None = None
+    stated: bool | None = None
+    guarded: bool = False
+    waiting: bool = False  # only what the user has yet to review
+    superseded: bool = False  # those too
+
+
+class Page(Struct, frozen=True):
+    items: list[Item]
+    total: int
+
+
+class Edge(Struct, frozen=True):
+    source: str
+    target: str
+    type: LinkType
+
+
+class Neighbourhood(Struct, frozen=True):
+    items: list[Item]
+    edges: list[Edge]
+    truncated: bool = False
+
+
+class Detail(Struct, frozen=True):
+    item: Item
+    history: list[Item]  # what it superseded and its own earlier wordings, newest first
+    linked: Neighbourhood  # the item and all that is one link away
+
+
+class TagCount(Struct, frozen=True):
+    name: str
+    items: int
+
+
+class Added(Struct, frozen=True):
+    item: Item
+    merged: bool = False  # it was already known
+    replaced: Item | None = None
+
+
+class Hit(Struct, frozen=True):
+    item: Item
+    score: float
+    why: str  # `words`, `meaning`, both, or `linked`
+
+
+class Found(Struct, frozen=True):
+    hits: list[Hit]
+    notice: str = ""  # why meaning was not searched, or not for every item
+
+
+class Imported(Struct):
+    added: int = 0
+    merged: int = 0
+    ids: dict[str, str] = {}  # from the id given to the id now, where they differ
+    problems: list[str] = []  # what was left out or changed, and why
