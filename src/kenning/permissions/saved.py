@@ -1,0 +1,85 @@
+"""The rules that a user saved for one project. They live in the data folder, not the repository."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from kenning.config.schema import Permissions
+from kenning.config.settings import Settings
+from kenning.config.trust import refuse_under_session
+from kenning.permissions.rules import Rule, parse_rule
+from kenning.protocol.errors import UsageError
+from kenning.protocol.words import did_you_mean
+from kenning.store.folders import data_folder, locked, write_private
+
+Decision = Literal["allow", "ask", "deny"]
+DECISIONS: tuple[Decision, ...] = ("allow", "ask", "deny")
+SAVED = "saved"
+
+
+class ListedRule(Struct, frozen=True):
+    decision: Decision
+    rule: str
+    source: str  # SAVED, which can be removed, or the path of a config.json
+
+
+def list_rules(root: Path, settings: Settings) -> list[ListedRule]:
+    """Every rule in force, apart from a run's --allow flags and the guards in memory."""
+    sources = [(str(level.config_path), level.config.permissions) for level in settings.levels]
+    return [
+        ListedRule(decision, text, source)
+        for source, permissions in [*sources, (SAVED, _read(root))]
+        for decision in DECISIONS
+        for text in getattr(permissions, decision)
+    ]
+
+
+def add_rule(root: Path, decision: Decision, text: str) -> Rule:
+    """Replaces any other saved decision on the same rule."""
+    refuse_under_session("change rules")
+    rule = parse_rule(text)
+    with locked("permissions"):
+        saved = _without(_read(root), str(rule))
+        getattr(saved, decision).append(str(rule))
+        write_private(saved_path(root), msgspec.json.encode(saved))
+    return rule
+
+
+def remove_rule(root: Path, settings: Settings, text: str) -> None:
+    refuse_under_session("change rules")
+    rule = str(parse_rule(text))
+    with locked("permissions"):
+        saved = _read(root)
+        if (rest := _without(saved, rule)) != saved:
+            write_private(saved_path(root), msgspec.json.encode(rest))
+            return
+    sources = {listed.rule: listed.source for listed in list_rules(root, settings)}
+    if rule in sources:
+        raise UsageError(f"{rule} is set in {sources[rule]}. Remove it there.")
+    raise UsageError(f"No rule {rule} is saved for {root}.{did_you_mean(rule, sources)}")
+
+
+def saved_path(root: Path) -> Path:
+    return data_folder("permissions") / f"{sha256(os.fsencode(root)).hexdigest()[:32]}.json"
+
+
+def _read(root: Path) -> Permissions:
+    path = saved_path(root)
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Permissions)
+    except FileNotFoundError:
+        return Permissions()
+    except msgspec.DecodeError as error:
+        raise UsageError(
+            f"{path} holds this project's saved rules and is damaged: {error}. Mend or delete it."
+        ) from error
+
+
+def _without(saved: Permissions, rule: str) -> Permissions:
+    return Permissions(
+        **{name: [text for text in getattr(saved, name) if text != rule] for name in DECISIONS}
+    )
