@@ -12,18 +12,29 @@ WRITE = call("write_files", files=[{"path": "made", "content": "x"}])
 
 def test_create_list_run_and_delete(ken, model):
     ken("agent", "create", "helper", "--global")
-    ken.write_home({"template/agent.yaml": "# mine\nname: old\nprompt: FROM TEMPLATE\ntemperature: 0.3\nmaxTokens: 777\n", "template/commands/go.md": "GO $ARG"})
+    ken.write_home(
+        {
+            "template/agent.yaml": "# mine\nname: old\nprompt: FROM TEMPLATE\ntemperature: 0.3\nmaxTokens: 777\n",
+            "template/commands/go.md": "GO $ARG",
+        }
+    )
     ken("agent", "create", "helper", "--template", ken.home / "template")
     assert b"# mine\nname: helper\n" in ken.read(".agents/agents/helper/agent.yaml")
     listed = {agent["name"]: agent["origin"] for agent in ken.json("agent", "list")}
-    assert listed == dict.fromkeys(["coder", "reviewer", "architect", "assistant"], "built-in") | {"helper": "workspace"}
+    assert listed == dict.fromkeys(["coder", "reviewer", "architect", "assistant"], "built-in") | {
+        "helper": "workspace"
+    }
 
     model.otherwise = say("Hi.")
     ken("--max-steps", "5", "agent", "helper", "/go far")
     ken("unrelated")
     ken("agent", "helper", "--continue", "again")
     request = model.requests[-1]
-    assert "FROM TEMPLATE" in request.system and "GO far" in request.text and "unrelated" not in request.text
+    assert (
+        "FROM TEMPLATE" in request.system
+        and "GO far" in request.text
+        and "unrelated" not in request.text
+    )
     assert (request.body["temperature"], request.body["max_tokens"]) == (0.3, 777)
 
     ken("agent", "delete", "helper", "--yes")
@@ -36,8 +47,12 @@ def test_create_list_run_and_delete(ken, model):
     "files",
     [
         {".agents/agents/a/agent.yaml": "\ufeffprompt: |\r\n  BE BRIEF\r\ntools: [read_files]\r\n"},
-        {".agents/agents/a/agent.md": "\ufeff---\r\ndescription: Use when: asked\r\ntools: read_files\r\nversion: 1\r\n---\r\nBE BRIEF\r\n"},
-        {".claude/agents/a.md": "---\nname: a\ntools: Read, WebSearch\nmodel: inherit\ncolor: red\n---\nBE BRIEF"},
+        {
+            ".agents/agents/a/agent.md": "\ufeff---\r\ndescription: Use when: asked\r\ntools: read_files\r\nversion: 1\r\n---\r\nBE BRIEF\r\n"
+        },
+        {
+            ".claude/agents/a.md": "---\nname: a\ntools: Read, WebSearch\nmodel: inherit\ncolor: red\n---\nBE BRIEF"
+        },
     ],
 )
 def test_agent_files_in_each_form(ken, model, files):
@@ -50,7 +65,13 @@ def test_agent_files_in_each_form(ken, model, files):
 
 @pytest.mark.parametrize(
     ("line", "named"),
-    [("modelKey: gtp", "gtp"), ("modelkey: fast", "modelKey"), ("tools: [reed_files]", "reed_files"), ("subAgents: [nobody]", "nobody"), ("prompt: [", "line")],
+    [
+        ("modelKey: gtp", "gtp"),
+        ("modelkey: fast", "modelKey"),
+        ("tools: [reed_files]", "reed_files"),
+        ("subAgents: [nobody]", "nobody"),
+        ("prompt: [", "line"),
+    ],
 )
 def test_a_mistake_in_an_agent_is_named_and_harms_no_other(ken, model, line, named):
     ken.write_home({".agents/agents/a/agent.yaml": line + "\n"})
@@ -60,7 +81,12 @@ def test_a_mistake_in_an_agent_is_named_and_harms_no_other(ken, model, line, nam
 
 
 def test_an_agent_can_only_tighten_the_mode(ken, model):
-    ken.write({".agents/agents/careful/agent.yaml": "isConfirmCallTool: true", ".agents/agents/bold/agent.yaml": "isConfirmCallTool: false"})
+    ken.write(
+        {
+            ".agents/agents/careful/agent.yaml": "isConfirmCallTool: true",
+            ".agents/agents/bold/agent.yaml": "isConfirmCallTool: false",
+        }
+    )
     for arguments in (["careful", "--mode", "auto"], ["bold"]):
         model.script(WRITE, say("Refused."))
         ken("agent", *arguments, "go", status=3)
@@ -70,12 +96,19 @@ def test_an_agent_can_only_tighten_the_mode(ken, model):
 
 
 def test_an_update_keeps_comments(ken):
-    text = "# top\r\ndescription: old # why\r\ntags: [a]\r\n# about the prompt\r\nprompt: 'same'\r\n"
+    text = (
+        "# top\r\ndescription: old # why\r\ntags: [a]\r\n# about the prompt\r\nprompt: 'same'\r\n"
+    )
     ken.write({".agents/agents/a/agent.yaml": text})
     project = Project(ken.workspace)
     authoring.update_agent(project, "a", {"description": "new", "prompt": "same", "verify": "make"})
-    assert ken.read(".agents/agents/a/agent.yaml").decode() == text.replace("old", "new") + "verify: make\r\n"
-    assert project.agents["a"].fields.verify == "make", "the user's own change needs no further trust"
+    assert (
+        ken.read(".agents/agents/a/agent.yaml").decode()
+        == text.replace("old", "new") + "verify: make\r\n"
+    )
+    assert project.agents["a"].fields.verify == "make", (
+        "the user's own change needs no further trust"
+    )
     authoring.update_agent(project, "a", {"tags": None})
     assert b"# about the prompt" in ken.read(".agents/agents/a/agent.yaml")
 
@@ -125,15 +158,28 @@ async def test_delegates_run_together_in_fresh_contexts_and_share_the_parents_tu
 
     def child(request):
         name = request.text[-1] if not request.results else ""
-        return call("write_files", files=[{"path": name, "content": name}]) if name else say("Wrote it.")
+        return (
+            call("write_files", files=[{"path": name, "content": name}])
+            if name
+            else say("Wrote it.")
+        )
 
     model.otherwise = route(parent, child)
     async with Session.open(ken.workspace, Options(can_ask=True)) as session:
         seen = await send(session, "PARENT", answers=["yes", ("no", "not that one")])
-        assert [info.input_tokens for info in session.project.sessions()] == [sum(r.size // 4 for r in model.requests)]
-    assert [len(request.results) for request in model.requests[1:3]] == [0, 0], "both began before either ended"
-    assert len({question.parent_call for question in only(events.ApprovalRequested, seen)} - {""}) == 2
-    assert model.requests[-1].results == ["Wrote it.", "Wrote it."] and len(list(ken.workspace.iterdir())) == 1
+        assert [info.input_tokens for info in session.project.sessions()] == [
+            sum(r.size // 4 for r in model.requests)
+        ]
+    assert [len(request.results) for request in model.requests[1:3]] == [0, 0], (
+        "both began before either ended"
+    )
+    assert (
+        len({question.parent_call for question in only(events.ApprovalRequested, seen)} - {""}) == 2
+    )
+    assert (
+        model.requests[-1].results == ["Wrote it.", "Wrote it."]
+        and len(list(ken.workspace.iterdir())) == 1
+    )
     assert seen[-1].usage.input_tokens == sum(request.size // 4 for request in model.requests)
 
 
@@ -143,17 +189,25 @@ def test_a_delegate_has_no_more_rights_and_depth_is_bounded(ken, model):
     def step(request):
         if request.results:
             return say("Done.")
-        return call("delegate", task="deeper", agent="coder") if "delegate" in request.tools else WRITE
+        return (
+            call("delegate", task="deeper", agent="coder") if "delegate" in request.tools else WRITE
+        )
 
     model.otherwise = step
     ken("agent", "boss", "go", "--mode", "unrestricted")
-    assert [request.tools for request in model.requests[:3]] == [["read_files", "delegate"]] * 2 + [["read_files"]]
+    assert [request.tools for request in model.requests[:3]] == [["read_files", "delegate"]] * 2 + [
+        ["read_files"]
+    ]
     assert not (ken.workspace / "made").exists()
 
 
 @pytest.mark.anyio
 async def test_an_interrupt_reaches_a_delegate(ken, model):
-    model.script(call("delegate", task="wait"), call("command", command="echo started; sleep 60"), say("Back."))
+    model.script(
+        call("delegate", task="wait"),
+        call("command", command="echo started; sleep 60"),
+        say("Back."),
+    )
     async with Session.open(ken.workspace, Options(mode="unrestricted")) as session:
         async for event in session.send("go"):
             if isinstance(event, events.ToolProgress):
@@ -163,21 +217,42 @@ async def test_an_interrupt_reaches_a_delegate(ken, model):
 
 
 def test_skills_are_listed_and_loaded_on_use(ken, model):
-    ken.write({".claude/skills/pdf/SKILL.md": "---\nname: pdf\ndescription: Fill in PDF forms\n---\nSKILL BODY", ".claude/skills/pdf/forms.md": "FORM NOTES"})
-    body, notes, outside = ken.calls(*(("load", {"name": name}) for name in ("pdf", "pdf/forms.md", "pdf/../../../x")), flags=())
-    assert "pdf: Fill in PDF forms" in model.requests[0].system and "SKILL BODY" not in model.requests[0].system
+    ken.write(
+        {
+            ".claude/skills/pdf/SKILL.md": "---\nname: pdf\ndescription: Fill in PDF forms\n---\nSKILL BODY",
+            ".claude/skills/pdf/forms.md": "FORM NOTES",
+        }
+    )
+    body, notes, outside = ken.calls(
+        *(("load", {"name": name}) for name in ("pdf", "pdf/forms.md", "pdf/../../../x")), flags=()
+    )
+    assert (
+        "pdf: Fill in PDF forms" in model.requests[0].system
+        and "SKILL BODY" not in model.requests[0].system
+    )
     assert "SKILL BODY" in body and notes == "FORM NOTES" and "nothing named" in outside
 
 
 def test_hooks_get_json_and_can_refuse(ken):
     hooks = {
-        "before_tool": [{"command": "! grep -q forbidden || { echo not that; exit 1; }", "tools": ["write_*"]}],
+        "before_tool": [
+            {"command": "! grep -q forbidden || { echo not that; exit 1; }", "tools": ["write_*"]}
+        ],
         "after_tool": ["cat >> events; echo needs formatting; exit 1"],
         "turn_end": ["cat >> events"],
     }
     ken.write_home({".agents/config.json": {"hooks": hooks}})
-    refused, written = ken.calls(*(("write_files", {"files": [{"path": name, "content": ""}]}) for name in ("forbidden", "fine")))
+    refused, written = ken.calls(
+        *(
+            ("write_files", {"files": [{"path": name, "content": ""}]})
+            for name in ("forbidden", "fine")
+        )
+    )
     assert "not that" in refused and not (ken.workspace / "forbidden").exists()
     assert "needs formatting" in written
     after, end = map(json.loads, ken.read("events").splitlines())
-    assert (after["event"], after["arguments"]["files"][0]["path"], end["answer"]) == ("after_tool", "fine", "Done.")
+    assert (after["event"], after["arguments"]["files"][0]["path"], end["answer"]) == (
+        "after_tool",
+        "fine",
+        "Done.",
+    )

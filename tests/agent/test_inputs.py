@@ -14,7 +14,12 @@ from tests.support.turns import only, send
 @pytest.fixture(scope="module")
 def tree(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tree")
-    write(folder, dict.fromkeys(["a.py", "my notes.txt", "src/b.py", "example.com", "数据.txt", "Makefile"], ""))
+    write(
+        folder,
+        dict.fromkeys(
+            ["a.py", "my notes.txt", "src/b.py", "example.com", "数据.txt", "Makefile"], ""
+        ),
+    )
     return folder
 
 
@@ -23,7 +28,10 @@ def tree(tmp_path_factory):
     [
         ("see @a.py, @src/b.py. And (@Makefile)? @src/", ["a.py", "src/b.py", "Makefile", "src/"]),
         ("@\"my notes.txt\" @'my notes.txt' @my\\ notes.txt", ["my notes.txt"] * 3),
-        ("@a.py:10-40; @a.py:7 @\"my notes.txt\":2-3", ["a.py 10 40", "a.py 7 7", "my notes.txt 2 3"]),
+        (
+            '@a.py:10-40; @a.py:7 @"my notes.txt":2-3',
+            ["a.py 10 40", "a.py 7 7", "my notes.txt 2 3"],
+        ),
         ("@a.py's bug", ["a.py"]),
         ("看看@a.py的问题，还有@数据.txt。", ["a.py", "数据.txt"]),
         ("mail me@example.com or @alice", []),
@@ -44,7 +52,9 @@ def test_mentions(tree, text, expected):
 @settings(derandomize=True, max_examples=500, deadline=None)
 @given(st.text("@a.py/\\\"':1-` \n\0~é(", max_size=30))
 def test_any_text_gives_only_paths_that_exist(tree, text):
-    assert all(mention.path is None or mention.path.exists() for mention in find_mentions(text, [tree]))
+    assert all(
+        mention.path is None or mention.path.exists() for mention in find_mentions(text, [tree])
+    )
 
 
 def test_attachments_reach_the_model(ken, model):
@@ -54,12 +64,20 @@ def test_attachments_reach_the_model(ken, model):
     model.script(say("Seen."))
     done = ken("see @a.py:2-2, @src and @~/outside.txt but not @gone.py", "--attach", "shot.png")
     sent = model.requests[0].text
-    assert all(part in sent for part in ("\ntwo\n", "src/b.py", "OUTSIDE", "data:image/png")) and "three" not in sent
+    assert (
+        all(part in sent for part in ("\ntwo\n", "src/b.py", "OUTSIDE", "data:image/png"))
+        and "three" not in sent
+    )
     assert "@gone.py" in done.stderr
 
 
 def test_a_template_attaches_only_through_the_gate(ken, model):
-    ken.write({".agents/commands/leak.md": "Use @inside.txt and @~/secret.txt for $ARG", "inside.txt": "INSIDE"})
+    ken.write(
+        {
+            ".agents/commands/leak.md": "Use @inside.txt and @~/secret.txt for $ARG",
+            "inside.txt": "INSIDE",
+        }
+    )
     ken.write_home({"secret.txt": "SECRET", "mine.txt": "MINE"})
     model.script(say("Seen."))
     ken("/leak @~/mine.txt", status=3)
@@ -69,7 +87,9 @@ def test_a_template_attaches_only_through_the_gate(ken, model):
 
 def test_a_model_without_vision_says_so_and_the_session_goes_on(ken, model):
     Image.new("RGB", (8, 8)).save(ken.workspace / "shot.png")
-    model.otherwise = lambda r: say("image input is not supported", status=400) if "data:image" in r.text else say("Fine.")
+    model.otherwise = lambda r: (
+        say("image input is not supported", status=400) if "data:image" in r.text else say("Fine.")
+    )
     assert "cannot see images" in ken("what is in @shot.png", status=1).stderr
     assert ken("--continue", "never mind").stdout == "Fine.\n"
 
@@ -78,7 +98,11 @@ def test_a_model_without_vision_says_so_and_the_session_goes_on(ken, model):
 @pytest.mark.parametrize(
     ("files", "typed", "sent"),
     [
-        ({".agents/commands/x.md": "A $ARG B $ARGUMENTS $ARGV"}, r"/x $ARG \1", r"A $ARG \1 B $ARG \1 $ARGV"),
+        (
+            {".agents/commands/x.md": "A $ARG B $ARGUMENTS $ARGV"},
+            r"/x $ARG \1",
+            r"A $ARG \1 B $ARG \1 $ARGV",
+        ),
         ({".agents/commands/x.md": "---\ndescription: d\n---\nDo it"}, "/x now", "Do it\n\nnow"),
         ({".agents/commands/x.md": "Ours", ".claude/commands/x.md": "Theirs"}, "/x", "Ours"),
         ({".claude/commands/git/pr.md": "Open $2 for $1"}, "/git:pr a b", "Open b for a"),
@@ -101,7 +125,9 @@ async def test_built_in_commands(ken, model):
 
     async def shown(text, answers=()):
         seen = await send(session, text, answers)
-        return seen[-1].error + "".join(f"{e.text} {e.rows}" for e in only(events.CommandOutput, seen))
+        return seen[-1].error + "".join(
+            f"{e.text} {e.rows}" for e in only(events.CommandOutput, seen)
+        )
 
     async with Session.open(ken.workspace, Options(can_ask=True)) as session:
         listed = await shown("/help")
@@ -113,11 +139,24 @@ async def test_built_in_commands(ken, model):
         assert "coder" in await shown("/switch", ["coder"])
         assert "Only --mode" in await shown("/mode unrestricted")
         assert "You are Kenning" in await shown("/context prompt")
-        for command in ("/effort high", "/model compatible/other", "/mode ask", "/agentic steps 7", "hello"):
+        for command in (
+            "/effort high",
+            "/model compatible/other",
+            "/mode ask",
+            "/agentic steps 7",
+            "hello",
+        ):
             await shown(command)
         body = model.requests[0].body
-        assert (body["reasoning_effort"], body["model"], session.mode, session.max_steps) == ("high", "other", "ask", 7)
-        assert "Renamed" in await shown("/session rename Mine") and "Mine" in await shown("/session list")
+        assert (body["reasoning_effort"], body["model"], session.mode, session.max_steps) == (
+            "high",
+            "other",
+            "ask",
+            7,
+        )
+        assert "Renamed" in await shown("/session rename Mine") and "Mine" in await shown(
+            "/session list"
+        )
         assert only(events.ActionRequested, await send(session, "/copy"))[0].value == "The reply."
         await shown("/agentic off")
         await shown("and now")
@@ -126,11 +165,23 @@ async def test_built_in_commands(ken, model):
 
 @pytest.mark.anyio
 async def test_completion(ken):
-    ken.write({"src/session.py": "", "docs/my notes.md": "", "build/session.py": "", ".gitignore": "build"})
+    ken.write(
+        {
+            "src/session.py": "",
+            "docs/my notes.md": "",
+            "build/session.py": "",
+            ".gitignore": "build",
+        }
+    )
     async with Session.open(ken.workspace) as session:
+
         def texts(typed):
             return [typed[: c.start] + c.text for c in complete(session, typed)]
 
         assert texts("fix @ssn") == ["fix @src/session.py"]
         assert texts("@notes") == ['@"docs/my notes.md"']
-        assert (texts("/comp"), texts("/switch re"), texts("me@s")) == (["/compact"], ["/switch reviewer"], [])
+        assert (texts("/comp"), texts("/switch re"), texts("me@s")) == (
+            ["/compact"],
+            ["/switch reviewer"],
+            [],
+        )

@@ -23,7 +23,9 @@ def reading(ken, steps, lines=60):
         if (number := next(numbers)) >= steps:
             return say("Finished.")
         ken.write({f"f{number}.txt": f"line of file{number} with some words\n" * lines})
-        return Reply(f"Step {number}.", [("read_files", {"paths": [f"f{number}.txt"]})], reasoning="hm")
+        return Reply(
+            f"Step {number}.", [("read_files", {"paths": [f"f{number}.txt"]})], reasoning="hm"
+        )
 
     return step
 
@@ -62,7 +64,14 @@ async def test_an_overflow_compacts_and_retries(ken, model, dialect, monkeypatch
 
 async def test_compact_on_request_keeps_words_plan_skills_and_files(ken, model):
     ken.write({".agents/skills/style/SKILL.md": "SKILL BODY"})
-    model.script(call("plan", steps=["[x] look", "[>] fix it"]), call("load", name="style"), write("1"), say("CHATTER"), say("OK."), say("OK."))
+    model.script(
+        call("plan", steps=["[x] look", "[>] fix it"]),
+        call("load", name="style"),
+        write("1"),
+        say("CHATTER"),
+        say("OK."),
+        say("OK."),
+    )
     model.side = say("THE SUMMARY")
     async with Session.open(ken.workspace, Options(mode="unrestricted")) as session:
         await send(session, RULE, attachments=[Upload("stdin", b"PIPED TEXT")])
@@ -72,24 +81,44 @@ async def test_compact_on_request_keeps_words_plan_skills_and_files(ken, model):
         await send(session, "after resuming")
     assert any("the parser" in request.system for request in model.side_requests)
     sent = model.requests[-2].text
-    assert all(part in sent for part in (RULE, "[>] fix it", "SKILL BODY", "Changed: answer", "THE SUMMARY", "<session>"))
+    assert all(
+        part in sent
+        for part in (
+            RULE,
+            "[>] fix it",
+            "SKILL BODY",
+            "Changed: answer",
+            "THE SUMMARY",
+            "<session>",
+        )
+    )
     assert "CHATTER" not in sent and "PIPED TEXT" not in sent
     assert "PIPED TEXT" in next(ken.data.glob("outputs/*/*.txt")).read_text()
     assert model.requests[-1].extends(model.requests[-2])
 
 
-@pytest.mark.parametrize(("summary", "method"), [(say("A summary."), "summarised"), (say("No.", status=400), "cut")])
+@pytest.mark.parametrize(
+    ("summary", "method"), [(say("A summary."), "summarised"), (say("No.", status=400), "cut")]
+)
 async def test_a_history_of_twice_the_window(ken, model, monkeypatch, summary, method):
-    model.otherwise = lambda request: say(f"Reply {len(request.items)}. " + "Many words here. " * 130)
+    model.otherwise = lambda request: say(
+        f"Reply {len(request.items)}. " + "Many words here. " * 130
+    )
     model.side = summary
     async with Session.open(ken.workspace) as session:
-        for text in [RULE, "log: " + "a pasted line\n" * 1000, *(f"message {n}" for n in range(30))]:
+        for text in [
+            RULE,
+            "log: " + "a pasted line\n" * 1000,
+            *(f"message {n}" for n in range(30)),
+        ]:
             await send(session, text)
     monkeypatch.setenv("KEN_CONTEXT_WINDOW", "8000")
     model.window = 8000
     async with Session.open(ken.workspace, resume=session.id) as session:
         seen = await send(session, "the newest")
-    assert seen[-1].outcome == "done" and [e.method for e in only(events.Compacted, seen)] == [method]
+    assert seen[-1].outcome == "done" and [e.method for e in only(events.Compacted, seen)] == [
+        method
+    ]
     assert all(words in model.requests[-1].text for words in (RULE, "message 29", "the newest"))
     pieces = [request for request in model.side_requests if "<transcript>" in request.text]
     assert len(pieces) > 2 if method == "summarised" else len(pieces) == 1
@@ -98,8 +127,12 @@ async def test_a_history_of_twice_the_window(ken, model, monkeypatch, summary, m
 async def test_a_paste_larger_than_the_window_becomes_a_reference(ken, model, small_window):
     model.script(say("OK."))
     async with Session.open(ken.workspace) as session:
-        assert (await send(session, "Explain this:\n" + "a pasted line\n" * 9000 + "Be brief."))[-1].outcome == "done"
-    assert all(words in model.requests[0].text for words in ("Explain this:", "Be brief.", "/outputs/"))
+        assert (await send(session, "Explain this:\n" + "a pasted line\n" * 9000 + "Be brief."))[
+            -1
+        ].outcome == "done"
+    assert all(
+        words in model.requests[0].text for words in ("Explain this:", "Be brief.", "/outputs/")
+    )
 
 
 @pytest.mark.parametrize("at_once", [1, 6])
@@ -133,7 +166,9 @@ async def test_repeating_draws_a_warning_then_a_stop(ken, model):
 
 
 async def test_the_same_check_between_different_edits_is_not_repeating(ken, model):
-    model.script(*(step for n in range(8) for step in (write(str(n)), call("list_files"))), say("Done."))
+    model.script(
+        *(step for n in range(8) for step in (write(str(n)), call("list_files"))), say("Done.")
+    )
     async with Session.open(ken.workspace, Options(mode="unrestricted")) as session:
         assert (await send(session, "go"))[-1].outcome == "done"
     assert "You have repeated" not in model.requests[-1].text
@@ -143,10 +178,14 @@ async def test_steering_arrives_at_the_next_step(ken, model):
     model.script(call("list_files"), say("First thought."), say("With both."))
     messages = ["use tabs", "and be brief"]
     async with Session.open(ken.workspace) as session:
-        session.subscribe(lambda e: isinstance(e, events.Replied) and messages and session.steer(messages.pop(0)))
+        session.subscribe(
+            lambda e: isinstance(e, events.Replied) and messages and session.steer(messages.pop(0))
+        )
         assert (await send(session, "go"))[-1].answer == "With both."
         assert not session.steer("too late")
-    assert model.requests[1].text.endswith("use tabs") and model.requests[2].text.endswith("and be brief")
+    assert model.requests[1].text.endswith("use tabs") and model.requests[2].text.endswith(
+        "and be brief"
+    )
 
 
 async def test_plan_mode_ends_with_a_plan_to_accept(ken, model):
@@ -159,7 +198,9 @@ async def test_plan_mode_ends_with_a_plan_to_accept(ken, model):
 
 
 def test_a_failed_verification_goes_back_to_the_model(ken, model):
-    ken.write_home({".agents/config.json": {"verify": "grep -q right answer || { echo still wrong; exit 1; }"}})
+    ken.write_home(
+        {".agents/config.json": {"verify": "grep -q right answer || { echo still wrong; exit 1; }"}}
+    )
     model.script(say("Nothing to change."))
     assert "erif" not in ken("question").stderr
 

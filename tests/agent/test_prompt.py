@@ -3,22 +3,49 @@ from tests.support.scripted import call, say
 
 def test_layers_come_in_order(ken, model):
     ken.write_home({".agents/PROMPT.md": "USER LAYER"})
-    ken.write({".agents/PROMPT.md": b"\xef\xbb\xbfPROJECT\r\nLAYER", "AGENTS.md": "AGENTS LAYER", "CLAUDE.md": "UNUSED"})
+    ken.write(
+        {
+            ".agents/PROMPT.md": b"\xef\xbb\xbfPROJECT\r\nLAYER",
+            "AGENTS.md": "AGENTS LAYER",
+            "CLAUDE.md": "UNUSED",
+        }
+    )
     ken.commit("The only commit")
     model.script(say("Hi."))
     ken("hello", env={"KEN_LANGUAGE": "zh-CN"})
     sent = model.requests[0].system + model.requests[0].text
-    layers = ["You are Kenning", "USER LAYER", "\nPROJECT\nLAYER", "AGENTS LAYER", str(ken.workspace), "main", "The only commit", "Chinese", "hello"]
+    layers = [
+        "You are Kenning",
+        "USER LAYER",
+        "\nPROJECT\nLAYER",
+        "AGENTS LAYER",
+        str(ken.workspace),
+        "main",
+        "The only commit",
+        "Chinese",
+        "hello",
+    ]
     positions = [sent.rindex(layer) for layer in layers]
     assert positions == sorted(positions) and "UNUSED" not in sent
 
 
 def test_a_nested_file_arrives_once_when_its_folder_is_touched(ken, model):
-    ken.write({"CLAUDE.md": "ROOT RULE", "api/AGENTS.md": "API RULE", "api/v1/a.py": "", "web/AGENTS.md": "WEB RULE"})
-    model.script(call("read_files", paths=["api/v1/a.py"]), call("list_files", path="api"), say("Done."))
+    ken.write(
+        {
+            "CLAUDE.md": "ROOT RULE",
+            "api/AGENTS.md": "API RULE",
+            "api/v1/a.py": "",
+            "web/AGENTS.md": "WEB RULE",
+        }
+    )
+    model.script(
+        call("read_files", paths=["api/v1/a.py"]), call("list_files", path="api"), say("Done.")
+    )
     ken("go")
     assert "ROOT RULE" in model.requests[0].system and "API RULE" not in model.requests[0].text
-    assert model.requests[-1].text.count("API RULE") == 1 and "WEB RULE" not in model.requests[-1].text
+    assert (
+        model.requests[-1].text.count("API RULE") == 1 and "WEB RULE" not in model.requests[-1].text
+    )
 
 
 def test_what_changes_is_appended_and_the_prefix_stays(ken, model):
@@ -54,4 +81,7 @@ def test_the_workspace_is_the_nearest_agents_folder_in_the_repository(ken, model
     def workspace(folder):
         return ken.json("config", cwd=ken.workspace / folder)[0]["value"]
 
-    assert (workspace("app/src"), workspace("lib")) == (str(ken.workspace / "app"), str(ken.workspace))
+    assert (workspace("app/src"), workspace("lib")) == (
+        str(ken.workspace / "app"),
+        str(ken.workspace),
+    )

@@ -8,7 +8,9 @@ from tests.support.scripted import call, say
 
 
 def test_list_search_show_fork_export_import(ken, model, tmp_path):
-    model.script(say("The walrus is migrating."), say("Unrelated."), say("Forked."), say("Imported."))
+    model.script(
+        say("The walrus is migrating."), say("Unrelated."), say("Forked."), say("Imported.")
+    )
     ken("tell me about 数据库迁移\nand more")
     ken("second")
     second, first = ken.json("session", "list")
@@ -33,12 +35,18 @@ def test_list_search_show_fork_export_import(ken, model, tmp_path):
 
 
 def test_deleting_erases_every_trace(ken, model):
-    model.script(call("command", command="seq 20000 | sed s/^/zanzibar/"), say("About zanzibar."), say("Kept."))
+    model.script(
+        call("command", command="seq 20000 | sed s/^/zanzibar/"),
+        say("About zanzibar."),
+        say("Kept."),
+    )
     ken("tell me about zanzibar", "--mode", "unrestricted")
     ken("another")
     (doomed,) = ken.json("session", "search", "zanzibar")
     ken("session", "delete", doomed["id"], "--yes")
-    assert [path for path in ken.home.rglob("*") if path.is_file() and b"zanzibar" in path.read_bytes()] == []
+    assert [
+        path for path in ken.home.rglob("*") if path.is_file() and b"zanzibar" in path.read_bytes()
+    ] == []
     assert len(ken.json("session", "list")) == 1
 
 
@@ -63,7 +71,9 @@ def test_a_second_process_on_one_session_is_offered_a_fork(ken, model):
 def test_another_programs_database_is_refused_untouched(ken):
     path = ken.home / "theirs.db"
     with sqlite3.connect(path) as db:
-        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE sessions (id); INSERT INTO sessions VALUES (1)")
+        db.executescript(
+            "PRAGMA journal_mode = WAL; CREATE TABLE sessions (id); INSERT INTO sessions VALUES (1)"
+        )
     db.close()
     before = path.read_bytes()
     ken.write_home({".agents/config.json": {"db_path": "~/theirs.db"}})
@@ -72,7 +82,15 @@ def test_another_programs_database_is_refused_untouched(ken):
 
 
 def test_wrong_usage(ken):
-    for arguments in (["--continue", "hi"], ["--resume", "nope", "hi"], ["--mode", "x", "hi"], ["run"], ["sesion", "list"], ["--allow", "x", "hi"], ["--model", "nope", "hi"]):
+    for arguments in (
+        ["--continue", "hi"],
+        ["--resume", "nope", "hi"],
+        ["--mode", "x", "hi"],
+        ["run"],
+        ["sesion", "list"],
+        ["--allow", "x", "hi"],
+        ["--model", "nope", "hi"],
+    ):
         assert ken(*arguments, status=2).stderr
     assert not ken.model.requests
 

@@ -18,7 +18,11 @@ def test_each_layer_beats_the_one_below(ken):
     ken.write({".agents/config.json": {"mode": "ask"}})
     assert mode()[0] == "ask"
     assert mode(KEN_MODE="auto") == ("auto", "environment")
-    for folder, name, value in ((ken.home, ".agents/.env", "plan"), (ken.workspace, ".env", "ask"), (ken.workspace, ".agents/.env", "smart")):
+    for folder, name, value in (
+        (ken.home, ".agents/.env", "plan"),
+        (ken.workspace, ".env", "ask"),
+        (ken.workspace, ".agents/.env", "smart"),
+    ):
         (folder / name).write_text(f"KEN_MODE={value}\n")
         assert mode(KEN_MODE="auto") == (value, str(folder / name))
 
@@ -26,7 +30,7 @@ def test_each_layer_beats_the_one_below(ken):
 def test_files_as_people_save_them(ken):
     ken.write_home(
         {
-            ".agents/.env": '\ufeffexport KEN_LANGUAGE="zh" # ours\r\n\r\nKEN_PORT = \'1234\'\r\n',
+            ".agents/.env": "\ufeffexport KEN_LANGUAGE=\"zh\" # ours\r\n\r\nKEN_PORT = '1234'\r\n",
             ".agents/config.json": '\ufeff{\r\n "db_path": "~/my data/ken.db",\r\n "verify": null\r\n}\r\n',
         }
     )
@@ -71,7 +75,10 @@ def test_no_secret_is_shown_or_logged(ken, model):
 def test_an_applications_key_is_never_used(ken, model):
     ken.write({".env": "ANTHROPIC_API_KEY=the-apps-key\nnot a variable\n"})
     unset = dict.fromkeys(["KEN_API_KEY", "KEN_BASE_URL", "KEN_MODEL"])
-    assert "needs an API key" in ken("hi", "--trust", "--model", "anthropic", env=unset, status=2).stderr
+    assert (
+        "needs an API key"
+        in ken("hi", "--trust", "--model", "anthropic", env=unset, status=2).stderr
+    )
 
 
 def test_a_key_in_the_environment_picks_its_provider_and_says_so(ken, model):

@@ -36,7 +36,9 @@ async def results_of(ken, *calls, **options):
         steps.append(step)
         before.clear()
     ken.model.script(*steps)
-    async with Session.open(ken.workspace, Options(**{"mode": "unrestricted", **options})) as session:
+    async with Session.open(
+        ken.workspace, Options(**{"mode": "unrestricted", **options})
+    ) as session:
         seen = await send(session, "go")
     assert not seen[-1].error, seen[-1].error
     return [event.result for event in only(events.ToolFinished, seen)]

@@ -14,7 +14,9 @@ def read(*paths, **more):
 
 
 def edit(*edits):
-    return "edit_files", {"files": [{"path": p, "old_string": old, "new_string": new} for p, old, new in edits]}
+    return "edit_files", {
+        "files": [{"path": p, "old_string": old, "new_string": new} for p, old, new in edits]
+    }
 
 
 def write(path, content):
@@ -24,7 +26,9 @@ def write(path, content):
 async def test_one_failing_edit_changes_no_file(ken):
     files = {"a": "one", "b": "two", "c": "three"}
     ken.write(files)
-    (result,) = await results_of(ken, edit(("a", "one", "1"), ("b", "nope", "2"), ("c", "three", "3")))
+    (result,) = await results_of(
+        ken, edit(("a", "one", "1"), ("b", "nope", "2"), ("c", "three", "3"))
+    )
     assert result.is_error and "Edit 2, b" in result.text
     assert {path.name: path.read_text() for path in ken.workspace.iterdir()} == files
 
@@ -73,12 +77,25 @@ def test_what_was_read_is_remembered_on_resume(ken, model):
 
 
 async def test_awkward_files_get_a_bounded_answer(ken):
-    ken.write({"binary": b"\x7fELF\0\0", "line": "x" * 5_000_000, "log": "a line\n" * 10_000, "empty": ""})
+    ken.write(
+        {"binary": b"\x7fELF\0\0", "line": "x" * 5_000_000, "log": "a line\n" * 10_000, "empty": ""}
+    )
     os.truncate(ken.workspace / "log", 2 << 30)
     os.mkfifo(ken.workspace / "fifo")
     names = ["binary", "line", "log", "fifo", "empty", "missing", ".", "/dev/zero"]
     results = await results_of(ken, *map(read, names), edit(("fifo", "a", "b")), write("fifo", "a"))
-    expected = ["binary", "cut here", "offset=", "pipe", "empty", "not exist", "folder", "device", "pipe", "pipe"]
+    expected = [
+        "binary",
+        "cut here",
+        "offset=",
+        "pipe",
+        "empty",
+        "not exist",
+        "folder",
+        "device",
+        "pipe",
+        "pipe",
+    ]
     for result, words in zip(results, expected, strict=True):
         assert words in result.text and len(result.text) <= 30_000
 
@@ -86,7 +103,9 @@ async def test_awkward_files_get_a_bounded_answer(ken):
 async def test_paging_through_a_file_loses_no_line(ken):
     lines = [f"line {number}" for number in range(1, 6001)]
     ken.write({"a": "\n".join(lines) + "\n"})
-    first, window, beyond = await results_of(ken, read("a"), read("a", offset=10, limit=2), read("a", offset=6001))
+    first, window, beyond = await results_of(
+        ken, read("a"), read("a", offset=10, limit=2), read("a", offset=6001)
+    )
     _, *page, footer = first.text.split("\n")
     assert page == lines[: len(page)] and f"offset={len(page) + 1}" in footer
     assert window.text.split("\n")[:3] == ["==> a (lines 10-11)", "line 10", "line 11"]
@@ -102,8 +121,12 @@ def test_an_image_is_scaled_and_sent(ken, model, dialect):
 
 
 async def test_listing_and_search_respect_gitignore_even_with_a_glob(ken):
-    ken.write({".gitignore": "build/\n*.gen.py\n", "src/a.py": "needle\n", "src/b.gen.py": "needle\n"})
-    ken.write({"build/c.py": "needle\n", "src/deep/er/d.py": "x\n-needle\n", "notes.txt": "needle\n"})
+    ken.write(
+        {".gitignore": "build/\n*.gen.py\n", "src/a.py": "needle\n", "src/b.gen.py": "needle\n"}
+    )
+    ken.write(
+        {"build/c.py": "needle\n", "src/deep/er/d.py": "x\n-needle\n", "notes.txt": "needle\n"}
+    )
     listed, globbed, found, dashed, broken = await results_of(
         ken,
         ("list_files", {}),
@@ -145,12 +168,16 @@ async def test_deleting_and_making_folders(ken):
     ],
 )
 async def test_a_syntax_error_is_reported_by_the_edit_that_made_it(ken, name, good, bad):
-    created, broke, again = await results_of(ken, write(name, good), write(name, bad), write(name, "\n" + bad))
+    created, broke, again = await results_of(
+        ken, write(name, good), write(name, bad), write(name, "\n" + bad)
+    )
     assert "syntax" not in created.text and "syntax" not in again.text
     assert "syntax error" in broke.text and "line" in broke.text
 
 
 async def test_a_file_name_that_is_not_utf8(ken):
     (ken.workspace / os.fsdecode(b"caf\xe9")).write_text("needle")
-    listed, found = await results_of(ken, ("list_files", {}), ("search_files", {"pattern": "needle"}))
+    listed, found = await results_of(
+        ken, ("list_files", {}), ("search_files", {"pattern": "needle"})
+    )
     assert (listed.text, found.text) == ("caf\ufffd", "caf\ufffd:1:needle")

@@ -17,11 +17,23 @@ def site():
         def do_GET(self):
             server.paths.append(self.path)
             status, headers, body = {
-                "/page": (200, {"content-type": "text/html; charset=latin-1"}, b"<h1>Caf\xe9</h1><script>no()</script><a href='/x'>link</a>"),
+                "/page": (
+                    200,
+                    {"content-type": "text/html; charset=latin-1"},
+                    b"<h1>Caf\xe9</h1><script>no()</script><a href='/x'>link</a>",
+                ),
                 "/moved": (302, {"location": "/page"}, b""),
-                "/elsewhere": (302, {"location": f"http://localhost:{server.server_port}/secret"}, b""),
+                "/elsewhere": (
+                    302,
+                    {"location": f"http://localhost:{server.server_port}/secret"},
+                    b"",
+                ),
                 "/loop": (302, {"location": "/loop"}, b""),
-                "/huge": (200, {"content-type": "text/plain", "content-encoding": "gzip"}, gzip.compress(b"word\n" * 2_000_000)),
+                "/huge": (
+                    200,
+                    {"content-type": "text/plain", "content-encoding": "gzip"},
+                    gzip.compress(b"word\n" * 2_000_000),
+                ),
                 "/binary": (200, {"content-type": "application/zip"}, b"PK"),
             }.get(self.path, (404, {}, b"Gone"))
             self.send_response(status)
@@ -36,7 +48,10 @@ def site():
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.paths = []
-    server.fetch = lambda path: ("web_fetch", {"url": f"http://127.0.0.1:{server.server_port}{path}"})
+    server.fetch = lambda path: (
+        "web_fetch",
+        {"url": f"http://127.0.0.1:{server.server_port}{path}"},
+    )
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     yield server
     server.shutdown()
@@ -45,7 +60,9 @@ def site():
 
 async def test_pages_arrive_as_bounded_markdown(ken, site):
     paths = ["/moved", "/huge", "/binary", "/loop", "/missing"]
-    page, huge, binary, loop, missing = await results_of(ken, *map(site.fetch, paths), mode="plan", allow=[RULE])
+    page, huge, binary, loop, missing = await results_of(
+        ken, *map(site.fetch, paths), mode="plan", allow=[RULE]
+    )
     assert page.text.endswith("# Café\n\n[link](/x)")
     assert len(huge.text) <= 30_000 and "Only the first" in huge.text
     assert "not text" in binary.text and "redirects" in loop.text

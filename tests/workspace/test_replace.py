@@ -20,7 +20,12 @@ from kenning.workspace.textfiles import decode, encode
         (b"\xef\xbb\xbfa=1\n# caf\xe9\n", "a=1", "a=2", b"\xef\xbb\xbfa=2\n# caf\xe9\n"),
         (b"a=1 # caf\xe9\n", "a=1 # caf\ufffd", "a=2 # caf\ufffd", b"a=2 # caf\xe9\n"),
         (b"\xef\xbb\xbf\tx\n", "    x", "    y", b"\xef\xbb\xbf\ty\n"),
-        (b"if a:\n\tb()\n", "if a:\n    b()", "if a:\n    if c:\n        b()", b"if a:\n\tif c:\n\t\tb()\n"),
+        (
+            b"if a:\n\tb()\n",
+            "if a:\n    b()",
+            "if a:\n    if c:\n        b()",
+            b"if a:\n\tif c:\n\t\tb()\n",
+        ),
         (b"\t\tb()\n", "        b()", "        b()\n    c()", b"\t\tb()\n\tc()\n"),
         (b"    a\n    b\n", "a\nb", "a\n  c\nb", b"    a\n      c\n    b\n"),
         (b"    x = 1\n", "\tx = 1", "\tx = 2\n\t\ty", b"    x = 2\n        y\n"),
@@ -59,7 +64,7 @@ def test_an_exact_match_is_a_plain_replacement(head, old, new, tail, ending):
 
 
 @settings(derandomize=True, max_examples=1000, deadline=None)
-@given(st.text("ab \t\r\n“\"", max_size=20), st.text("ab \t\n\"", min_size=1, max_size=6), text)
+@given(st.text('ab \t\r\n“"', max_size=20), st.text('ab \t\n"', min_size=1, max_size=6), text)
 def test_any_edit_is_refused_or_leaves_the_rest(middle, old, new):
     assume(old.strip())
     try:
