@@ -58,7 +58,7 @@ class McpAccess:
         self._waited_for.update(new)
         if starting := [server for server in new if server.state in ("idle", "starting")]:
             names = ", ".join(server.name for server in starting)
-            self._session.emit(Notice(f"Starting {names} to learn its tools."))
+            self._session.emit(Notice(f"Asking MCP servers for their tools: {names}."))
             with suppress(TimeoutError):
                 async with asyncio.timeout(FIRST_START_SECONDS):
                     await asyncio.gather(*(server.start() for server in starting))

@@ -27,7 +27,6 @@ from kenning.frontends.cli.common import (
 )
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.words import counted, shorten
-from kenning.tools.mcp.server import Server
 
 T = TypeVar("T")
 
@@ -175,7 +174,7 @@ def login(project: Project, name: str, no_open: bool, agent: str | None) -> None
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
     async def log_in(pool: McpPool) -> None:
-        server: Server = pool.find(name, _agent(project, agent))
+        server = pool.find(name, _agent(project, agent))
         await server.login(show)
         if server.error:
             raise KenError(f"Logged in, but {name} did not start. {server.error}")
@@ -192,6 +191,18 @@ def logout(project: Project, name: str, agent: str | None) -> None:
     """Delete a server's OAuth tokens."""
     _with_pool(project, lambda pool: pool.find(name, _agent(project, agent)).logout())
     say(f"Logged out of {name}.")
+
+
+@command.command("serve")
+@with_project
+def serve(project: Project) -> None:
+    """Offer this project's knowledge to another assistant, over stdio.
+
+    What that assistant adds is an observation, until you confirm it with `ken memory review`.
+    """
+    from kenning.frontends.mcp_server import build_server
+
+    build_server(project).run()
 
 
 def _added(project: Project, name: str, server: McpServer, is_global: bool) -> None:

@@ -4,6 +4,7 @@ The SDK's own transport lets a server outlive a killed parent, and buffers a lin
 """
 
 import asyncio
+import json
 import os
 import shutil
 import signal
@@ -18,6 +19,7 @@ from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
 from kenning.protocol.errors import ToolError
+from kenning.protocol.words import valid_unicode
 from kenning.tools.mcp.launch import Program
 from kenning.tools.mcp.log import ServerLog
 
@@ -55,18 +57,20 @@ async def run_program(
             start_new_session=True,
             pass_fds=[watched],
         )
-        errors = asyncio.create_task(_copy_errors(process, log))
+        errors = asyncio.create_task(_copy(process.stderr, log.write))
 
         async def listen() -> None:
             with incoming:
                 await _read_messages(process, incoming, log)
                 await asyncio.wait([errors], timeout=GRACE_SECONDS)  # for its last words
                 on_end()
+            await _copy(process.stdout, len)  # a pipe closes only once it is read to the end
 
         pumps = [errors, *map(asyncio.create_task, (listen(), _write_messages(process, outgoing)))]
         try:
             yield received, to_send
         finally:
+            received.close()
             try:
                 await _stop(process)
             finally:
@@ -84,10 +88,10 @@ def _check(program: Program, env: Mapping[str, str]) -> None:
         raise ToolError(f"There is no program {command!r}. {fix}.")
 
 
-async def _copy_errors(process: Process, log: ServerLog) -> None:
-    assert process.stderr
-    while chunk := await process.stderr.read(_CHUNK_BYTES):
-        log.write(chunk)
+async def _copy(pipe: asyncio.StreamReader | None, take: Callable[[bytes], object]) -> None:
+    assert pipe
+    while chunk := await pipe.read(_CHUNK_BYTES):
+        take(chunk)
         await asyncio.sleep(0)  # a read with data waiting does not yield
 
 
@@ -113,9 +117,11 @@ async def _read_messages(
 def _parse(line: bytearray, log: ServerLog) -> SessionMessage | None:
     """What is not a message is something that the server printed, which goes to its log."""
     start = line.find(b"{")  # it may have printed without a newline
-    if start >= 0:
-        with suppress(ValueError):
-            text = line[start:].decode(errors="replace")
+    if start >= 0 and b"jsonrpc" in line:
+        with suppress(ValueError, RecursionError):
+            # JavaScript cuts emoji in half, and the SDK's parser would drop the whole answer.
+            parsed = json.loads(line[start:].decode(errors="replace"))
+            text = valid_unicode(json.dumps(parsed, ensure_ascii=False))
             return SessionMessage(jsonrpc_message_adapter.validate_json(text, by_name=False))
     log.write(bytes(line) + b"\n")
     return None
