@@ -48,7 +48,8 @@ def test_create_list_run_and_delete(ken, model):
     [
         {".agents/agents/a/agent.yaml": "\ufeffprompt: |\r\n  BE BRIEF\r\ntools: [read_files]\r\n"},
         {
-            ".agents/agents/a/agent.md": "\ufeff---\r\ndescription: Use when: asked\r\ntools: read_files\r\nversion: 1\r\n---\r\nBE BRIEF\r\n"
+            ".agents/agents/a/agent.md": "\ufeff---\r\ndescription: Use when: asked\r\n"
+            "tools: read_files\r\nversion: 1\r\n---\r\nBE BRIEF\r\n"
         },
         {
             ".claude/agents/a.md": "---\nname: a\ntools: Read, WebSearch\nmodel: inherit\ncolor: red\n---\nBE BRIEF"

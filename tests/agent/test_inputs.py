@@ -131,8 +131,11 @@ async def test_built_in_commands(ken, model):
 
     async with Session.open(ken.workspace, Options(can_ask=True)) as session:
         listed = await shown("/help")
-        wanted = "agents switch model effort mode agentic tools mcp permissions memory remember session workspace compact"
-        wanted += " context diff undo redo rewind init status copy clear quit bug-fix review explain test optimize document"
+        wanted = (
+            "agents switch model effort mode agentic tools mcp permissions memory remember session"
+        )
+        wanted += " workspace compact context diff undo redo rewind init status copy clear quit"
+        wanted += " bug-fix review explain test optimize document"
         assert [name for name in wanted.split() if f"'/{name}" not in listed] == []
         assert "Did you mean /compact?" in await shown("/compcat")
         assert "reviewer" in await shown("/switch 2") and session.mode == "plan"

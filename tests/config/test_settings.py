@@ -99,8 +99,9 @@ def test_a_cloned_project_gets_nothing_before_trust_and_asks_again_after_a_chang
         assert not theirs.requests and not (ken.workspace / "hooked").exists()
 
         question = ken("trust", status=2).stdout
-        assert "touch hooked" in question and f"KEN_API_KEY to = {theirs.url}/v1" not in question
-        assert any("KEN_API_KEY" in line and theirs.url in line for line in question.splitlines())
+        assert (
+            "touch hooked" in question and f"sends your KEN_API_KEY to {theirs.url}/v1" in question
+        )
         ken("trust", "--yes", env={"KEN_SESSION": "x"}, status=2)
         ken("hi", "--trust", env={"KEN_SESSION": "x"}, status=2)
         ken("trust", "--yes")

@@ -49,6 +49,11 @@ class Conversation:
         return max(self._estimate + self._correction, self._estimate * 3 // 4)
 
     @property
+    def uncounted_tokens(self) -> int:
+        """The part of `tokens` that is only our estimate."""
+        return self._estimate - self._counted_up_to
+
+    @property
     def undercount(self) -> float:
         """The provider's count over our estimate."""
         return min(self.tokens / max(self._estimate, 1), 2)
@@ -87,6 +92,7 @@ class Conversation:
                 if entry.usage and entry.usage.input_tokens:
                     counted = entry.usage.input_tokens + history.message_tokens(entry)
                     self._correction = counted - self._estimate
+                    self._counted_up_to = self._estimate
                 for part in entry.parts:
                     if isinstance(part, Text | ToolResult):
                         self.seen.update(part.seen)
@@ -102,7 +108,7 @@ class Conversation:
     def _reset(self, messages: list[Message]) -> None:
         self._messages: list[Message] = []
         self.notes: dict[str, Text] = {}  # the newest in the context with each label
-        self._repaired = self._correction = 0
+        self._repaired = self._correction = self._counted_up_to = 0
         self._estimate: int = self.fixed_tokens
         for message in messages:
             self._append(history.without_reasoning(message))

@@ -61,6 +61,7 @@ def describe_settings(project: Project) -> list[SettingRow]:
     rows += [
         SettingRow(claim.setting, "(left out until `ken trust`)", claim.source)
         for claim in project.left_out
+        if not claim.is_about_a_key
     ]
     secrets = settings.secrets()
     return [SettingRow(row.name, redact(row.value, secrets), row.source) for row in rows]

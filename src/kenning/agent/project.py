@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from kenning.agent.chatlogs import adopt_chatlogs
 from kenning.config.agents import BUILT_IN, Agent, read_agents
-from kenning.config.levels import read_level
+from kenning.config.files import broken, line_of
+from kenning.config.levels import Level, read_level
 from kenning.config.settings import Settings
 from kenning.config.trust import (
     Claim,
@@ -19,7 +20,9 @@ from kenning.config.trust import (
     is_trusted,
     refuse_under_session,
 )
+from kenning.memory.identity import identify
 from kenning.models.endpoints import Resolver
+from kenning.permissions.rules import parse_rule
 from kenning.protocol.entries import SessionInfo
 from kenning.protocol.errors import SessionBusyError, UsageError
 from kenning.store.database import connect
@@ -43,7 +46,7 @@ class Project:
         if trust:
             refuse_under_session("trust a workspace")
         self.root = find_workspace() if folder is None else existing_folder(folder)
-        self._trusted_for_now = trust
+        self.trusted_for_now = trust
         self._shared: dict[Callable[[Project], Any], Any] = {}
         self.reload()
 
@@ -57,6 +60,7 @@ class Project:
 
     @cached_property
     def store(self) -> SessionStore:
+        identify(self.db, self.root)  # a project that has moved keeps its conversations
         return SessionStore(self.db)
 
     def reload(self) -> None:
@@ -74,13 +78,15 @@ class Project:
                     claims += Resolver(Settings([*levels, level])).key_claims()
             except UsageError as error:
                 problem = error  # it must not stop a user who does not trust the workspace anyway
-            trusted = self._trusted_for_now or is_trusted(self.root, claims)
+            trusted = self.trusted_for_now or is_trusted(self.root, claims)
             if problem and not trusted:
                 warnings.append(str(problem))
             levels.append(level if trusted else level.untrusted())
             for name, agent in own.items():
                 if agent.origin != "claude" or name not in agents or agents[name].path is None:
                     agents[name] = agent if trusted else agent.untrusted()
+        for level in levels:
+            _check_rules(level)
         self.settings = Settings(levels)
         self.agents, self.claims, self.trusted, self.warnings = agents, claims, trusted, warnings
 
@@ -156,3 +162,12 @@ class Project:
                 await instance.aclose()
         if "db" in self.__dict__:
             self.db.close()
+
+
+def _check_rules(level: Level) -> None:
+    rules = level.config.permissions
+    for text in [*rules.allow, *rules.ask, *rules.deny]:
+        try:
+            parse_rule(text)
+        except UsageError as error:
+            raise broken(level.config_path, line_of(level.config_path, text), str(error)) from error

@@ -1,5 +1,6 @@
 """Builds the fixed start of a session's requests: the system prompt and the tools."""
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,18 +26,20 @@ async def gather_tools(session: "Session") -> dict[str, Tool]:
     if not session.tools_enabled:
         return {}
     found = [*WORKSPACE_TOOLS, *[t for feature in session.features for t in await feature.tools()]]
-    allowed = session.agent.fields.tools
-    if allowed is None:
-        found = [tool for tool in found if tool.essential or not session.model.is_small]
-    else:
+    # MCP applies the agent's and the parent's limits to its own tools, which may need `load`.
+    own_limits = ["mcp_*", *(["load"] if any(tool.name == "mcp_call" for tool in found) else [])]
+
+    def within(names: Iterable[str]) -> list[Tool]:
+        patterns = [*own_limits, *names]
+        return [tool for tool in found if any(fnmatchcase(tool.name, name) for name in patterns)]
+
+    if (allowed := session.agent.fields.tools) is not None:
         _check_names(session, allowed)
-        found = [tool for tool in found if any(fnmatchcase(tool.name, name) for name in allowed)]
-    if session.parent:  # it may use none of Kenning's own tools that its parent lacks
-        found = [
-            tool
-            for tool in found
-            if tool.name in session.parent.tools or tool.name.startswith("mcp_")
-        ]
+        found = within(allowed)
+    elif session.model.is_small:
+        found = [tool for tool in found if tool.essential]
+    if session.parent:
+        found = within(session.parent.tools)
     return {tool.name: tool for tool in [*found, *session.added_tools]}
 
 

@@ -40,7 +40,8 @@ async def next_reply(session: "Session") -> Message:
 def build_request(session: "Session") -> Request:
     conversation, fields = session.conversation, session.agent.fields
     assert conversation.setup
-    room = session.window - conversation.tokens - session.window // 50
+    margin = conversation.uncounted_tokens // 4 + session.window // 100
+    room = session.window - conversation.tokens - margin
     return Request(
         system=conversation.setup.system,
         tools=conversation.setup.tools,

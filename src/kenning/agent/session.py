@@ -21,9 +21,21 @@ from kenning.agent.turn import Turn
 from kenning.config.agents import DEFAULT_AGENT, find_agent
 from kenning.models.model import Model
 from kenning.protocol.effects import Mode, stricter
-from kenning.protocol.entries import Spend
+from kenning.protocol.entries import Shown, Spend
 from kenning.protocol.errors import KenError
-from kenning.protocol.events import Answer, Emit, Event, Question, StateChanged, TurnEnded
+from kenning.protocol.events import (
+    Answer,
+    Compacted,
+    Emit,
+    Event,
+    FilesChanged,
+    Learned,
+    Question,
+    Recalled,
+    StateChanged,
+    TurnEnded,
+    Verified,
+)
 from kenning.protocol.messages import Usage
 from kenning.store.sessions import new_session_id
 from kenning.tools.base import Tool, ToolContext
@@ -60,6 +72,7 @@ class Session:
             parent.questions if parent else Questions(can_ask=options.can_ask)
         )
         self.turn = Turn(self)
+        self.chosen_mode = options.mode  # None unless the user picked one for this session
         self._mode = starting_mode(project, options)
         self._running: asyncio.Task[TurnEnded] | None = None
         self._listeners: list[Emit] = []
@@ -139,6 +152,7 @@ class Session:
     def set_mode(self, mode: Mode) -> None:
         """Takes effect at once, even during a turn."""
         self._mode = starting_mode(self.project, replace(self.options, mode=mode))
+        self.chosen_mode = mode
         self.refresh()
         self.emit(StateChanged())
 
@@ -171,6 +185,10 @@ class Session:
         await self.close()
 
     @property
+    def is_watched(self) -> bool:
+        return bool(self._listeners)
+
+    @property
     def is_busy(self) -> bool:
         return bool(self._running and not self._running.done())
 
@@ -195,6 +213,11 @@ class Session:
         return self.parent.top if self.parent else self
 
     def emit(self, event: Event) -> None:
+        if isinstance(event, Recalled | Learned | FilesChanged | Verified | Compacted):
+            if self.turn.hold(event):
+                return
+            if self.is_saved and not event.parent_call:
+                self.conversation.add(Shown(event))
         for listener in list(self._listeners):
             listener(event)
 

@@ -37,13 +37,17 @@ class Announcer:
             await self._ask_for_trust()
         if project.left_out:
             names = ", ".join(
-                dict.fromkeys(c.setting for c in project.left_out if "sends" not in c.setting)
+                dict.fromkeys(c.setting for c in project.left_out if not c.is_about_a_key)
             )
             self.once(
                 f"This workspace is not trusted, so these settings are left out: {names}. "
                 "Review them with `ken trust`.",
                 "warning",
             )
+        elif project.trusted_for_now:
+            for claim in project.claims:
+                if claim.is_about_a_key:
+                    self.once(f"Trusted for this run: {claim}", "warning")
         for warning in project.warnings:
             self.once(warning, "warning")
         session.refresh()

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from kenning.agent.history import standing
-from kenning.protocol.entries import Compaction, Logged, Setup
+from kenning.protocol.entries import Logged, Setup, Shown
 from kenning.protocol.events import (
     Event,
-    Notice,
     PlanUpdated,
     Replied,
     ToolFinished,
@@ -53,8 +52,8 @@ def replay(session_id: str, entries: Sequence[Logged]) -> Iterator[Event]:
         match entry := logged.entry:
             case Setup():
                 model = entry.model
-            case Compaction() if entry.head:
-                yield Notice("The conversation was compacted here.")
+            case Shown():
+                yield entry.event
             case Message(role="user") if is_from_user(entry):
                 yield TurnStarted(
                     session_id, logged.seq, shown_text(entry), model, attachment_names(entry)

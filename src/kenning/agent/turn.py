@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from kenning.agent.attachments import Attachment
@@ -15,6 +16,7 @@ from kenning.agent.transcript import attachment_names, shown_text
 from kenning.protocol.errors import KenError, LimitError
 from kenning.protocol.events import (
     ActionRequested,
+    Event,
     Notice,
     Outcome,
     Steered,
@@ -46,6 +48,7 @@ class Turn:
         self._session = session
         self._work: asyncio.Task[None] | None = None
         self._interrupted = False
+        self._held: list[Event] | None = None
         self.number = 0  # of the user's message in the log; 0 until that is saved
         self.steps = 0
         self.usage = Usage()
@@ -103,8 +106,8 @@ class Turn:
                 self._session.emit(Notice(str(error), "warning"))
                 message = None
             if message:
-                self._session.conversation.add(await self._with_notes(message))
-                self._session.emit(Steered(text))
+                async with self._saving(message):
+                    self._session.emit(Steered(text))
             del self.steering[0]
 
     async def _converse(self, text: str, attachments: Sequence[Attachment]) -> None:
@@ -121,23 +124,33 @@ class Turn:
             shorten(shown_text(message) or ", ".join(attachment_names(message)), TITLE_LENGTH)
         )
         settle_setup(session)
-        self.number = session.conversation.add(await self._with_notes(message)).seq
-        session.emit(
-            TurnStarted(
-                session.id,
-                self.number,
-                shown_text(message),
-                session.model.name,
-                attachment_names(message),
+        async with self._saving(message) as self.number:
+            names = attachment_names(message)
+            session.emit(
+                TurnStarted(session.id, self.number, shown_text(message), session.model.name, names)
             )
-        )
         await run_loop(session)
 
-    async def _with_notes(self, message: Message) -> Message:
-        notes = [
-            note for feature in self._session.features for note in await feature.notes_for(message)
-        ]
-        return Message("user", [*notes, *message.parts])
+    def hold(self, event: Event) -> bool:
+        """What is recalled for a message is shown after that message, though it is found first."""
+        if self._held is not None:
+            self._held.append(event)
+        return self._held is not None
+
+    @asynccontextmanager
+    async def _saving(self, message: Message) -> AsyncIterator[int]:
+        session = self._session
+        held: list[Event] = []
+        self._held = held
+        try:
+            notes = [
+                note for feature in session.features for note in await feature.notes_for(message)
+            ]
+        finally:
+            self._held = None
+        yield session.conversation.add(Message("user", [*notes, *message.parts])).seq
+        for event in held:
+            session.emit(event)
 
     async def _conclude(self, work: "asyncio.Task[None]") -> TurnEnded:
         await asyncio.wait([work])

@@ -159,5 +159,5 @@ def _known_keys(
 
 def line_of(path: Path, key: str) -> int | None:
     text = read_text(path)
-    match = re.search(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[:=]", text)
+    match = re.search(rf"(?<![\w-]){re.escape(key)}([\"']?\s*[:=]|\"\s*[,\]])", text)
     return text.count("\n", 0, match.start()) + 1 if match else None

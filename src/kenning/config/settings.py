@@ -15,7 +15,7 @@ from kenning.config.mcp_servers import McpServer
 from kenning.config.schema import Config, ModelEntry
 from kenning.protocol.effects import MODES, Mode
 from kenning.protocol.errors import UsageError
-from kenning.protocol.words import did_you_mean
+from kenning.protocol.words import did_you_mean, nearest
 from kenning.store.folders import data_folder
 
 T = TypeVar("T")
@@ -74,6 +74,8 @@ class Settings:
                 for path, values in level.env_files.items()
             ),
         ]
+        for layer in self.layers:
+            _check_names(layer)
         self.config = _merge([level.config for level in levels], Config)
         self.offline = _SWITCH[self._one_of("KEN_OFFLINE", tuple(_SWITCH))]
         self.log_level = self._one_of("KEN_LOG_LEVEL", LOG_LEVELS)
@@ -155,6 +157,16 @@ class Settings:
         if value.source == ENVIRONMENT:
             return UsageError(cause)
         return broken(Path(value.source), line_of(Path(value.source), name), cause)
+
+
+def _check_names(layer: Layer) -> None:
+    for name in layer.values if layer.source != ENVIRONMENT else ():
+        is_unknown = name.upper().startswith("KEN_") and name not in VARIABLES
+        if is_unknown and (meant := nearest(name, VARIABLES, cutoff=0.85)):
+            path = Path(layer.source)
+            raise broken(
+                path, line_of(path, name), f"unknown variable {name}. Did you mean {meant}?"
+            )
 
 
 def _config_layer(level: Level) -> Layer:

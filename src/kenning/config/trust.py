@@ -17,12 +17,18 @@ from kenning.store.folders import data_folder, write_private
 class Claim(Struct, frozen=True):
     """One workspace setting that needs trust."""
 
-    source: str  # relative to the workspace
+    source: str  # a file, relative to the workspace; or the variable, for a key's destination
     setting: str
     value: str
     secret: bool = False
 
+    @property
+    def is_about_a_key(self) -> bool:
+        return self.setting.startswith("sends ")
+
     def __str__(self) -> str:
+        if self.is_about_a_key:
+            return f"{self.source} {self.setting} {self.value}"
         return f"{self.source}: {self.setting} = {'(hidden)' if self.secret else self.value}"
 
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from kenning.protocol.events import Compacted, FilesChanged, Learned, Recalled, Verified
 from kenning.protocol.messages import Message, ToolSpec, Usage
 
 
@@ -48,7 +49,13 @@ class Spend(Struct, tag="spend", frozen=True):
     usage: Usage
 
 
-Entry = Message | Setup | Compaction | Rewind | Fork | Spend
+class Shown(Struct, tag="shown", frozen=True):
+    """An event that a reopened conversation shows again. The model never sees it."""
+
+    event: Recalled | Learned | FilesChanged | Verified | Compacted
+
+
+Entry = Shown | Message | Setup | Compaction | Rewind | Fork | Spend
 
 
 class Logged(Struct, frozen=True):

@@ -8,6 +8,8 @@ from kenning.workspace.paths import git_root
 
 # A repository's own config can name programs that even reading commands would start.
 GIT = ("git", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "--no-pager")
+# In a partial clone, reading a missing object would fetch it through such a program.
+_ONLY_READ = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 TIMEOUT_SECONDS = 10
 
 
@@ -20,7 +22,7 @@ def read_git(folder: Path, *arguments: str) -> str:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=TIMEOUT_SECONDS,
-            env={**os.environ, "GIT_OPTIONAL_LOCKS": "0"},
+            env={**os.environ, **_ONLY_READ},
         )
     except (OSError, subprocess.TimeoutExpired):
         return ""

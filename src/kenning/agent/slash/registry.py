@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from kenning.agent.features.mcp import Mcp
 from kenning.agent.slash import choosing, context, conversations, mcp, memory, permissions, undo
 from kenning.agent.slash.base import SlashCommand, slash
 from kenning.protocol.errors import UsageError
@@ -36,6 +37,8 @@ def commands_of(session: "Session") -> dict[str, SlashCommand]:
 
 
 async def run_command(session: "Session", name: str, arguments: str) -> str | None:
+    if ":" in name and name not in commands_of(session):
+        await session.shared(Mcp).discover()  # a server's prompts are unknown until it has started
     commands = commands_of(session)
     name = name if name in commands else _ALIASES.get(name, name)
     if name not in commands:

@@ -7,7 +7,7 @@ import termios
 
 from kenning.agent.session import Session
 from kenning.frontends.cli.common import warn
-from kenning.protocol.events import Answered, ApprovalRequested, Event, Question
+from kenning.protocol.events import Answer, Answered, ApprovalRequested, Event, Question
 
 KEYS = {"yes": "y", "no": "n", "always": "a", "never": "v", "all_edits": "e"}
 
@@ -29,7 +29,7 @@ class Terminal:
             return None
 
     async def settle(self, session: Session, question: Question) -> None:
-        asking = asyncio.create_task(self._ask(session, question))
+        asking = asyncio.create_task(self.ask(question))
 
         def withdraw(event: Event) -> None:
             if isinstance(event, Answered) and event.id == question.id:
@@ -40,8 +40,10 @@ class Terminal:
             asking.cancel()
         await asyncio.wait([asking])
         unsubscribe()
+        if not asking.cancelled():
+            session.answer(question.id, asking.result().choice, asking.result().reason)
 
-    async def _ask(self, session: Session, question: Question) -> None:
+    async def ask(self, question: Question) -> Answer:
         termios.tcflush(self._descriptor, termios.TCIFLUSH)  # typing ahead must not answer it
         warn(_describe(question))
         keys = {
@@ -57,12 +59,11 @@ class Terminal:
         )
         while True:
             warn(menu + hint)
-            word, _, reason = (await self._read_line() or "no").strip().partition(" ")
+            word, _, reason = (await self.read_line() or "no").strip().partition(" ")
             if choice := {"no": "no", **values}.get(word.lower().rstrip(",:")):
-                session.answer(question.id, choice, reason.strip())
-                return
+                return Answer(choice, reason.strip())
 
-    async def _read_line(self) -> str:
+    async def read_line(self) -> str:
         loop, ready = asyncio.get_running_loop(), asyncio.Event()
         print("> ", end="", file=sys.stderr, flush=True)
         loop.add_reader(self._descriptor, ready.set)

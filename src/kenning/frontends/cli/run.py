@@ -77,6 +77,8 @@ async def _turn(launch: Launch, prompt: str, attachments: list[Attachment]) -> i
                 if event.error:
                     warn(f"ken: {event.error}")
     finally:
+        if not launch.as_json:
+            session.subscribe(printer.show)  # something may yet be learned
         await session.close()
         await launch.project.close()
     return status
