@@ -1,0 +1,71 @@
+"""`ken completion`, and the answers that its scripts ask for."""
+
+import click
+from click.shell_completion import CompletionItem, get_completion_class
+
+from kenning.frontends.cli.app import COMMANDS, ken, routed
+from kenning.protocol.errors import KenError, UsageError
+
+VARIABLE = "_KEN_COMPLETE"
+SHELLS = ("bash", "zsh", "fish")
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(SHELLS))
+def command(shell: str) -> None:
+    """Print the completion script for a shell.
+
+    \b
+    bash, in ~/.bashrc:   eval "$(ken completion bash)"
+    zsh, in ~/.zshrc:     eval "$(ken completion zsh)"
+    fish, once:           ken completion fish > ~/.config/fish/completions/ken.fish
+    """
+    print(_completer(ken, shell).source())
+
+
+def complete(group: click.Group, instruction: str) -> int:
+    """Answers a script. `instruction` is as in `bash_complete`."""
+    completer = _completer(group, instruction.partition("_")[0])
+    words, incomplete = completer.get_completion_args()
+    try:
+        words = _routed(words, incomplete)
+        items = [*_own_names(words, incomplete), *completer.get_completions(words, incomplete)]
+    except (KenError, OSError):  # broken settings must not spill onto the command line
+        items = []
+    print("\n".join(map(completer.format_completion, items)))
+    return 0
+
+
+def _completer(group: click.Group, shell: str) -> click.shell_completion.ShellComplete:
+    if not (completer := get_completion_class(shell)):
+        raise UsageError(f"There is no completion for {shell!r}. Shells: {', '.join(SHELLS)}.")
+    return completer(group, {}, "ken", VARIABLE)
+
+
+def _routed(words: list[str], incomplete: str) -> list[str]:
+    """Before any command, options are those of a turn, and a word is a command."""
+    if words and words[0] in COMMANDS:
+        return words
+    if not incomplete.startswith("-") and routed([*words, "doctor"])[0] == "doctor":
+        return []
+    return routed(words) if words else ["run"]
+
+
+def _own_names(words: list[str], incomplete: str) -> list[CompletionItem]:
+    """What click cannot know: folders, and this workspace's agents and models."""
+    if words[-1:] in (["--workspace"], ["--add-dir"]):
+        return [CompletionItem(incomplete, type="dir")]
+    wants_model = words[-1:] == ["--model"] or words == ["model", "use"]
+    if not wants_model and words not in (["agent"], ["agent", "delete"]):
+        return []
+    from kenning.agent.project import Project
+    from kenning.models.providers import PROVIDERS, TIER_ORDER
+
+    project = Project()
+    hosted = (f"{p.name}/{model}" for p in PROVIDERS.values() for model in p.models or ())
+    names = [*project.settings.config.models, *TIER_ORDER, *hosted] if wants_model else project.agents
+    return [
+        CompletionItem(name)
+        for name in dict.fromkeys(names)
+        if name.startswith(incomplete) and name.isprintable()
+    ]
