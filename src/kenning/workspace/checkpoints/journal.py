@@ -1,0 +1,147 @@
+"""The turns, their changes, and the calls that are under way."""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from kenning.workspace.checkpoints.states import Change, State
+
+
+class TurnRecord(Struct, frozen=True):
+    id: int
+    session_id: str
+    number: int
+    title: str
+    changed_at: float
+    owner: str | None  # the process that runs it, until it ends
+    undone_at: float | None
+    ran_commands: int
+    expired: int  # its changes were pruned
+
+
+class Window(Struct):
+    """A time in which a call may write. It is stored, so that it outlasts a crash."""
+
+    kind: Literal["tool", "command", "job"]
+    turn: int
+    owner: str
+    opened: int
+    command: str = ""
+    roots: list[bytes] = []  # watched by scanning
+    states: dict[bytes, State | None] = {}  # watched one by one
+    id: int = 0
+
+
+_encode = msgspec.msgpack.encode
+_decode_change = msgspec.msgpack.Decoder(Change).decode
+_decode_window = msgspec.msgpack.Decoder(Window).decode
+_HAS_CHANGES = "(expired OR EXISTS (SELECT 1 FROM changes WHERE turn = turns.id))"
+
+
+class Journal:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def begin_turn(self, session_id: str, number: int, title: str, owner: str) -> int:
+        found = self.turn(session_id, number)
+        if found:
+            return found.id
+        cursor = self._db.execute(
+            "INSERT INTO turns (session_id, number, title, changed_at, owner) VALUES (?, ?, ?, ?, ?)",
+            (session_id, number, title, time.time(), owner),
+        )
+        return cursor.lastrowid or 0
+
+    def end_turn(self, turn: int) -> None:
+        self._db.execute("UPDATE turns SET owner = NULL WHERE id = ?", (turn,))
+
+    def turn(self, session_id: str, number: int) -> TurnRecord | None:
+        return next(iter(self._turns("session_id = ? AND number = ?", session_id, number)), None)
+
+    def turn_by_id(self, turn: int) -> TurnRecord:
+        return self._turns("id = ?", turn)[0]
+
+    def running_turns(self) -> list[TurnRecord]:
+        return self._turns("owner IS NOT NULL")
+
+    def changed_turns(self, session_id: str | None = None) -> list[TurnRecord]:
+        """In the order of their last change."""
+        where = f"{_HAS_CHANGES} AND session_id = coalesce(?, session_id) ORDER BY changed_at, id"
+        return self._turns(where, session_id)
+
+    def add(self, turn: int, changes: Iterable[Change], *, by_undo: bool = False) -> None:
+        added = self._db.executemany(
+            "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)",
+            ((turn, by_undo, change.source, change.path, _encode(change)) for change in changes),
+        )
+        if added.rowcount > 0:
+            query = "UPDATE turns SET changed_at = ? WHERE id = ? AND owner IS NOT NULL"
+            self._db.execute(query, (time.time(), turn))
+
+    def changes(self, turn: int, *, by_undo: bool = False, after: int = 0) -> list[Change]:
+        rows = self._db.execute(
+            "SELECT body FROM changes WHERE id > ? AND turn = ? AND by_undo = ? ORDER BY id",
+            (after, turn, by_undo),
+        )
+        return [_decode_change(body) for (body,) in rows]
+
+    def last_change(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM changes").fetchone()[0])
+
+    def tool_paths(self, session_id: str, limit: int) -> list[bytes]:
+        """The paths that a session's file tools changed, the latest first."""
+        rows = self._db.execute(
+            "SELECT path FROM turns JOIN changes ON turn = turns.id"
+            " WHERE session_id = ? AND source = 'tool' AND NOT by_undo"
+            " GROUP BY path ORDER BY max(changes.id) DESC LIMIT ?",
+            (session_id, limit),
+        )
+        return [path for (path,) in rows]
+
+    def mark_undone(self, turn: int) -> None:
+        self._db.execute("UPDATE turns SET undone_at = ? WHERE id = ?", (time.time(), turn))
+
+    def mark_redone(self, turn: int) -> None:
+        query = "UPDATE turns SET undone_at = NULL, changed_at = ? WHERE id = ?"
+        self._db.execute(query, (time.time(), turn))
+        self._db.execute("DELETE FROM changes WHERE turn = ? AND by_undo", (turn,))
+
+    def drop_changes(self, turn: int, *, expired: bool = False) -> None:
+        self._db.execute("UPDATE turns SET expired = ? WHERE id = ?", (expired, turn))
+        self._db.execute("DELETE FROM changes WHERE turn = ?", (turn,))
+
+    def drop_session(self, session_id: str) -> bool:
+        return (
+            self._db.execute("DELETE FROM turns WHERE session_id = ?", (session_id,)).rowcount > 0
+        )
+
+    def open_window(self, window: Window) -> int:
+        if window.kind != "tool":
+            self._db.execute("UPDATE turns SET ran_commands = 1 WHERE id = ?", (window.turn,))
+        query = "INSERT INTO windows VALUES (NULL, ?, ?)"
+        return self._db.execute(query, (window.turn, _encode(window))).lastrowid or 0
+
+    def save_window(self, window: Window) -> None:
+        self._db.execute("UPDATE windows SET body = ? WHERE id = ?", (_encode(window), window.id))
+
+    def close_window(self, window: Window) -> None:
+        self._db.execute("DELETE FROM windows WHERE id = ?", (window.id,))
+
+    def windows(self) -> list[Window]:
+        rows = self._db.execute("SELECT id, body FROM windows ORDER BY id")
+        return [msgspec.structs.replace(_decode_window(body), id=id_) for id_, body in rows]
+
+    def states_in_use(self) -> Iterator[State | None]:
+        for (body,) in self._db.execute("SELECT body FROM changes"):
+            change = _decode_change(body)
+            yield from (change.before, change.after)
+        for window in self.windows():
+            yield from window.states.values()
+
+    def _turns(self, where: str, *values: object) -> list[TurnRecord]:
+        rows = self._db.execute(f"SELECT * FROM turns WHERE {where}", values)
+        return [TurnRecord(*row) for row in rows]

@@ -1,0 +1,201 @@
+"""Brings the tree up to date with the disk. Only what has a new stamp is read."""
+
+import os
+import stat
+import time
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from kenning.workspace.checkpoints.ignoring import Ignoring
+from kenning.workspace.checkpoints.states import (
+    Change,
+    State,
+    is_folder,
+    is_within,
+    same,
+    without_copy,
+)
+from kenning.workspace.checkpoints.tree import Entry, Stamp, Tree
+from kenning.workspace.checkpoints.vault import MB, Vault
+
+MAX_ENTRIES = 250_000
+_SECOND = 10**9
+_TICK = _SECOND // 20  # well over one tick of the clock that stamps files
+_SMALL_CHANGE = 100_000  # bytes; less is copied without adding up the whole tree first
+
+
+class TooManyFilesError(Exception):
+    pass
+
+
+class _Found(NamedTuple):
+    path: bytes
+    status: os.stat_result
+    old: Entry | None
+
+
+def scan(
+    vault: Vault, tree: Tree, root: bytes, excluded: Collection[bytes], check: Callable[[], None]
+) -> list[Change]:
+    """What changed since the last scan. `check` is called often, and may raise to stop it."""
+    is_first = root not in tree.folders
+    changes = _Scan(vault, tree, root, excluded, check, judge_again=False).run()
+    if is_first:
+        return []
+    if any(change.path.endswith((b"/.gitignore", b"/.git")) for change in changes):
+        # A file that comes into sight or goes out of it has not changed, so this pass is silent.
+        _Scan(vault, tree, root, excluded, check, judge_again=True).run()
+    return changes
+
+
+class _Scan:
+    def __init__(
+        self,
+        vault: Vault,
+        tree: Tree,
+        root: bytes,
+        excluded: Collection[bytes],
+        check: Callable[[], None],
+        *,
+        judge_again: bool,
+    ) -> None:
+        self._vault, self._tree, self._root = vault, tree, root
+        self._excluded, self._check, self._judge_again = excluded, check, judge_again
+        self._started = time.time_ns()
+        self._ignoring = Ignoring(root)
+        self._seen = 0
+        self._to_copy: list[_Found] = []
+        self._differing: list[tuple[bytes, Entry | None, Entry | None]] = []
+
+    def run(self) -> list[Change]:
+        # Level by level, so that git is asked once about all the new names of a level.
+        level = [self._root]
+        while level:
+            self._sort_out([found for path in level for found in self._look_into(path)])
+            folders = self._tree.folders
+            level = [
+                path + b"/" + name
+                for path in level
+                if path in folders
+                for name in folders[path].walked
+            ]
+        self._copy()
+        return self._changes()
+
+    def _look_into(self, path: bytes) -> list[_Found]:
+        self._check()
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        except OSError:
+            return []
+        try:
+            return self._compare(path, descriptor)
+        finally:
+            os.close(descriptor)
+
+    def _compare(self, path: bytes, descriptor: int) -> list[_Found]:
+        folder, own = self._tree.folders.get(path) or self._tree.edit(path), os.fstat(descriptor)
+        names: Collection[bytes] = folder.entries
+        if folder.stamp != _stamp(own):
+            names = {*map(os.fsencode, os.listdir(descriptor)), *folder.entries}
+            self._tree.edit(path).stamp = self._trusted_stamp(own)
+        self._seen += len(names)
+        if self._seen > MAX_ENTRIES:
+            raise TooManyFilesError
+        found, gone = [], []
+        known, lstat, everything = folder.entries.get, os.lstat, self._judge_again
+        for name in names:  # nearly all of a scan's time is spent in this loop
+            try:
+                s = lstat(name, dir_fd=descriptor)
+            except FileNotFoundError:
+                gone.append(name)
+                continue
+            except OSError:
+                continue
+            old = known(name)
+            stamp = (s.st_ctime_ns, s.st_mtime_ns, s.st_size, s.st_ino)
+            if old is None or old.stamp != stamp or everything:
+                found.append(_Found(path + b"/" + name, s, old))
+        for name in gone:
+            self._record(path + b"/" + name, known(name), None)
+        return [item for item in found if item.path not in self._excluded]
+
+    def _sort_out(self, found: list[_Found]) -> None:
+        files: list[bytes] = []
+        folders: list[bytes] = []
+        ignored = set()
+        for path, status, old in found:
+            is_now_folder = stat.S_ISDIR(status.st_mode)
+            if self._judge_again or old is None or is_folder(old.state) != is_now_folder:
+                (folders if is_now_folder else files).append(path)
+            elif old.state.skipped == "ignored":
+                ignored.add(path)
+        ignored |= self._ignoring.among(files, folders)
+        for item in found:
+            path, status, old = item
+            if path in ignored:
+                self._note(item, without_copy(status, "ignored"))
+            elif stat.S_ISDIR(status.st_mode):
+                self._note(item, State(status.st_mode))
+            elif old is None or old.state.skipped or old.stamp != _stamp(status):
+                self._to_copy.append(item)
+
+    def _copy(self) -> None:
+        """Small files first. One that had a copy always gets another, so its undo works."""
+        largest, room = self._vault.limits.max_file_mb * MB, self._vault.snapshot_room
+        if sum(item.status.st_size for item in self._to_copy if _lacks_copy(item)) > _SMALL_CHANGE:
+            room -= sum(entry.stamp[2] for entry in self._tree.copies())
+        for item in sorted(self._to_copy, key=lambda item: item.status.st_size):
+            self._check()
+            if _lacks_copy(item) and item.status.st_size <= largest:
+                room -= item.status.st_size
+                if room < 0:
+                    self._note(item, without_copy(item.status, "budget"))
+                    continue
+            self._note(item, self._vault.copy(item.path, item.status))
+
+    def _note(self, item: _Found, state: State) -> None:
+        self._record(item.path, item.old, Entry(self._trusted_stamp(item.status), state))
+
+    def _record(self, path: bytes, old: Entry | None, new: Entry | None) -> None:
+        if old == new:
+            return
+        self._tree.put(path, new)
+        if old and old.is_walked and not (new and new.is_walked):
+            self._differing += [(p, entry, None) for p, entry in self._tree.forget_below(path)]
+        if old and new and old.state.skipped and old.stamp[1:] == new.stamp[1:]:
+            return  # as far as can be told without a copy, it is as it was
+        if not same(old.state if old else None, new.state if new else None):
+            self._differing.append((path, old, new))
+
+    def _changes(self) -> list[Change]:
+        # What was renamed from a place with no copy is not new: undo must not delete it.
+        lost = {
+            old.stamp[1:]
+            for _, old, new in self._differing
+            if old and old.state.skipped and not new
+        }
+        moved = [path for path, _, new in self._differing if new and new.stamp[1:] in lost]
+        changes = []
+        for path, old, new in self._differing:
+            after = new.state if new else None
+            if after and not after.skipped and any(is_within(path, top) for top in moved):
+                after = replace(after, skipped="moved")
+            changes.append(Change(path, old.state if old else None, after, "command"))
+        return changes
+
+    def _trusted_stamp(self, status: os.stat_result) -> Stamp:
+        """A second write in the same tick would leave no trace, so a young stamp never matches."""
+        tick = _TICK if status.st_ctime_ns % _SECOND else 2 * _SECOND
+        stamp = _stamp(status)
+        return stamp if stamp[0] < self._started - tick else (-1, *stamp[1:])
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _lacks_copy(item: _Found) -> bool:
+    return item.old is None or bool(item.old.state.skipped)

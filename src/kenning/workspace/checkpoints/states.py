@@ -1,0 +1,90 @@
+"""What is at a path, and how that changed."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+# Why no copy was kept. `unwatched` is a whole workspace in which a command ran unseen.
+Skipped = Literal["", "ignored", "large", "budget", "unreadable", "special", "moved", "unwatched"]
+# What made a change. After the first two, it may just as well have been somebody else:
+# another session's command also ran, a job outlived its turn, or Kenning had been killed.
+Source = Literal["tool", "command", "shared", "job", "crash"]
+UNSURE: tuple[Source, ...] = ("shared", "job", "crash")
+
+
+class State(Struct, frozen=True, array_like=True, gc=False):
+    """A file, link or folder. `None` in its place means that nothing is there."""
+
+    mode: int
+    digest: str = ""  # of the content; for a skipped file, only a fingerprint
+    skipped: Skipped = ""
+    linked: bool = False  # has other names, by hard link
+
+
+class Change(Struct, frozen=True, array_like=True):
+    path: bytes
+    before: State | None
+    after: State | None
+    source: Source = "tool"
+
+    @property
+    def skipped(self) -> Skipped:
+        """Undo needs a copy of both sides, as it must lose nothing itself."""
+        return next(
+            (side.skipped for side in (self.before, self.after) if side and side.skipped), ""
+        )
+
+    @property
+    def is_folder(self) -> bool:
+        return is_folder(self.after or self.before)
+
+
+def same(first: State | None, second: State | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return first.mode == second.mode and first.digest == second.digest
+
+
+def is_folder(state: State | None) -> bool:
+    return state is not None and stat.S_ISDIR(state.mode)
+
+
+def is_file(state: State | None) -> bool:
+    return state is not None and stat.S_ISREG(state.mode)
+
+
+def without_copy(status: os.stat_result, why: Skipped) -> State:
+    if stat.S_ISDIR(status.st_mode):
+        return State(status.st_mode, "", why)
+    return State(status.st_mode, f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", why)
+
+
+def joined(changes: Iterable[Change]) -> dict[bytes, list[Change]]:
+    """Each path's changes in order. Two become one unless somebody else came between them."""
+    chains: dict[bytes, list[Change]] = {}
+    for change in changes:
+        chain = chains.setdefault(change.path, [])
+        if chain and same(chain[-1].after, change.before):
+            earlier = chain.pop()
+            source = least_certain([earlier, change])
+            change = Change(change.path, earlier.before, change.after, source)
+        if change.skipped or not same(change.before, change.after):
+            chain.append(change)
+    return {path: chain for path, chain in chains.items() if chain}
+
+
+def least_certain(changes: Iterable[Change]) -> Source:
+    return max((change.source for change in changes), key=get_args(Source).index)
+
+
+def is_within(path: bytes, folder: bytes) -> bool:
+    return path == folder or path.startswith(folder.rstrip(b"/") + b"/")
+
+
+def parents(path: bytes) -> Iterator[bytes]:
+    """Nearest first, without `/`."""
+    while path := path.rpartition(b"/")[0]:
+        yield path

@@ -1,0 +1,110 @@
+"""The workspace as it was last seen. Every process that works in it shares this one picture."""
+
+import os
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from kenning.workspace.checkpoints.states import State, is_folder, is_within
+from kenning.workspace.checkpoints.vault import Vault
+
+# Change time, modification time, size and inode. While they stay, so does the content.
+Stamp = tuple[int, int, int, int]
+
+
+class Entry(Struct, frozen=True, array_like=True, gc=False):
+    stamp: Stamp
+    state: State
+
+    @property
+    def is_walked(self) -> bool:
+        return is_folder(self.state) and not self.state.skipped
+
+
+class Folder(Struct, array_like=True):
+    stamp: Stamp | None = None
+    entries: dict[bytes, Entry] = {}
+    walked: set[bytes] = set()  # the names of the subfolders that are looked into
+    ignored: set[bytes] = set()  # and of those that are not
+
+
+_decode = msgspec.msgpack.Decoder(Folder).decode
+
+
+class Tree:
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._version: object = None
+        self._dirty: set[bytes] = set()
+        self.folders: dict[bytes, Folder] = {}
+
+    def load(self) -> None:
+        if self._version != (version := self._vault.version):
+            rows = self._vault.db.execute("SELECT path, body FROM folders")
+            self.folders = {path: _decode(body) for path, body in rows}
+            self._version = version
+            self._dirty.clear()
+
+    def save(self) -> None:
+        for path in self._dirty:
+            if path in self.folders:
+                body = msgspec.msgpack.encode(self.folders[path])
+                self._vault.db.execute("REPLACE INTO folders VALUES (?, ?)", (path, body))
+            else:
+                self._vault.db.execute("DELETE FROM folders WHERE path = ?", (path,))
+        self._dirty.clear()
+
+    def clear(self) -> None:
+        """The next scan starts afresh, and reports no change."""
+        self._vault.db.execute("DELETE FROM folders")
+        self.folders = {}
+        self._dirty.clear()
+
+    def edit(self, path: bytes) -> Folder:
+        self._dirty.add(path)
+        if path not in self.folders:
+            self.folders[path] = Folder()
+        return self.folders[path]
+
+    def put(self, path: bytes, entry: Entry | None) -> None:
+        parent, name = os.path.split(path)
+        folder = self.edit(parent)
+        folder.walked.discard(name)
+        folder.ignored.discard(name)
+        if entry is None:
+            folder.entries.pop(name, None)
+            return
+        folder.entries[name] = entry
+        if is_folder(entry.state):
+            (folder.walked if entry.is_walked else folder.ignored).add(name)
+
+    def forget_below(self, path: bytes) -> list[tuple[bytes, Entry]]:
+        """Drops all that was known inside a folder, and returns it."""
+        forgotten, pending = [], [path]
+        while pending:
+            self._dirty.add(path := pending.pop())
+            folder = self.folders.pop(path, Folder())
+            forgotten += [(path + b"/" + name, entry) for name, entry in folder.entries.items()]
+            pending += [path + b"/" + name for name in folder.walked]
+        return forgotten
+
+    def covers(self, path: bytes) -> bool:
+        """Whether a scan is known to keep a copy of this path."""
+        parent, name = os.path.split(path)
+        entry = self.folders[parent].entries.get(name) if parent in self.folders else None
+        return entry is not None and not entry.state.skipped
+
+    def ignored_folders(self, root: bytes) -> list[bytes]:
+        return [
+            path + b"/" + name
+            for path, folder in self.folders.items()
+            if folder.ignored and is_within(path, root)
+            for name in sorted(folder.ignored)
+        ]
+
+    def copies(self) -> Iterator[Entry]:
+        for folder in self.folders.values():
+            yield from (
+                e for e in folder.entries.values() if e.state.digest and not e.state.skipped
+            )
