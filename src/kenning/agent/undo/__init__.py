@@ -1,0 +1,1 @@
+"""Undo, redo and rewind. Front ends use `api`, whose types are in `plans`."""

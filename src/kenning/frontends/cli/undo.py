@@ -1,0 +1,111 @@
+"""`ken undo`, and what `ken redo` and `ken session rewind` share with it."""
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine
+from contextlib import ExitStack
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from kenning.agent.project import Project
+from kenning.agent.undo import api
+from kenning.agent.undo.plans import UndoPlan, UndoRequest
+from kenning.agent.undo.wording import describe, headline, outcome
+from kenning.frontends.cli.common import (
+    confirm,
+    json_option,
+    print_json,
+    say,
+    warn,
+    with_project,
+    yes_option,
+)
+
+all_option = click.option(
+    "--all", "include_unsure", is_flag=True, help="Also the changes that may be somebody else's."
+)
+session_option = click.option(
+    "--session", "session_id", metavar="ID", help="Only this session's turns."
+)
+turn_option = click.option("--turn", type=int, metavar="N", help="This turn of that session.")
+
+
+def plan_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The options that `carry_out` takes."""
+    for option in (
+        json_option,
+        click.option("--dry-run", is_flag=True, help="Only show what it would do."),
+        click.option("--keep-conflicts", is_flag=True, help="Leave the files that conflict."),
+        click.option("--keep", multiple=True, metavar="PATH", help="Leave this file or folder."),
+        yes_option,
+    ):
+        function = option(function)
+    return function
+
+
+@click.command("undo")
+@plan_options
+@all_option
+@session_option
+@turn_option
+@with_project
+def command(
+    project: Project, session_id: str | None, turn: int | None, include_unsure: bool, **options: Any
+) -> int:
+    """Take back the last turn's file changes in this workspace. Your own edits stay."""
+    request = UndoRequest("undo", session_id, turn, include_unsure=include_unsure)
+    return carry_out(project, request, **options)
+
+
+def carry_out(
+    project: Project,
+    request: UndoRequest,
+    apply: Callable[[Project, UndoRequest], Coroutine[None, None, UndoPlan]] = api.apply,
+    *,
+    yes: bool,
+    keep: tuple[str, ...],
+    keep_conflicts: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> int:
+    """Shows the plan, asks, applies it, and returns the exit status."""
+    with asyncio.Runner() as runner, ExitStack() as stack:
+        stack.callback(lambda: runner.run(project.close()))
+        plan = runner.run(api.preview(project, replace(request, keep=list(map(_located, keep)))))
+        if keep_conflicts and plan.conflicts:
+            names = [*plan.request.keep, *(file.path for file in plan.conflicts)]
+            plan = runner.run(api.preview(project, replace(plan.request, keep=names)))
+        is_asked = not (yes or dry_run or plan.conflicts)
+        if is_asked or (dry_run and not as_json):
+            shown = [*(diff.diff for diff in plan.diffs), describe(plan) or "No file would change."]
+            (warn if as_json else say)("\n".join(shown))
+        if not (dry_run or plan.conflicts):
+            confirm(f"{headline(plan)}?", yes=yes)
+            plan = runner.run(apply(project, plan.request))
+    if as_json:
+        print_json(plan)
+    elif not dry_run:
+        details = "" if is_asked and plan.applied else describe(plan)
+        say(f"{details}\n{outcome(plan)}".lstrip())
+    _advise(plan)
+    return 0 if plan.complete else 1
+
+
+def _located(name: str) -> str:
+    """A name is taken from the current folder if it is there, and else as the plan shows it."""
+    folder, last = os.path.split(os.path.abspath(name))
+    return os.path.join(os.path.realpath(folder), last) if os.path.lexists(name) else name
+
+
+def _advise(plan: UndoPlan) -> None:
+    if plan.conflicts:
+        warn(
+            "Take back your own change there and try again, "
+            "or add --keep-conflicts to go on with the other files."
+        )
+    elif plan.unsure and plan.applied and plan.request.action == "undo":
+        warn("To take back those that were left alone too: ken redo, then ken undo --all")
+    elif plan.unsure and not plan.applied:
+        warn("--all would take back those that are left alone too.")
