@@ -53,7 +53,7 @@ def test_files_as_people_save_them(ken):
         (".env", 'A=1\n\nKEN_MODE="auto\n', ["line 3", "quotes"]),
         (".env", "\nKEN_MODE=atuo\n", ["line 2", "auto?"]),
         (".env", "KEN_CONTEXT_WINDOW=8k\n", ["line 1", "number"]),
-        (".env", "KEN_MODLE=opus\n", ["line 1", "KEN_MODEL"]),
+        (".env", "KEN_BASEURL=x\n", ["line 1", "KEN_BASE_URL"]),
     ],
 )
 def test_a_broken_file_is_named_with_its_line_and_cause(ken, name, content, words):

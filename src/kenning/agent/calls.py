@@ -115,6 +115,8 @@ class CallRunner:
 
     def _prepare(self, request: ToolCall, arguments: dict[str, Any] | None) -> Call:
         tools = self._session.tools
+        if not self._session.project.root.is_dir():  # a write would make it again
+            raise ToolError("Not run: the workspace no longer exists.")
         if request.cut_off:
             raise ToolError(_CUT_OFF)
         if request.name not in tools:

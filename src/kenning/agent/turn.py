@@ -85,8 +85,10 @@ class Turn:
 
     def check_limits(self) -> None:
         session = self._session
-        if not session.project.root.is_dir():
-            raise KenError(f"The workspace {session.project.root} no longer exists.")
+        if not (root := session.project.root).is_dir():
+            raise KenError(
+                f"The workspace {root} no longer exists. Restore it, or work in another folder."
+            )
         if self.steps >= session.max_steps:
             raise LimitError(
                 f"Stopped at the limit of {counted(self.steps, 'step')}. Continue, or raise --max-steps."

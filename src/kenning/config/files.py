@@ -22,11 +22,11 @@ def broken(path: Path, line: int | None, cause: str) -> UsageError:
     return UsageError(f"{path}{f', line {line}' if line else ''}: {cause}")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise broken(path, None, f"over the limit of {MAX_FILE_BYTES:,} bytes. Shorten it.")
-        return path.read_text("utf-8-sig")
+        return path.read_text("utf-8-sig", errors)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise broken(path, line, "this is not UTF-8 text. Save the file as UTF-8.") from error
@@ -96,7 +96,7 @@ def quote_prose(header: str) -> str:
 
 def read_env(path: Path, prefix: str = "") -> dict[str, str]:
     """The variables that start with `prefix`. Other lines may be in any program's syntax."""
-    text = path.read_text("utf-8-sig", "replace") if prefix else read_text(path)
+    text = read_text(path, "replace" if prefix else "strict")
     if prefix not in text:
         return {}
     from dotenv.parser import parse_stream

@@ -1,11 +1,13 @@
 """The two places that configure Kenning: the user's home and the workspace."""
 
+import os
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from kenning.config.files import convert, read_env, read_json
+from kenning.config.foreign import without_foreign
 from kenning.config.mcp_servers import FOREIGN_KEYS, McpServer, read_mcp_file
 from kenning.config.schema import Config, Permissions
 
@@ -71,10 +73,15 @@ def read_level(base: Path, warnings: list[str], *, is_workspace: bool) -> Level:
     if config_path.is_file():
         ignored = _HYPERGOLIC_KEYS | FOREIGN_KEYS
         config = convert(read_json(config_path), Config, config_path, warnings, ignored)
+        config = without_foreign(config, config_path)
     # The workspace's own .env belongs to the user's application.
     prefixes = {base / ".env": "KEN_"} if is_workspace else {}
     prefixes[folder / ".env"] = ""
-    env_files = {path: read_env(path, only) for path, only in prefixes.items() if path.is_file()}
+    env_files = {
+        path: read_env(path, only)
+        for path, only in prefixes.items()
+        if path.is_file() and os.access(path, os.R_OK)
+    }
     mcp_files = (
         {base / ".mcp.json": read_mcp_file(base / ".mcp.json", warnings)} if is_workspace else {}
     )

@@ -33,13 +33,20 @@ class UseMcp(Struct, frozen=True):
     tool: str
 
 
+class UseTool(Struct, frozen=True):
+    """A Python function that a program added."""
+
+    name: str
+    declared: bool = False  # its author listed its effects, so only a deny or ask rule stops it
+
+
 class Confirm(Struct, frozen=True):
     """Something that only the user may approve: no mode or rule does."""
 
     what: str
 
 
-Effect = Read | Write | Run | Fetch | UseMcp | Confirm
+Effect = Read | Write | Run | Fetch | UseMcp | UseTool | Confirm
 
 
 def stricter(first: Mode, second: Mode) -> Mode:

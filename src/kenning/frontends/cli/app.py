@@ -1,5 +1,6 @@
 """Routes a command line to its command, and turns errors into messages and exit statuses."""
 
+import os
 import sqlite3
 import sys
 from importlib import import_module
@@ -112,6 +113,10 @@ def routed(arguments: list[str]) -> list[str]:
 
 
 def run(arguments: list[str]) -> int:
+    if "_KEN_COMPLETE" in os.environ:
+        from kenning.frontends.cli.completion import complete
+
+        return complete(ken, os.environ["_KEN_COMPLETE"])
     try:
         return int(ken.main(routed(arguments), "ken", standalone_mode=False) or 0)
     except click.Abort:

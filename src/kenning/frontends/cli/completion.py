@@ -63,7 +63,9 @@ def _own_names(words: list[str], incomplete: str) -> list[CompletionItem]:
 
     project = Project()
     hosted = (f"{p.name}/{model}" for p in PROVIDERS.values() for model in p.models or ())
-    names = [*project.settings.config.models, *TIER_ORDER, *hosted] if wants_model else project.agents
+    names = (
+        [*project.settings.config.models, *TIER_ORDER, *hosted] if wants_model else project.agents
+    )
     return [
         CompletionItem(name)
         for name in dict.fromkeys(names)

@@ -1,0 +1,169 @@
+"""Installs the peers, then measures everything in a network namespace that has only loopback."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+from bench.speed import contenders, seeding
+from bench.speed.chart import draw
+from bench.speed.measure import Run, run
+from tests.support.ken import REPOSITORY
+from tests.support.scripted import ScriptedModel
+
+STEPS = 30
+# Each: its name, our figure, what it is divided by, and the most that the ratio may be.
+TARGETS = [
+    ("start to first request, ms", "start Kenning", "start Codex", 0.9),
+    ("a read step, ms", "read Kenning", "read pi", 0.5),
+    ("a read-only shell step, ms", "shell Kenning", "shell pi", 1.0),
+    ("a writing shell step in auto, ms", "write Kenning", "write Codex", 0.5),
+    ("system prompt and tools, bytes", "bytes Kenning", "bytes limit", 1.0),
+    ("peak memory of a one-shot run, MB", "memory Kenning", "memory pi", 0.5),
+    ("a step at 1,000 messages, ms", "step at 1,000", "step at 10", 2.0),
+    ("start with 10,000 sessions, ms", "start 10,000 sessions", "start Kenning", 1.15),
+    ("start with five MCP servers, ms", "start five servers", "start Kenning", 1.15),
+    ("start with 1,000 items, ms", "start 1,000 items", "start Codex", None),
+    ("peak memory with 1,000 items, MB", "memory 1,000 items", "memory pi", None),
+    ("start with Anthropic's dialect, ms", "start Messages", "start Codex", None),
+]
+CHARTED = {
+    "start": "Start to first request, ms",
+    "read": "A read step, ms",
+    "shell": "A read-only shell step, ms",
+    "write": "A writing shell step, sandboxed, ms",
+    "bytes": "System prompt and tools, bytes",
+    "memory": "Peak memory, MB",
+}
+
+
+def measure(scratch: Path, peers: Path, rounds: int) -> dict[str, float]:
+    model = ScriptedModel()
+    model.strict = False  # the peers' requests are not ours to judge
+
+    def ken(name: str, items: int = 30, dialect: str = "chat") -> contenders.Contender:
+        made = contenders.kenning(scratch / name, model.env(dialect))
+        seeding.add_knowledge(made, items)
+        return made
+
+    programs = {
+        "Kenning": ken("plain"),
+        "Codex": contenders.codex(scratch / "codex", peers, model),
+        "pi": contenders.pi(scratch / "pi", peers, model),
+        "1,000 items": ken("items", 1000),
+        "10,000 sessions": ken("sessions"),
+        "five servers": ken("servers"),
+        "Messages": ken("messages", dialect="messages"),
+    }
+    seeding.add_sessions(programs["10,000 sessions"], 10_000, 4)
+    seeding.add_servers(programs["five servers"], 5)
+    long = ken("long")
+    long.env["KEN_CONTEXT_WINDOW"] = "1000000"
+    samples: defaultdict[str, list[float]] = defaultdict(list, {"bytes limit": [7500]})
+
+    def steps(label: str, done: Run, proof: str, count: int = STEPS) -> None:
+        if proof not in done.requests[-1].results[-1]:
+            raise SystemExit(f"{label}: the step failed: {done.requests[-1].results[-1]}")
+        samples[label] += done.step_ms[:count]
+
+    for program in programs.values():
+        run(program, model, [])  # warms the disk cache, and each program's own
+    for number in range(rounds):  # interleaved, so that a busy moment falls on all alike
+        for name, program in programs.items():
+            for _ in range(3):
+                done = run(
+                    program,
+                    model,
+                    [program.shell("cat f0.txt") if name == "Codex" else program.read("f0.txt")],
+                )
+                for figure, value in (
+                    ("start", done.start_ms),
+                    ("memory", done.memory_mb),
+                    ("bytes", done.fixed_bytes),
+                ):
+                    samples[f"{figure} {name}"].append(value)
+        files = [f"f{n}.txt" for n in range(STEPS)]
+        for name in ("Kenning", "pi"):
+            program = programs[name]
+            steps(f"read {name}", run(program, model, [*map(program.read, files)]), "line of file")
+            steps(
+                f"shell {name}",
+                run(program, model, [program.shell(f"cat {f}") for f in files]),
+                "line of file",
+            )
+        for name, flags in (("Kenning", ("--mode", "auto")), ("Codex", ())):
+            program = programs[name]
+            writes = [
+                program.shell(f"echo written {number} {n} | tee out.txt") for n in range(STEPS)
+            ]
+            steps(f"write {name}", run(program, model, writes, flags), f"written {number}")
+        for size in (10, 1000):
+            for _ in range(3):
+                flags = ("--resume", seeding.add_sessions(long, 1, size + 2 * (size == 10)))
+                steps(
+                    f"step at {size:,}",
+                    run(long, model, [*map(long.read, files[:6])], flags),
+                    "line of file",
+                )
+    return {label: median(values) for label, values in samples.items()}
+
+
+def report(figures: dict[str, float], chart: Path) -> None:
+    print("| figure | Kenning | against | ratio | target |\n|---|---|---|---|---|")
+    for title, ours, theirs, limit in TARGETS:
+        ratio = figures[ours] / figures[theirs]
+        verdict = (
+            "" if limit is None else f"at most {limit:g}: {'met' if ratio <= limit else 'missed'}"
+        )
+        print(
+            f"| {title} | {figures[ours]:,.1f} | {figures[theirs]:,.1f} ({theirs.partition(' ')[2]}) | {ratio:.2f} | {verdict} |"
+        )
+    groups = {
+        title: {
+            name: figures[f"{key} {name}"]
+            for name in ("Kenning", "Codex", "pi")
+            if f"{key} {name}" in figures
+        }
+        for key, title in CHARTED.items()
+    }
+    chart.write_text(draw(groups))
+    print(f"\nDrew {chart}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.speed", description=__doc__)
+    parser.add_argument(
+        "--peers", type=Path, default=REPOSITORY / ".venv/peers", help="where npm installs them"
+    )
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--chart", type=Path, default=REPOSITORY / "docs/images/speed.svg")
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    # Not under /tmp, where Codex declines to set up its sandbox helper.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+        if args.isolated:
+            report(measure(Path(scratch), args.peers.resolve(), args.rounds), args.chart)
+            return
+        print(
+            ", ".join(
+                f"{name} {version}"
+                for name, version in contenders.install_peers(args.peers).items()
+            )
+        )
+        seeding.add_knowledge(
+            contenders.kenning(Path(scratch, "ken"), {}), 1000
+        )  # fetches the embedding model
+    isolate = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    inner = [sys.executable, "-m", "bench.speed", "--isolated", *sys.argv[1:]]
+    sys.exit(
+        subprocess.run(
+            [*isolate, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *inner]
+        ).returncode
+    )
+
+
+main()

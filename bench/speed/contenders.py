@@ -1,0 +1,106 @@
+"""How each program is set up, started and asked to read a file or run a command."""
+
+import json
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tests.support.ken import REPOSITORY, clean_environment, write
+from tests.support.scripted import Reply, ScriptedModel
+
+PACKAGES = ("@openai/codex", "@earendil-works/pi-coding-agent")
+PI_NEEDS_NODE = (22, 19)
+FILES = 40
+
+_CODEX_CONFIG = """\
+model = "mock"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+otel.metrics_exporter = "none"
+
+[features]
+plugins = false
+remote_plugin = false
+apps = false
+daemon_updates = false
+in_app_updates = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+env_key = "OPENAI_API_KEY"
+wire_api = "responses"
+"""
+
+
+@dataclass
+class Contender:
+    argv: list[str]
+    env: dict[str, str]
+    workspace: Path
+    shell_tool: tuple[str, str] = ("command", "command")  # its name, and its argument's
+    flags: list[str] = field(default_factory=list)
+
+    def shell(self, line: str) -> Reply:
+        return Reply(calls=[(self.shell_tool[0], {self.shell_tool[1]: line})])
+
+    def read(self, path: str) -> Reply:
+        is_pi = self.shell_tool[0] == "bash"
+        return Reply(
+            calls=[("read", {"path": path}) if is_pi else ("read_files", {"paths": [path]})]
+        )
+
+
+def install_peers(folder: Path) -> dict[str, str]:
+    """Returns their versions."""
+    node = subprocess.run(["node", "-v"], capture_output=True, text=True, check=True).stdout
+    if tuple(map(int, node.lstrip("v").split(".")[:2])) < PI_NEEDS_NODE:
+        raise SystemExit("pi needs Node 22.19 or newer. Put one first on PATH.")
+    modules = folder / "node_modules"
+    if not all((modules / package).exists() for package in PACKAGES):
+        subprocess.run(["npm", "install", "--silent", "--prefix", folder, *PACKAGES], check=True)
+    return {
+        name: json.loads((modules / name / "package.json").read_text())["version"]
+        for name in PACKAGES
+    }
+
+
+def _scratch(folder: Path) -> tuple[dict[str, str], Path]:
+    """A cleared environment with a new home, and a small git repository."""
+    shutil.rmtree(folder, ignore_errors=True)
+    home, workspace = folder / "home", folder / "project"
+    home.mkdir(parents=True)
+    env = {k: v for k, v in clean_environment(home).items() if "proxy" not in k.lower()}
+    write(workspace, {f"f{n}.txt": f"line of file {n}\n" * 20 for n in range(FILES)})
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        subprocess.run(["git", *command], cwd=workspace, env=env, check=True)
+    return env, workspace
+
+
+def kenning(folder: Path, url_env: dict[str, str]) -> Contender:
+    env, workspace = _scratch(folder)
+    return Contender([str(REPOSITORY / "bin/ken")], env | url_env, workspace)
+
+
+def codex(folder: Path, peers: Path, model: ScriptedModel) -> Contender:
+    env, workspace = _scratch(folder)
+    write(Path(env["HOME"]), {".codex/config.toml": _CODEX_CONFIG.format(url=model.url)})
+    argv = [str(peers / "node_modules/.bin/codex"), "exec", "-s", "workspace-write"]
+    return Contender(argv, env | {"OPENAI_API_KEY": "dummy"}, workspace, ("exec_command", "cmd"))
+
+
+def pi(folder: Path, peers: Path, model: ScriptedModel) -> Contender:
+    env, workspace = _scratch(folder)
+    provider = {
+        "baseUrl": f"{model.url}/v1",
+        "api": "openai-completions",
+        "apiKey": "dummy",
+        "models": [{"id": "mock"}],
+    }
+    write(Path(env["HOME"]), {".pi/agent/models.json": {"providers": {"mock": provider}}})
+    argv = [str(peers / "node_modules/.bin/pi"), "--provider", "mock", "--model", "mock", "-p"]
+    env |= {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}
+    return Contender(argv, env, workspace, ("bash", "command"))
