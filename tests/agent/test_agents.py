@@ -257,3 +257,14 @@ def test_hooks_get_json_and_can_refuse(ken):
         "fine",
         "Done.",
     )
+
+
+@pytest.mark.anyio
+async def test_a_mode_tightened_mid_turn_holds_for_a_delegate(ken, model):
+    model.script(
+        call("delegate", task="write"), call("list_files"), WRITE, say("Refused."), say("Done.")
+    )
+    async with Session.open(ken.workspace, Options(mode="auto")) as session:
+        session.subscribe(lambda e: isinstance(e, events.ToolFinished) and session.set_mode("plan"))
+        assert (await send(session, "go"))[-1].answer == "Done."
+    assert not (ken.workspace / "made").exists()

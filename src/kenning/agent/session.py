@@ -1,7 +1,7 @@
 """The public API, which every front end uses too."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 from msgspec.structs import replace
 
 from kenning.agent.attachments import Attachment
+from kenning.agent.broadcast import Broadcast
 from kenning.agent.conversation import Conversation
 from kenning.agent.features.base import Feature
 from kenning.agent.features.registry import FEATURES
@@ -25,16 +26,11 @@ from kenning.protocol.entries import Shown, Spend
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import (
     Answer,
-    Compacted,
     Emit,
     Event,
-    FilesChanged,
-    Learned,
     Question,
-    Recalled,
     StateChanged,
     TurnEnded,
-    Verified,
 )
 from kenning.protocol.messages import Usage
 from kenning.store.sessions import new_session_id
@@ -75,7 +71,7 @@ class Session:
         self.chosen_mode = options.mode  # None unless the user picked one for this session
         self._mode = starting_mode(project, options)
         self._running: asyncio.Task[TurnEnded] | None = None
-        self._listeners: list[Emit] = []
+        self.broadcast = Broadcast(self._log)
         self._shared: dict[Callable[[Session], Any], Any] = {}
         self._owns_project = False
         self._jobs = Jobs()
@@ -107,7 +103,9 @@ class Session:
         session._owns_project = True
         return session
 
-    async def send(self, text: str, attachments: Sequence[Attachment] = ()) -> AsyncIterator[Event]:
+    async def send(
+        self, text: str, attachments: Sequence[Attachment] = ()
+    ) -> AsyncGenerator[Event, None]:
         """Runs a turn or a slash command. The last event is `TurnEnded`, which holds any failure."""
         if self.is_busy:
             raise KenError("A turn is running. Steer it, interrupt it, or wait for it to end.")
@@ -146,8 +144,7 @@ class Session:
 
     def subscribe(self, listener: Emit) -> Callable[[], None]:
         """Every event, those between turns too. Returns the function that unsubscribes."""
-        self._listeners.append(listener)
-        return lambda: self._listeners.remove(listener) if listener in self._listeners else None
+        return self.broadcast.subscribe(listener)
 
     def set_mode(self, mode: Mode) -> None:
         """Takes effect at once, even during a turn."""
@@ -186,7 +183,7 @@ class Session:
 
     @property
     def is_watched(self) -> bool:
-        return bool(self._listeners)
+        return bool(self.broadcast.listeners)
 
     @property
     def is_busy(self) -> bool:
@@ -213,13 +210,7 @@ class Session:
         return self.parent.top if self.parent else self
 
     def emit(self, event: Event) -> None:
-        if isinstance(event, Recalled | Learned | FilesChanged | Verified | Compacted):
-            if self.turn.hold(event):
-                return
-            if self.is_saved and not event.parent_call:
-                self.conversation.add(Shown(event))
-        for listener in list(self._listeners):
-            listener(event)
+        self.broadcast.emit(event)
 
     async def ask(self, question: Question) -> Answer:
         """With nobody to ask, the answer is `no`."""
@@ -234,8 +225,8 @@ class Session:
 
     def spend(self, purpose: str, model: str, usage: Usage | None) -> None:
         """Counts a model call that is not part of the conversation."""
-        if usage and self.is_saved:
-            self.conversation.add(Spend(purpose, model, usage))
+        if usage:
+            self._log(Spend(purpose, model, usage))
             self.count(purpose, model, usage)
 
     def count(self, purpose: str, model: str, usage: Usage) -> None:
@@ -254,6 +245,10 @@ class Session:
             )
             self.is_saved = True
         self.project.store.continue_in(self.id, self.project.root, self.agent.name)
+
+    def _log(self, entry: Shown | Spend) -> None:
+        if self.is_saved:
+            self.conversation.add(entry)
 
     async def prepare_model(self) -> None:
         await self.models.prepare()

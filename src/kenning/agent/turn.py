@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from kenning.agent.attachments import Attachment
@@ -16,7 +16,6 @@ from kenning.agent.transcript import attachment_names, shown_text
 from kenning.protocol.errors import KenError, LimitError
 from kenning.protocol.events import (
     ActionRequested,
-    Event,
     Notice,
     Outcome,
     Steered,
@@ -48,7 +47,6 @@ class Turn:
         self._session = session
         self._work: asyncio.Task[None] | None = None
         self._interrupted = False
-        self._held: list[Event] | None = None
         self.number = 0  # of the user's message in the log; 0 until that is saved
         self.steps = 0
         self.usage = Usage()
@@ -108,7 +106,8 @@ class Turn:
                 self._session.emit(Notice(str(error), "warning"))
                 message = None
             if message:
-                async with self._saving(message):
+                with self._session.broadcast.holding_back():
+                    await self._save(message)
                     self._session.emit(Steered(text))
             del self.steering[0]
 
@@ -126,44 +125,37 @@ class Turn:
             shorten(shown_text(message) or ", ".join(attachment_names(message)), TITLE_LENGTH)
         )
         settle_setup(session)
-        async with self._saving(message) as self.number:
+        with session.broadcast.holding_back():
+            self.number = await self._save(message)
             names = attachment_names(message)
             session.emit(
                 TurnStarted(session.id, self.number, shown_text(message), session.model.name, names)
             )
         await run_loop(session)
 
-    def hold(self, event: Event) -> bool:
-        """What is recalled for a message is shown after that message, though it is found first."""
-        if self._held is not None:
-            self._held.append(event)
-        return self._held is not None
+    async def _save(self, message: Message) -> int:
+        features = self._session.features
+        notes = [note for feature in features for note in await feature.notes_for(message)]
+        return self._session.conversation.add(Message("user", [*notes, *message.parts])).seq
 
-    @asynccontextmanager
-    async def _saving(self, message: Message) -> AsyncIterator[int]:
-        session = self._session
-        held: list[Event] = []
-        self._held = held
-        try:
-            notes = [
-                note for feature in session.features for note in await feature.notes_for(message)
-            ]
-        finally:
-            self._held = None
-        yield session.conversation.add(Message("user", [*notes, *message.parts])).seq
-        for event in held:
-            session.emit(event)
+    async def _wind_up(self) -> BaseException | None:
+        """Every feature gets its turn, whatever fails. Returns the first failure."""
+        failures = []
+        for feature in self._session.features:
+            try:
+                await feature.end_turn()
+            except Exception as error:
+                failures.append(error)
+        with suppress(sqlite3.Error):  # the next search catches up
+            self._session.project.store.index()
+        return failures[0] if failures else None
 
     async def _conclude(self, work: "asyncio.Task[None]") -> TurnEnded:
         await asyncio.wait([work])
         failure = None if work.cancelled() else work.exception()
         if self.number:
-            try:
-                for feature in self._session.features:
-                    await feature.end_turn()
-                self._session.project.store.index()
-            except Exception as error:
-                failure = failure or error
+            late_failure = await self._wind_up()
+            failure = failure or late_failure
         if self.steering:  # never delivered, so it goes back to the user
             self._session.emit(ActionRequested("prefill", "\n".join(self.steering)))
         problem = self._explained(failure) if failure else None

@@ -49,10 +49,13 @@ class Spend(Struct, tag="spend", frozen=True):
     usage: Usage
 
 
+ShownEvent = Recalled | Learned | FilesChanged | Verified | Compacted
+
+
 class Shown(Struct, tag="shown", frozen=True):
     """An event that a reopened conversation shows again. The model never sees it."""
 
-    event: Recalled | Learned | FilesChanged | Verified | Compacted
+    event: ShownEvent
 
 
 Entry = Shown | Message | Setup | Compaction | Rewind | Fork | Spend

@@ -1,16 +1,21 @@
 """Runs another agent in a fresh context, as a part of this session's turn."""
 
+from contextlib import aclosing
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from kenning.agent.features.base import Feature
 from kenning.config.agents import Agent
 from kenning.protocol.errors import ToolError, UsageError
-from kenning.protocol.events import Event, TurnEnded, TurnStarted
+from kenning.protocol.events import Event, StateChanged, TurnEnded, TurnStarted
 from kenning.protocol.words import counted, did_you_mean, shorten
 from kenning.tools.base import Grant, Output, Tool
 from kenning.tools.delegate import Delegate, delegate_tool
+
+if TYPE_CHECKING:
+    from kenning.agent.session import Session
 
 MAX_DEPTH = 2
 
@@ -64,8 +69,13 @@ class Delegation(Feature):
         async with type(session)(session.project, options, parent=session) as child:
             child.added_tools = session.added_tools
             child.subscribe(partial(self._forward, grant.call_id))
-            async for event in child.send(args.task):
-                ended = event
+            unsubscribe = session.subscribe(partial(_follow_mode, child))
+            try:
+                async with aclosing(child.send(args.task)) as events:
+                    async for event in events:
+                        ended = event
+            finally:
+                unsubscribe()
         assert isinstance(ended, TurnEnded)
         report = ended.answer or "(It gave no report.)"
         if ended.outcome == "unverified":
@@ -77,5 +87,12 @@ class Delegation(Feature):
         return Output(report, f"{name}: {counted(ended.steps, 'step')}")
 
     def _forward(self, call_id: str, event: Event) -> None:
-        if not isinstance(event, TurnStarted | TurnEnded):
+        if not isinstance(event, TurnStarted | TurnEnded | StateChanged):
             self.session.emit(replace(event, parent_call=event.parent_call or call_id))
+
+
+def _follow_mode(child: "Session", event: Event) -> None:
+    """A mode that the user tightens holds at once for the tasks under way."""
+    if isinstance(event, StateChanged) and child.context.gate.mode != child.mode:
+        child.refresh()
+        child.emit(StateChanged())

@@ -2,12 +2,14 @@
 
 import asyncio
 import tempfile
+from contextlib import nullcontext
 from fnmatch import fnmatchcase
 from typing import Any
 
 import msgspec
 
 from kenning.agent.features.base import Call, Feature
+from kenning.agent.own_calls import own_command
 from kenning.config.schema import Hook
 from kenning.protocol.errors import RefusedError
 from kenning.protocol.events import Notice
@@ -58,7 +60,15 @@ class Hooks(Feature):
                 "workspace": str(session.project.root),
                 "agent": session.agent.name,
             }
-            if problem := await self._run(hook, {"event": event, **where, **details}):
+            # An after_tool hook runs within its call's checkpoint. A turn_end hook needs its own.
+            needs_checkpoint = event == "turn_end" and session.turn.changed_files
+            async with (
+                own_command(session, hook.command, hook.timeout)
+                if needs_checkpoint
+                else nullcontext()
+            ):
+                problem = await self._run(hook, {"event": event, **where, **details})
+            if problem:
                 return problem
         return ""
 

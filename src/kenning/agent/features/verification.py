@@ -1,18 +1,13 @@
 """Runs `verify` before a turn that changed files may end."""
 
-import os
-from functools import partial
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from kenning.agent.features.base import Call, Feature
-from kenning.agent.features.undo import Undo
+from kenning.agent.features.base import Feature
+from kenning.agent.own_calls import own_command
 from kenning.protocol.errors import ToolError
 from kenning.protocol.events import Notice, Verified
-from kenning.protocol.messages import Message, Text, ToolResult, note
-from kenning.tools.base import Grant
-from kenning.tools.command import command as command_tool
+from kenning.protocol.messages import Message, Text, note
+from kenning.tools.base import Output
 
 if TYPE_CHECKING:
     from kenning.agent.session import Session
@@ -25,11 +20,6 @@ class Verification(Feature):
     def __init__(self, session: "Session") -> None:
         super().__init__(session)
         self._failures = 0
-
-    async def after_call(self, call: Call, result: ToolResult) -> list[Text]:
-        if result.diffs or (call.name == "delete_files" and not result.is_error):
-            self.session.turn.changed_files = self.session.top.turn.changed_files = True
-        return []
 
     async def review(self, reply: Message) -> Text | None:
         session = self.session
@@ -56,23 +46,10 @@ class Verification(Feature):
         self._failures = 0
 
 
-async def _run(session: "Session", line: str) -> ToolResult:
-    """Unasked, but sandboxed and checkpointed like the model's commands: it runs the model's code."""
-    arguments, call_id = {"command": line, "timeout": TIMEOUT_SECONDS}, f"own_{os.urandom(4).hex()}"
-    call = Call(
-        call_id, command_tool.name, arguments, command_tool.prepare(arguments, session.context)
-    )
-    verdict = replace(session.context.gate.judge(call.action.effects), outcome="allow")
-    undo, result = session.shared(Undo), ToolResult(call_id, call.name, "", is_error=True)
-    request = partial(session.gatekeeper.authorize, call_id, call.name)
-    await undo.before_call(call, verdict)
-    try:
-        output = await call.action.run(
-            Grant(call_id, verdict, lambda _: None, lambda effects, what: request(what, effects))
-        )
-        result = replace(result, text=output.text, is_error=output.is_error)
-    except ToolError as error:
-        result = replace(result, text=str(error))
-    finally:
-        await undo.after_call(call, result)
-    return result
+async def _run(session: "Session", line: str) -> Output:
+    """In `auto` it is sandboxed like the model's own commands, since it runs the model's code."""
+    async with own_command(session, line, TIMEOUT_SECONDS) as (action, grant):
+        try:
+            return await action.run(grant)
+        except ToolError as error:
+            return Output(str(error), is_error=True)

@@ -10,6 +10,7 @@ import msgspec
 from kenning.agent.exports import export_session, import_session
 from kenning.agent.history import standing
 from kenning.agent.project import Project
+from kenning.frontends.cli import rewind
 from kenning.frontends.cli.common import (
     confirm,
     json_option,
@@ -143,6 +144,9 @@ def delete(project: Project, session_ids: tuple[str, ...], yes: bool) -> None:
         confirm(f"Erase {info.id}, {info.title!r}?", yes=yes or not sys.stdin.isatty())
         project.delete_session(info.id)
         warn(f"Erased {info.id}.")
+
+
+command.add_command(rewind.command)
 
 
 def _print_created(info: SessionInfo, as_json: bool) -> None:

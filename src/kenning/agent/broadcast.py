@@ -1,0 +1,39 @@
+"""Hands a session's events to its listeners, and logs those that a reopened session shows."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from kenning.protocol.entries import Shown, ShownEvent
+from kenning.protocol.events import Emit, Event
+
+
+class Broadcast:
+    def __init__(self, log: Callable[[Shown], None]) -> None:
+        self.listeners: list[Emit] = []
+        self._log = log
+        self._held: list[Event] | None = None
+
+    def subscribe(self, listener: Emit) -> Callable[[], None]:
+        self.listeners.append(listener)
+        return lambda: self.listeners.remove(listener) if listener in self.listeners else None
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, ShownEvent):
+            if self._held is not None:
+                self._held.append(event)
+                return
+            if not event.parent_call:
+                self._log(Shown(event))
+        for listener in list(self.listeners):
+            listener(event)
+
+    @contextmanager
+    def holding_back(self) -> Iterator[None]:
+        """What is recalled for a message is found before that is saved, but belongs after it."""
+        self._held = []
+        try:
+            yield
+        finally:
+            held, self._held = self._held, None
+            for event in held:
+                self.emit(event)
