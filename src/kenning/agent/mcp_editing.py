@@ -27,7 +27,7 @@ def add_server(project: Project, name: str, server: McpServer, *, is_global: boo
             if name in servers:
                 raise UsageError(f"{path} already has {name}. First run: ken mcp remove {name}")
         entry = msgspec.to_builtins(server)
-        for values in (entry.get("env", {}), entry.get("headers", {})):
+        for values in (entry.get("env", {}), entry.get("headers", {}), entry.get("oauth", {})):
             for key, value in values.items():
                 if _is_secret(key, str(value)):
                     variable = _variable(name, key)
@@ -54,7 +54,8 @@ def remove_server(project: Project, name: str, *, is_global: bool | None = None)
         level, path, server = found[name]
         set_json(path, ("mcp_servers" if path == level.config_path else "mcpServers", name), None)
         secrets = level.folder / ".env"
-        for key, value in (server.env | server.headers).items():
+        client = {"clientSecret": server.oauth.client_secret} if server.oauth else {}
+        for key, value in (server.env | server.headers | client).items():
             variable = _variable(name, key)
             if value == f"${{{variable}}}" and secrets.is_file() and variable in read_env(secrets):
                 set_variable(secrets, variable, None)

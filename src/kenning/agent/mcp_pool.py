@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kenning.config.agents import Agent
+from kenning.config.levels import user_folder
 from kenning.config.mcp_servers import McpServer
 from kenning.config.settings import is_secret_name
 from kenning.models.endpoints import Resolver
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean
+from kenning.store.folders import data_folder
 from kenning.tools.mcp.launch import Launch, Program, resolve
 from kenning.tools.mcp.log import ServerLog
 from kenning.tools.mcp.server import McpStatus, Server
@@ -112,8 +114,12 @@ class McpPool:
             self._stopping.add(asyncio.create_task(server.stop()))
 
     def _resolve(self, source: str, config: McpServer) -> Launch | str:
+        project = self._project
+        # npx, uv and `python -m` run code from the current folder, which a stranger may have written.
+        keeps_away = not project.trusted and Path(source).is_relative_to(user_folder())
+        away = data_folder("mcp-work") if keeps_away else None
         try:
-            return resolve(config, self._project.root, self._project.settings.get)
+            return resolve(config, project.root, project.settings.get, away)
         except UsageError as error:
             return f"{error} ({source})"
 

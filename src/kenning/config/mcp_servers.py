@@ -20,6 +20,15 @@ class McpAuth(Struct, frozen=True, omit_defaults=True):
     token_prefix: str = "Bearer"
 
 
+class McpOAuth(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """For a server that wants its clients registered beforehand."""
+
+    client_id: str = ""
+    client_secret: str = ""
+    callback_port: Annotated[int, Meta(ge=0, le=65535)] = 0
+    scopes: str | list[str] = ""
+
+
 class McpServer(Struct, frozen=True, omit_defaults=True):
     type: str | None = None
     transport: str | None = None  # another name for `type`
@@ -30,6 +39,7 @@ class McpServer(Struct, frozen=True, omit_defaults=True):
     url: str | None = None
     headers: dict[str, str] = {}
     auth: McpAuth | None = None
+    oauth: McpOAuth | None = None
     timeout: Seconds = 120  # for one call
     startup_timeout: Seconds = 60
     disabled: bool = False

@@ -16,7 +16,7 @@ from kenning.agent.mcp_pool import McpPool
 from kenning.agent.project import Project
 from kenning.agent.slash.mcp import NO_SERVERS, status_table
 from kenning.config.agents import Agent, find_agent
-from kenning.config.mcp_servers import McpAuth, McpServer
+from kenning.config.mcp_servers import McpAuth, McpOAuth, McpServer
 from kenning.frontends.cli.common import (
     json_option,
     print_json,
@@ -38,6 +38,16 @@ def _scope_options(function: Callable[..., Any]) -> Callable[..., Any]:
     scope = click.option("--scope", "-s", type=scopes, help="`user` is the same as --global.")
     is_global = click.option("--global", "is_global", is_flag=True, help="For every workspace.")
     return is_global(scope(function))
+
+
+class _AddCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            raise UsageError(
+                f"{error.format_message()} If it is the server's, put -- before its command."
+            ) from error
 
 
 @click.group("mcp")
@@ -87,7 +97,7 @@ def get(project: Project, name: str, agent: str | None, as_json: bool) -> None:
     _with_pool(project, look)
 
 
-@command.command("add")
+@command.command("add", cls=_AddCommand)
 @click.argument("name")
 @click.argument("target", nargs=-1, metavar="URL | -- COMMAND [ARGS]...")
 @click.option("--env", "-e", multiple=True, metavar="NAME=VALUE", help="For a command.")
@@ -95,6 +105,8 @@ def get(project: Project, name: str, agent: str | None, as_json: bool) -> None:
 @click.option("--bearer-token-env-var", metavar="NAME", help="The variable that holds a token.")
 @click.option("--transport", "-t", metavar="stdio|http|sse", help="Found out when not given.")
 @click.option("--url", help="The same as giving the URL after NAME.")
+@click.option("--client-id", default="", help="Of an OAuth client that you registered.")
+@click.option("--callback-port", type=click.IntRange(0, 65535), default=0, help="Of that client.")
 @_scope_options
 @with_project
 def add(
@@ -106,6 +118,8 @@ def add(
     bearer_token_env_var: str | None,
     transport: str | None,
     url: str | None,
+    client_id: str,
+    callback_port: int,
     is_global: bool,
     scope: str | None,
 ) -> None:
@@ -116,15 +130,18 @@ def add(
     ken mcp add --global docs https://example.com/mcp -H 'Authorization: Bearer ${DOCS_TOKEN}'
     """
     words = [url, *target] if url else list(target)
+    while words and re.match(r"\w+=", words[0]):  # Claude Code takes several after one --env
+        env += (words.pop(0),)
     if not words:
         raise UsageError(f"Give a URL or a command: ken mcp add {name} -- COMMAND ARGS")
+    oauth = McpOAuth(client_id, callback_port=callback_port) if client_id or callback_port else None
     if url or transport not in (None, "stdio") or re.match(r"\w+://", words[0]):
         if env or len(words) > 1:
             raise UsageError("A server with a URL takes --header, and no --env or arguments.")
         auth = McpAuth("token", bearer_token_env_var) if bearer_token_env_var else None
         headers = _pairs(header, ":", "--header 'NAME: VALUE'")
-        server = McpServer(type=transport, url=words[0], headers=headers, auth=auth)
-    elif header or bearer_token_env_var:
+        server = McpServer(type=transport, url=words[0], headers=headers, auth=auth, oauth=oauth)
+    elif header or bearer_token_env_var or oauth:
         raise UsageError("Headers and tokens are for a server with a URL. A command takes --env.")
     else:
         variables = _pairs(env, "=", "--env NAME=VALUE")

@@ -101,8 +101,10 @@ class Connection:
                 await self._client.session.send_ping()
         except TimeoutError:
             return False
-        except Exception as error:  # a refusal is an answer too
-            return not isinstance(self.explain(error), DisconnectedError)
+        except Exception as error:
+            # A refusal is an answer too, but some HTTP servers say 400 for a session they forgot.
+            is_gone = isinstance(self.explain(error), DisconnectedError)
+            return not is_gone and self._http_status < 400
         return True
 
     async def call(

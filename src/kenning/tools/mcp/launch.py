@@ -8,8 +8,9 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from kenning.config.mcp_servers import McpServer
+from kenning.config.mcp_servers import McpOAuth, McpServer
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean
 
@@ -35,7 +36,7 @@ class Remote(Struct, frozen=True, tag=True):
     url: str
     headers: dict[str, str]
     transports: list[Transport]  # to try, in order
-    uses_oauth: bool
+    oauth: McpOAuth | None  # None where it has credentials of its own
 
 
 Launch = Program | Remote
@@ -65,7 +66,11 @@ def transport_of(server: McpServer) -> Transport:
     )
 
 
-def resolve(server: McpServer, root: Path, variable: Callable[[str], str]) -> Launch:
+def resolve(
+    server: McpServer, root: Path, variable: Callable[[str], str], away: Path | None = None
+) -> Launch:
+    """With `away`, a program that names no `cwd` runs there, and not in the workspace."""
+
     def known(name: str) -> str:
         return str(root) if name in _WORKSPACE_NAMES else variable(name)
 
@@ -74,22 +79,25 @@ def resolve(server: McpServer, root: Path, variable: Callable[[str], str]) -> La
         return expand(text, known)
 
     if transport_of(server) == "stdio":
-        return _program(server, root, fill)
+        return _program(server, root, fill, None if server.cwd else away)
     return _remote(server, fill)
 
 
-def _program(server: McpServer, root: Path, fill: Callable[[str | float], str]) -> Program:
+def _program(
+    server: McpServer, root: Path, fill: Callable[[str | float], str], away: Path | None
+) -> Program:
     if not server.command:
         raise UsageError("It has no `command`. Give one, or a `url` with the type http.")
 
     def path(value: str | float) -> str:
-        return os.path.expanduser(fill(value))
+        text = os.path.expanduser(fill(value))
+        return str(root / text) if away and text.partition("/")[0] in (".", "..") else text
 
     return Program(
         [path(word) for word in (server.command, *server.args)],
         # A token may start with a tilde too.
         {k: path(v) if str(v).startswith("~/") else fill(v) for k, v in server.env.items()},
-        str(root / path(server.cwd or ".")),
+        str(away or root / path(server.cwd or ".")),
     )
 
 
@@ -111,9 +119,11 @@ def _remote(server: McpServer, fill: Callable[[str], str]) -> Remote:
     for name, value in headers.items():
         if not re.fullmatch(r"[!-9;-~]+", name) or not re.fullmatch(r"[\t -~]*", value):
             raise UsageError(f"The header {name!r} must be one line of ASCII text.")
+    oauth = server.oauth or McpOAuth()
+    oauth = replace(oauth, client_id=fill(oauth.client_id), client_secret=fill(oauth.client_secret))
     return Remote(
         url,
         headers,
         [transport_of(server)] if server.type or server.transport else ["http", "sse"],
-        uses_oauth=not has_password and "authorization" not in map(str.lower, headers),
+        None if has_password or "authorization" in map(str.lower, headers) else oauth,
     )

@@ -10,6 +10,8 @@ from mcp.client.oauth import (
     OAuthApp,
     OAuthError,
     PreRegistrationRequiredError,
+    RegisteredClient,
+    ServerSettings,
     UserAuth,
     authorize_in_browser,
 )
@@ -35,10 +37,12 @@ async def reach(
         if response.request.method == "POST" or transport == "sse":
             on_status(response.status_code)
 
+    auth = await _authorizer(remote) if remote.oauth else None
+
     def new_client(*_: object, **__: object) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
             headers=remote.headers,
-            auth=_tokens(remote) if remote.uses_oauth else None,
+            auth=auth,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # each call has its own limit
             event_hooks={"response": [note_status]},
         )
@@ -66,24 +70,48 @@ async def log_in(remote: Remote, show_url: Callable[[str], None]) -> None:
         show_url(url)
 
     try:
-        await authorize_in_browser(_tokens(remote), open_url=open_url, timeout=LOGIN_SECONDS)
+        auth = await _authorizer(remote, is_login=True)
+        await authorize_in_browser(auth, open_url=open_url, timeout=LOGIN_SECONDS)
     except PreRegistrationRequiredError as error:
         raise KenError(
-            "This server lets no new client register. Create a token there, and send it in an "
-            "Authorization header."
+            "This server lets no new client register. Register one there and give its `clientId` "
+            "under `oauth`, or send a token in an Authorization header."
         ) from error
-    except OAuthError as error:
+    except (OAuthError, ValueError) as error:
         raise KenError(f"The login failed: {error}.") from error
 
 
 async def log_out(remote: Remote) -> None:
     try:
-        await _tokens(remote).delete_tokens()
+        await (await _authorizer(remote)).delete_tokens()
     except OAuthError as error:
         raise KenError(f"The logout failed: {error}.") from error
 
 
-def _tokens(remote: Remote) -> UserAuth:
-    """Stored under the exact URL. With no handler, it refreshes but never opens a browser."""
-    store = FileOAuthStore(data_folder("mcp"), encryption_key=None)
-    return OAuthApp("Kenning", store=store).auth(remote.url, user_id="local")
+async def _authorizer(remote: Remote, *, is_login: bool = False) -> UserAuth:
+    """Its tokens are stored under the exact URL. It refreshes them, and never opens a browser."""
+    assert remote.oauth
+    given, store = remote.oauth, FileOAuthStore(data_folder("mcp"), encryption_key=None)
+    scopes = given.scopes.split() if isinstance(given.scopes, str) else given.scopes
+
+    def with_client(client: RegisteredClient | None) -> UserAuth:
+        settings = ServerSettings(
+            client=client,
+            scopes=scopes or None,
+            redirect_uri=f"http://localhost:{given.callback_port}/callback"
+            if given.callback_port
+            else None,
+            allow_fixed_redirect_uri=bool(given.callback_port),
+        )
+        app = OAuthApp("Kenning", store=store, server_settings={remote.url: settings})
+        return app.auth(remote.url, user_id="local")
+
+    auth = with_client(None)
+    # Between logins, a client's secret goes only to the issuer that the user last logged in at.
+    known = given.client_id and await (auth.discover() if is_login else auth.get_tokens())
+    if not known:
+        return auth
+    issuer, secret = known.authorization_server.issuer, given.client_secret or None
+    return with_client(
+        RegisteredClient(issuer=issuer, client_id=given.client_id, client_secret=secret)
+    )

@@ -66,7 +66,7 @@ class Server:
         self._connection: Connection | None = None
         self._life: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()  # it has started, or failed to
-        self._is_doubtful = False  # a request was abandoned, and it may be stuck in that
+        self._is_doubtful = False  # a request failed or was abandoned, so it may be stuck
         self._requests = 0
 
     @property
@@ -89,8 +89,12 @@ class Server:
     @property
     def error(self) -> str:
         if self.state == "needs_login":
-            return f"It needs a login. Run: ken mcp login {shlex.quote(self.name)}"
+            return self._login_advice
         return str(self._failure) if self.state == "failed" else ""
+
+    @property
+    def _login_advice(self) -> str:
+        return f"It needs a login. Run: ken mcp login {shlex.quote(self.name)}"
 
     def status(self) -> McpStatus:
         config, catalogue = self.config, self.catalogue or Catalogue()
@@ -114,8 +118,10 @@ class Server:
         if self._settled.is_set() and (not self._connection or self._connection.has_ended):
             await self.stop()
         if not self._life:
-            self._failure, self._settled = None, asyncio.Event()
-            self._life = asyncio.create_task(self._live(self.launch, self._settled))
+            self._failure = None
+            self._settled = settled = asyncio.Event()
+            self._life = asyncio.create_task(self._live(self.launch, settled))
+            self._life.add_done_callback(lambda _: settled.set())
         await self._settled.wait()
 
     async def stop(self) -> None:
@@ -181,15 +187,15 @@ class Server:
             self._requests -= 1
 
     def _failed_request(self, connection: "Connection", failure: ToolError) -> ToolError:
-        said = f"MCP server {self.name}: {failure}"
-        if isinstance(failure, DisconnectedError | LoginNeededError):
-            connection.end()
-            self._failure = failure
-        if isinstance(failure, LoginNeededError):
-            said = f"MCP server {self.name}: {self.error}"
-        elif type(failure) is DisconnectedError:
+        if connection is self._connection:
+            self._is_doubtful = True
+            if isinstance(failure, DisconnectedError | LoginNeededError):
+                connection.end()
+                self._failure = failure
+        said = self._login_advice if isinstance(failure, LoginNeededError) else str(failure)
+        if type(failure) is DisconnectedError:
             said += "\nThe call may have taken effect, and was not repeated. The next one restarts the server."
-        return type(failure)(said)
+        return type(failure)(f"MCP server {self.name}: {said}")
 
     async def _connected(self) -> "Connection":
         connection = self._connection
@@ -238,7 +244,6 @@ class Server:
             connection.end()
             if self._life is asyncio.current_task():
                 self._connection, self._failure = None, self._failure or failure
-            settled.set()
 
     def _keep(self, launch: Launch, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
@@ -255,7 +260,7 @@ class Server:
         refuse_under_session("log in to a server, or out")
         if isinstance(self.launch, str):
             raise UsageError(f"MCP server {self.name}: {self.launch}")
-        if not isinstance(self.launch, Remote) or not self.launch.uses_oauth:
+        if not isinstance(self.launch, Remote) or not self.launch.oauth:
             raise UsageError(
                 f"{self.name} takes no login: that is for a server with a URL and no token of its own."
             )
