@@ -1,0 +1,1 @@
+"""The interactive terminal. It is inline: what is finished belongs to the terminal's scrollback."""

@@ -1,0 +1,80 @@
+"""The keyboard and the display, as prompt_toolkit's with a few changes."""
+
+import os
+import select
+import sys
+from collections.abc import Callable
+
+from prompt_toolkit.data_structures import Size
+from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
+from prompt_toolkit.input.vt100 import Vt100Input
+from prompt_toolkit.key_binding import KeyPress
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output.vt100 import Vt100_Output
+
+# Shift-Enter, from the terminals that can tell it from Enter.
+ANSI_SEQUENCES.update(dict.fromkeys(("\x1b[13;2u", "\x1b[27;2;13~"), Keys.ControlJ))
+
+_REFLOWING_TERMS = (
+    "tmux",
+    "screen",
+    "alacritty",
+    "foot",
+    "wezterm",
+    "xterm-kitty",
+    "xterm-ghostty",
+)
+_REFLOWING_VARIABLES = ("TERM_PROGRAM", "VTE_VERSION", "KONSOLE_VERSION", "WT_SESSION")
+
+
+class Keyboard(Vt100Input):
+    def __init__(self, on_keys: Callable[[], None]) -> None:
+        super().__init__(sys.stdin)
+        self._on_keys = on_keys
+
+    def read_keys(self) -> list[KeyPress]:
+        keys = super().read_keys()
+        # Ctrl-J comes alone. After other keys, it is an Enter typed before the terminal was ours.
+        if len(keys) > 1 and keys[-1].data == "\n" and not self.has_unread_keys():
+            keys[-1] = KeyPress(Keys.ControlM, "\r")
+        self._on_keys()
+        return keys
+
+    def has_unread_keys(self) -> bool:
+        return bool(select.select([self.fileno()], [], [], 0)[0])
+
+
+class Display(Vt100_Output):
+    """Sends each frame in one piece, so that erasing and redrawing does not flicker."""
+
+    def __init__(self) -> None:
+        # Without cursor reports, the prompt takes only the rows that it needs.
+        super().__init__(sys.stdout, _size, os.environ.get("TERM"), enable_cpr=False)
+        self._in_frame = False
+
+    def begin_frame(self) -> None:
+        self._in_frame = True
+        self.write_raw("\x1b[?2026h")
+
+    def end_frame(self) -> None:
+        self._in_frame = False
+        self.write_raw("\x1b[?2026l")
+        self.flush()
+
+    def flush(self) -> None:
+        if not self._in_frame:
+            super().flush()
+
+
+def is_known_to_reflow() -> bool:
+    """Whether the terminal wraps its lines again when the window narrows."""
+    known = os.environ.get("TERM", "").startswith(_REFLOWING_TERMS)
+    return known or any(name in os.environ for name in _REFLOWING_VARIABLES)
+
+
+def _size() -> Size:
+    try:
+        columns, rows = os.get_terminal_size(1)
+    except OSError:  # the window has been closed
+        columns = rows = 0
+    return Size(rows or 24, max(columns or 80, 20))

@@ -1,0 +1,1 @@
+"""Turns events into rows of styled text. Nothing here reads a key or writes to the terminal."""

@@ -1,0 +1,111 @@
+"""Events that take a few rows, and need to know nothing of the others."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from kenning.frontends.terminal.drawing import panels
+from kenning.frontends.terminal.drawing.diffs import diff_rows
+from kenning.frontends.terminal.drawing.rows import ACCENT, clip, hanging, literal, wrap
+from kenning.frontends.terminal.drawing.tables import table
+from kenning.protocol import events
+from kenning.protocol.messages import PlanStep
+from kenning.protocol.words import counted, shorten
+
+RECALLED_ROWS = 3
+_STEPS = {
+    "done": ("✓ ", "green", "dim"),
+    "active": ("▸ ", ACCENT, "bold"),
+    "pending": ("○ ", "dim", ""),
+}
+_LEVELS = {"info": ("· ", "dim"), "warning": ("! ", "yellow"), "error": ("✗ ", "red")}
+
+
+def remark(text: str, width: int, level: str = "info") -> list[Text]:
+    mark, style = _LEVELS[level]
+    return hanging(Text(mark, style), literal(text, style), width)
+
+
+def said(text: str, width: int) -> list[Text]:
+    """The user's own message."""
+    return hanging(Text("❯ ", f"bold {ACCENT}"), literal(text, "bold"), width)
+
+
+def describe(event: events.Event, width: int) -> list[Text]:
+    match event:
+        case events.Notice():
+            return remark(event.text, width, event.level)
+        case events.TurnStarted() if event.attachments:
+            return remark(f"Attached {', '.join(event.attachments)}", width)
+        case events.Retrying():
+            text = f"{event.reason} Retrying in {event.delay:.3g} s (attempt {event.attempt})."
+            return remark(text, width, "warning")
+        case events.Compacted():
+            sizes = f"{event.tokens_before:,} to {event.tokens_after:,} tokens"
+            return remark(f"Context {event.method}: {sizes}.", width)
+        case events.FilesChanged():
+            return _changed(event, width)
+        case events.Learned():
+            return _learned(event, width)
+    return []
+
+
+def checklist(steps: Sequence[PlanStep], width: int) -> list[Text]:
+    done = sum(step.status == "done" for step in steps)
+    rows = []
+    for step in steps:
+        mark, mark_style, style = _STEPS[step.status]
+        rows += hanging(Text(mark, mark_style), literal(step.text, style), width - panels.BORDER)
+    end = Text(f"╰─ {done} of {len(steps)} done", "dim")
+    return [*panels.top("plan", "", width), *panels.body(rows), end]
+
+
+def recalled(event: events.Recalled, width: int, *, whole: bool = False) -> list[Text]:
+    more = f", and left out {event.left_out:,}" if event.left_out else ""
+    rows = [Text(f"◇ Recalled {counted(len(event.items), 'item')}{more}", "magenta")]
+    for item in event.items:
+        warning = ("(may be outdated) " if item.outdated else "", "yellow")
+        if whole:
+            why = literal(f" ({item.id}, {item.scope}: {item.why})", "dim")
+            rows += hanging(Text("  "), Text.assemble(warning, literal(item.text), why), width)
+        else:
+            text = literal(shorten(item.text, width), "dim")
+            rows.append(clip(Text.assemble("  ", warning, text), width))
+    return rows
+
+
+def command_output(event: events.CommandOutput, width: int) -> list[Text]:
+    rows = wrap(literal(event.text), width) if event.text else []
+    if event.rows:
+        cells = [[literal(cell) for cell in row] for row in event.rows]
+        rows += table([literal(title) for title in event.columns], cells, width)
+    return rows + diff_rows(event.diffs, width)
+
+
+def ending(event: events.TurnEnded, width: int) -> list[Text]:
+    if event.error:
+        return remark(event.error, width, "warning" if event.outcome == "limit" else "error")
+    if event.outcome == "interrupted":
+        return remark("Interrupted.", width, "warning")
+    if event.outcome == "unverified":
+        return remark("The turn ended with verification failing.", width, "warning")
+    return []
+
+
+def _learned(event: events.Learned, width: int) -> list[Text]:
+    verb = "Learned" if event.stated else "Observed"
+    text = Text.assemble((f"{verb}: ", "bold magenta"), literal(event.text))
+    for label, detail in (("Replaces", event.replaces), ("Forbids", event.guard)):
+        if detail:
+            text.append_text(literal(f"\n{label}: {detail}", "dim"))
+    text.append_text(
+        literal(f"\n{event.scope} · ctrl-f or /memory forget {event.id} drops it", "dim")
+    )
+    return hanging(Text("◆ ", "magenta"), text, width)
+
+
+def _changed(event: events.FilesChanged, width: int) -> list[Text]:
+    count = counted(len(event.paths), "file")
+    rows = remark(f"{count} changed · /diff to review · /undo to take back", width)
+    uncovered = remark(f"Undo does not cover {', '.join(event.not_covered)}", width, "warning")
+    return (rows if event.paths else []) + (uncovered if event.not_covered else [])

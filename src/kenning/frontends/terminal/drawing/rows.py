@@ -1,0 +1,81 @@
+"""A row is one line of the screen, as Rich text. Outside text enters by `literal` or `exact`."""
+
+import os
+from collections.abc import Iterable
+
+from rich.cells import chop_cells
+from rich.color import ColorSystem
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from kenning.frontends.plain import printable
+
+# Only the sixteen named colours are used, so the user's own palette decides how they look.
+ACCENT = "cyan"
+TAB_SIZE = 4
+
+_console = Console(markup=False, emoji=False, highlight=False, width=80, height=24)
+
+
+def is_styled() -> bool:
+    return not os.environ.get("NO_COLOR")
+
+
+def literal(text: str, style: str = "") -> Text:
+    """Control sequences and Rich markup stay visible as text."""
+    return Text(printable(text), style)
+
+
+def exact(line: str) -> str:
+    """One line with nothing hidden, for what the user is asked to approve."""
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)
+
+
+def wrap(text: Text, width: int) -> list[Text]:
+    """Breaks between words."""
+    if text.cell_len <= width and text.plain.isprintable():
+        return [text]
+    return list(text.wrap(_console, max(width, 2), overflow="fold", tab_size=TAB_SIZE))
+
+
+def fold(line: str, width: int) -> list[str]:
+    """Breaks anywhere, and keeps every space."""
+    return chop_cells(line.expandtabs(TAB_SIZE), max(width, 2)) or [""]
+
+
+def clip(text: Text, width: int) -> Text:
+    row = text.split("\n")[0] if text else text.copy()
+    row.expand_tabs(TAB_SIZE)
+    row.truncate(max(width, 1), overflow="ellipsis")
+    return row
+
+
+def hanging(mark: Text, text: Text, width: int) -> list[Text]:
+    """`text` wrapped beside `mark`."""
+    first, *rest = wrap(text, width - mark.cell_len)
+    return [Text.assemble(mark, first), *beside(Text(" " * mark.cell_len), rest)]
+
+
+def beside(margin: Text, rows: Iterable[Text]) -> list[Text]:
+    return [Text.assemble(margin, row) for row in rows]
+
+
+def rendered(renderable: RenderableType, width: int) -> list[Text]:
+    lines = _console.render_lines(renderable, _console.options.update_width(width), pad=False)
+    rows = [Text.assemble(*((s.text, s.style or "") for s in line)) for line in lines]
+    for row in rows:
+        row.rstrip()
+    return rows
+
+
+def to_ansi(row: Text) -> str:
+    if not is_styled():
+        return printable(row.plain)
+    return "".join(
+        style.render(printable(text), color_system=ColorSystem.STANDARD)
+        if style
+        else printable(text)
+        for text, style, _ in Text.assemble(row).render(_console)
+    )

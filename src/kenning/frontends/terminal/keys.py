@@ -1,0 +1,127 @@
+"""What each key does. The rest are prompt_toolkit's Emacs keys."""
+
+import time
+from typing import TYPE_CHECKING
+
+from prompt_toolkit.application import get_app
+from prompt_toolkit.filters import Condition, has_completions, has_focus, is_searching
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+
+if TYPE_CHECKING:
+    from kenning.frontends.terminal.view import InlineView
+
+HELP = {
+    "enter": "send, or steer a running turn",
+    "ctrl-j": "new line (or \\ enter, alt-enter)",
+    "esc": "interrupt",
+    "shift-tab": "next mode",
+    "tab": "complete a /command or @path",
+    "↑ ctrl-r": "history, and search in it",
+    "ctrl-g": "write in $EDITOR",
+    "ctrl-o": "show what was folded",
+    "ctrl-f": "forget what was just learned",
+    "ctrl-d": "leave",
+}
+
+
+def bind_keys(view: "InlineView") -> KeyBindings:
+    keys = KeyBindings()
+    _bind_draft(keys, view)
+    _bind_menu(keys, view)  # later bindings win
+
+    @keys.add("c-c", filter=~is_searching)
+    @keys.add("<sigint>")
+    def cancel(_: KeyPressEvent) -> None:
+        view.cancel()
+
+    # Alt and a key arrive together as Escape and that key. Escape itself comes alone.
+    alone = Condition(lambda: not get_app().key_processor.input_queue)
+
+    @keys.add("escape", filter=alone & ~is_searching, eager=True)
+    def escape(event: KeyPressEvent) -> None:
+        if event.current_buffer.complete_state and not view.is_working:
+            event.current_buffer.cancel_completion()
+        else:
+            view.escape()
+
+    @keys.add("c-z")
+    def suspend(event: KeyPressEvent) -> None:
+        event.app.suspend_to_background()
+
+    keys.add("c-o")(lambda _: view.unfold())
+    keys.add("s-tab")(lambda _: view.next_mode())
+    return keys
+
+
+def _bind_draft(keys: KeyBindings, view: "InlineView") -> None:
+    draft, buffer = view.draft, view.draft.buffer
+    typing = has_focus(buffer)
+    is_empty = Condition(lambda: not buffer.text)
+
+    @keys.add("enter", filter=typing)
+    def enter(_: KeyPressEvent) -> None:
+        chosen = buffer.complete_state and buffer.complete_state.current_completion
+        if chosen and chosen.text.startswith("@"):
+            draft.accept_completion()
+        elif buffer.document.text_before_cursor.endswith("\\"):
+            buffer.delete_before_cursor()
+            buffer.insert_text("\n")
+        elif buffer.text.strip():
+            view.submit(draft.take())
+
+    @keys.add("c-j", filter=typing)
+    @keys.add("escape", "enter", filter=typing)
+    def new_line(_: KeyPressEvent) -> None:
+        buffer.insert_text("\n")
+
+    @keys.add("backspace", filter=typing & has_completions)
+    def delete_and_complete(_: KeyPressEvent) -> None:
+        buffer.delete_before_cursor()
+        buffer.start_completion()
+
+    @keys.add(Keys.BracketedPaste, filter=typing)
+    def paste(event: KeyPressEvent) -> None:
+        if view.menu:
+            view.menu.wait_for_pause(time.monotonic())
+        draft.paste(event.data)
+
+    @keys.add("c-g", filter=typing)
+    @keys.add("c-x", "c-e", filter=typing)
+    def edit(_: KeyPressEvent) -> None:
+        draft.open_in_editor()
+
+    keys.add("tab", filter=typing)(lambda _: draft.accept_completion())
+    keys.add("c-d", filter=typing & is_empty)(lambda _: view.leave())
+    keys.add("c-f", filter=typing & is_empty)(lambda _: view.forget())
+
+
+def _bind_menu(keys: KeyBindings, view: "InlineView") -> None:
+    shown = Condition(lambda: bool(view.menu and view.menu.is_shown)) & ~is_searching
+    has_field = Condition(lambda: bool(view.field_name))
+    has_draft = Condition(lambda: bool(view.draft.buffer.text))
+
+    @keys.add(Keys.Any, filter=shown & ~has_field)
+    def answer(event: KeyPressEvent) -> None:
+        assert view.menu
+        if not view.menu.press(event.data) and event.data.isprintable():
+            # The user is writing, and the next letter might happen to be an answer.
+            view.menu.wait_for_pause(time.monotonic())
+            view.draft.buffer.insert_text(event.data)
+        view.screen.focus()
+
+    @keys.add("up", filter=shown)
+    @keys.add("c-p", filter=shown)
+    @keys.add("down", filter=shown)
+    @keys.add("c-n", filter=shown)
+    def move(event: KeyPressEvent) -> None:
+        assert view.menu
+        view.menu.move(-1 if event.key_sequence[0].key in (Keys.Up, Keys.ControlP) else 1)
+
+    is_selected = Condition(lambda: bool(view.menu and view.menu.current))
+
+    @keys.add("enter", filter=shown & (has_field | is_selected | ~has_draft))
+    def choose(_: KeyPressEvent) -> None:
+        assert view.menu
+        view.menu.enter()
+        view.screen.focus()

@@ -1,0 +1,79 @@
+"""A chat in plain lines, for a dumb terminal or for output that goes to a pipe."""
+
+import asyncio
+import signal
+
+import click
+
+from kenning.agent.session import Session
+from kenning.agent.status import status_of
+from kenning.agent.transcript import replay
+from kenning.frontends.cli.asking import Terminal
+from kenning.frontends.cli.common import say, warn
+from kenning.frontends.cli.progress import Printer
+from kenning.frontends.cli.turn_options import Launch
+from kenning.frontends.terminal.driver import Driver
+from kenning.protocol import events
+from kenning.protocol.version import VERSION
+
+
+class LineView:
+    def __init__(self, launch: Launch) -> None:
+        self._driver = Driver(launch, self)
+        self._terminal = Terminal(0)
+        self._printer = Printer(streams_answer=True)
+        self._is_working = False
+
+    async def run(self) -> int:
+        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
+        await self._driver.run()
+        warn(self._driver.farewell())
+        return self._driver.exit_status
+
+    def opened(self, session: Session) -> None:
+        status = status_of(session)
+        warn(f"Kenning {VERSION} in {status.workspace}")
+        warn(
+            f"model {status.model or status.model_problem}, agent {status.agent}, mode {status.mode}"
+        )
+        warn("/help lists the commands, and /quit leaves.")
+        for event in replay(session.id, session.conversation.entries):
+            if isinstance(event, events.TurnStarted):
+                warn(f"> {event.text}")
+            elif isinstance(event, events.Replied) and event.message.text:
+                say(event.message.text)
+
+    def show(self, event: events.Event) -> None:
+        match event:
+            case events.ActionRequested(action="copy"):
+                say(event.value)
+            case events.ActionRequested(action="prefill"):
+                warn(f"Not sent: {event.value}")
+            case events.ToolFinished(result=result) if result.name == "shell":
+                say(f"{result.text}[{result.summary}]")
+            case _:
+                self._printer.show(event)
+        if isinstance(event, events.TurnEnded) and event.error:
+            warn(event.error)
+
+    def clear(self) -> None:
+        warn("")
+
+    async def read(self) -> str | None:
+        self._is_working = False
+        while (line := await self._terminal.read_line()).isspace():
+            pass
+        self._is_working = True
+        return line.rstrip("\n") or None
+
+    async def ask(self, question: events.Question) -> events.Answer:
+        return await self._terminal.ask(question)
+
+    async def ask_secret(self, text: str) -> str:
+        return str(click.prompt(text, "", hide_input=True, show_default=False, err=True))
+
+    def _interrupt(self) -> None:
+        if self._is_working:
+            self._driver.interrupt()
+        else:
+            self._driver.leave(130)

@@ -1,0 +1,144 @@
+"""A question on the screen, and the state of its answer."""
+
+import asyncio
+import time
+from typing import Literal
+
+from prompt_toolkit.buffer import Buffer
+from rich.text import Text
+
+from kenning.frontends.cli.asking import KEYS
+from kenning.frontends.terminal.drawing.rows import ACCENT, clip, exact, hanging, literal, wrap
+from kenning.protocol.events import Answer, ApprovalRequested, Choice, Question
+
+# A key that was on its way when the question came must not answer it.
+NOTICE_SECONDS = 0.3
+PAUSE_SECONDS = 1.0  # in typing
+LISTED = 12
+
+_REASON = Choice("no, because", "No, and say what to do instead")
+_KEYS = {**KEYS, "auto": "a", _REASON.value: "r"}
+
+Field = Literal["", "filter", "reason", "key"]
+
+
+class Menu:
+    def __init__(self, question: Question, field: Buffer, *, secret: bool = False) -> None:
+        self.question = question
+        self.answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self.topic = "approval" if isinstance(question, ApprovalRequested) else question.topic
+        is_picker = self.topic == "pick"
+        self.typing: Field = "key" if secret else "filter" if is_picker else ""
+        self.is_shown = False
+        self.evidence_rows = 0
+        self.show_at = time.monotonic() + (0 if is_picker else NOTICE_SECONDS)
+        self._field = field
+        self._selected: Choice | None = None
+        self._choices = [*question.choices, *[_REASON] * (self.topic in ("approval", "plan"))]
+        self._keys = {
+            choice.value: _KEYS.get(choice.value, str(number))
+            for number, choice in enumerate(self._choices, 1)
+        }
+        field.reset()
+
+    def wait_for_pause(self, typed_at: float) -> None:
+        self.is_shown = False
+        self.show_at = max(self.show_at, typed_at + PAUSE_SECONDS)
+
+    def press(self, key: str) -> bool:
+        """False if the key is no answer."""
+        choice = next((c for c in self._choices if self._keys[c.value] == key.lower()), None)
+        if choice:
+            self._choose(choice)
+        return choice is not None
+
+    def move(self, step: int) -> None:
+        if listed := self._listed():
+            current = self.current
+            index = listed.index(current) + step if current else min(step, 0)
+            self._selected = listed[index % len(listed)]
+
+    def enter(self) -> None:
+        if self.typing in ("reason", "key"):
+            self._settle(Answer("no", self._field.text.strip()))
+        elif choice := self.current:
+            self._choose(choice)
+
+    def back(self) -> bool:
+        """For Escape. False if there is nothing to back out of but the turn itself."""
+        if self.typing == "reason":
+            self.typing = ""
+        elif self.topic in ("approval", "guard"):
+            return False
+        else:
+            self._settle(Answer("no"))
+        return True
+
+    def rows(self, width: int, height: int) -> list[Text]:
+        rows = hanging(Text("? ", "bold yellow"), self._title(), width)
+        if self.typing in ("reason", "key"):
+            return rows
+        if self.evidence_rows and self.evidence_rows + len(rows) + len(self._choices) > height:
+            warning = Text(
+                f"It is {self.evidence_rows:,} lines long: scroll up for the start.", "yellow"
+            )
+            rows += hanging(Text("  "), warning, width)
+        if self.typing:
+            return rows + self._picker_rows(width, max(min(LISTED, height - len(rows) - 1), 1))
+        current = self.current
+        for choice in self._choices:
+            key = (self._keys[choice.value], f"bold {ACCENT}")
+            mark = Text.assemble("› " if choice == current else "  ", key, "  ")
+            rows += hanging(mark, literal(choice.label, "bold" if choice == current else ""), width)
+        if isinstance(self.question, ApprovalRequested) and self.question.rules:
+            rules = exact(", ".join(self.question.rules))
+            rows += hanging(Text("  "), Text(f"a and v save the rule {rules}", "dim"), width)
+        return rows
+
+    def _title(self) -> Text:
+        question = self.question
+        if isinstance(question, ApprovalRequested):
+            why = Text(f" {exact(question.reason[:1].upper() + question.reason[1:])}", "dim")
+            return Text.assemble(literal(f"Allow {question.tool}?", "bold"), why)
+        return literal(question.text, "bold")
+
+    def _picker_rows(self, width: int, room: int) -> list[Text]:
+        listed, current = self._listed(), self.current
+        if current is None:
+            return wrap(Text("  Nothing matches.", "dim"), width)
+        first = max(listed.index(current) - room + 1, 0)
+        rows = [
+            clip(
+                literal(f"› {c.label}", f"bold {ACCENT}")
+                if c == current
+                else literal(f"  {c.label}"),
+                width,
+            )
+            for c in listed[first : first + room]
+        ]
+        hidden = len(listed) - first - len(rows)
+        return [*rows, Text(f"  … {hidden} more", "dim")] if hidden else rows
+
+    def _listed(self) -> list[Choice]:
+        words = self._field.text.lower().split() if self.typing == "filter" else []
+        return [c for c in self._choices if all(w in f"{c.label} {c.value}".lower() for w in words)]
+
+    @property
+    def current(self) -> Choice | None:
+        """Only a picker starts with a selection: a stray Enter must not approve anything."""
+        listed = self._listed()
+        if self._selected in listed:
+            return self._selected
+        return listed[0] if listed and self.typing == "filter" else None
+
+    def _choose(self, choice: Choice) -> None:
+        if choice is _REASON:
+            self.typing = "reason"
+        else:
+            self._settle(Answer(choice.value))
+
+    def _settle(self, answer: Answer) -> None:
+        self.is_shown = False
+        self._field.reset()
+        if not self.answer.done():
+            self.answer.set_result(answer)
