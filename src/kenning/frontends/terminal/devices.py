@@ -61,6 +61,10 @@ class Display(Vt100_Output):
         self.write_raw("\x1b[?2026l")
         self.flush()
 
+    def erase_down(self) -> None:
+        # From the top left corner, tmux would copy what is erased into its scrollback.
+        self.write_raw("\x1b[K\x1b[C\x1b[J\r")
+
     def flush(self) -> None:
         if not self._in_frame:
             super().flush()

@@ -42,6 +42,8 @@ class Content(Protocol):
     def field_name(self) -> str:
         """What the one-line field is for, while it stands in for the draft."""
 
+    def prepare_frame(self) -> None: ...
+
     def above(self, height: int) -> list[Text]: ...
 
     def below(self) -> list[Text]: ...
@@ -89,6 +91,7 @@ class Screen:
             self.display.write_raw("\r\x1b[K")  # the stand-in for the prompt
             self._has_drawn = True
         size = self.display.get_size()
+        self._content.prepare_frame()
         self._below = self._content.below()[: size.rows // 2]
         typed = min(self._draft.document.line_count, self._most_typed_rows())
         # Whatever outgrew the window would be left behind in the scrollback at each redraw.

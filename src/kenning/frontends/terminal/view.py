@@ -196,11 +196,14 @@ class InlineView:
     def field_name(self) -> str:
         return self.menu.typing if self.menu and self.menu.is_shown else ""
 
+    def prepare_frame(self) -> None:
+        menu = self.menu
+        if menu and time.monotonic() >= menu.show_at and not self._keyboard.has_unread_keys():
+            menu.is_shown = not menu.answer.done()
+
     def above(self, height: int) -> list[Text]:
         width, session, menu = self.screen.page.width, self._driver.session, self.menu
         if menu:
-            if time.monotonic() >= menu.show_at and not self._keyboard.has_unread_keys():
-                menu.is_shown = True
             waiting = [Text("A question waits for you to pause.", "yellow")] * bool(
                 self.draft.buffer.text
             )

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from kenning.frontends.terminal.drawing.diffs import diff_rows
-from kenning.frontends.terminal.drawing.rows import ACCENT, beside, exact, fold, literal, wrap
+from kenning.frontends.terminal.drawing.rows import ACCENT, beside, exact, fold, fold_words, literal, wrap
 from kenning.protocol.events import ApprovalRequested, Question
 from kenning.protocol.messages import ToolResult
 from kenning.protocol.words import counted
@@ -74,5 +74,5 @@ def evidence(question: Question, width: int) -> list[Text]:
     else:
         subject, sign, style = question.detail, "", ""
     lines = f"{sign}{subject}".split("\n") if subject else []
-    rows = [Text(piece, style) for line in lines for piece in fold(exact(line), width)]
+    rows = [Text(piece, style) for line in lines for piece in fold_words(exact(line), width)]
     return rows + diff_rows(question.diffs, width)

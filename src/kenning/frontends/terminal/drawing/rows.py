@@ -1,6 +1,7 @@
 """A row is one line of the screen, as Rich text. Outside text enters by `literal` or `exact`."""
 
 import os
+import textwrap
 from collections.abc import Iterable
 
 from rich.cells import chop_cells
@@ -43,6 +44,14 @@ def wrap(text: Text, width: int) -> list[Text]:
 def fold(line: str, width: int) -> list[str]:
     """Breaks anywhere, and keeps every space."""
     return chop_cells(line.expandtabs(TAB_SIZE), max(width, 2)) or [""]
+
+
+def fold_words(line: str, width: int) -> list[str]:
+    """Breaks between words where it can, and keeps every space."""
+    parts = textwrap.wrap(
+        line, max(width, 2), tabsize=TAB_SIZE, drop_whitespace=False, break_on_hyphens=False
+    )
+    return [piece for part in parts or [""] for piece in fold(part, width)]
 
 
 def clip(text: Text, width: int) -> Text:
