@@ -116,12 +116,11 @@ def report(figures: dict[str, float], chart: Path) -> None:
     print("| figure | Kenning | against | ratio | target |\n|---|---|---|---|---|")
     for title, ours, theirs, limit in TARGETS:
         ratio = figures[ours] / figures[theirs]
+        against = f"{figures[theirs]:,.1f} ({theirs.partition(' ')[2]})"
         verdict = (
             "" if limit is None else f"at most {limit:g}: {'met' if ratio <= limit else 'missed'}"
         )
-        print(
-            f"| {title} | {figures[ours]:,.1f} | {figures[theirs]:,.1f} ({theirs.partition(' ')[2]}) | {ratio:.2f} | {verdict} |"
-        )
+        print(f"| {title} | {figures[ours]:,.1f} | {against} | {ratio:.2f} | {verdict} |")
     groups = {
         title: {
             name: figures[f"{key} {name}"]

@@ -13,13 +13,15 @@ def draw(groups: dict[str, dict[str, float]]) -> str:
         shapes.append(f'<text x="16" y="{(y := y + 18)}" font-weight="600">{escape(title)}</text>')
         y += 6
         for name, value in figures.items():
+            colour = _COLOURS.get(name, "#adb5bd")
             length = _BAR * value / max(figures.values())
             shapes += [
                 f'<text x="16" y="{y + 13}">{escape(name)}</text>',
-                f'<rect x="{_LEFT}" y="{y + 1}" width="{length:.0f}" height="15" rx="2" fill="{_COLOURS.get(name, "#adb5bd")}"/>',
+                f'<rect x="{_LEFT}" y="{y + 1}" width="{length:.0f}" height="15" rx="2" fill="{colour}"/>',
                 f'<text x="{_LEFT + length + 8:.0f}" y="{y + 13}">{value:,.{1 if value < 100 else 0}f}</text>',
             ]
             y += _ROW
         y += 8
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {y + 8}" font-family="sans-serif" font-size="13">'
+    font = 'font-family="sans-serif" font-size="13"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {y + 8}" {font}>'
     return "\n".join([head, '<rect width="100%" height="100%" fill="white"/>', *shapes, "</svg>\n"])

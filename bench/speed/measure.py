@@ -5,6 +5,7 @@ import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -60,10 +61,7 @@ def run(
         if process.wait(600) or len(model.requests) != len(steps) + 1:
             raise SystemExit(f"{contender.argv[0]} failed:\n{Path(log.name).read_text()[-2000:]}")
     seen = list(model.requests)
-    gaps = [
-        (later.at - earlier.answered_at) * 1000
-        for earlier, later in zip(seen, seen[1:], strict=False)
-    ]
+    gaps = [(later.at - earlier.answered_at) * 1000 for earlier, later in pairwise(seen)]
     return Run((seen[0].at - began) * 1000, gaps, memory[0], seen)
 
 

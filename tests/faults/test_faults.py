@@ -67,10 +67,10 @@ def test_a_full_disk_is_explained_and_loses_nothing(ken, model):
 def test_a_write_to_a_full_disk_leaves_the_file_as_it_was(ken, model):
     model.script(
         call("read_files", paths=["a"]),
-        call("write_files", files=[{"path": "a", "content": "x" * 900_000}]),
+        call("write_files", files=[{"path": "a", "content": "x" * 90_000}]),
         say("Full."),
     )
-    mounts = ["--size", 200_000, "--tmpfs", ken.workspace, "--chdir", ken.workspace]
+    mounts = ["--size", 40_000, "--tmpfs", ken.workspace, "--chdir", ken.workspace]
     done = confined(ken, mounts, "echo precious > a; ken --mode unrestricted go; cat a; ls -A")
     assert (
         done.stdout == "Full.\nprecious\na\n" and "No space left" in model.requests[-1].results[1]
