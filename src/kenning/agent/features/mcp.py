@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kenning.agent.features.base import Feature
 from kenning.agent.slash.base import SlashCommand
@@ -40,6 +40,10 @@ class Mcp(Feature):
     async def tools(self) -> list[Tool]:
         self._offer = await self.access.offer() if self._is_in_use else None
         return self._offer.tools() if self._offer else []
+
+    def unwrap(self, name: str, given: dict[str, Any]) -> tuple[Tool, dict[str, Any]] | None:
+        """So that hooks see the tool behind `mcp_call`, and one from the index can be called by name."""
+        return self._offer.unwrap(name, given) if self._offer else None
 
     def instructions(self) -> str:
         if not self._offer:

@@ -70,10 +70,7 @@ class Offer:
         return fitting
 
     def tools(self) -> list[Tool]:
-        tools = [
-            Tool(entry.spec, partial(self._prepare, entry), entry.tool.is_read_only, essential=True)
-            for entry in self._listed
-        ]
+        tools = [self._tool(entry) for entry in self._listed]
         return (
             [*tools, Tool(_CALL, self._prepare_named, essential=True)] if self._on_demand else tools
         )
@@ -93,7 +90,24 @@ class Offer:
             yield prefix, partial(_described, prefix, group)
             yield from ((entry.name, partial(_manual, entry)) for entry in group)
 
+    def unwrap(self, name: str, given: dict[str, Any]) -> tuple[Tool, dict[str, Any]] | None:
+        """The tool and arguments that a call stands for, if it is an MCP tool's, listed or not."""
+        if name == _CALL.name and self._on_demand:
+            entry, given = self._opened(given)
+        elif name in self._entries:
+            entry = self._entries[name]
+        else:
+            return None
+        return self._tool(entry), given
+
+    def _tool(self, entry: Entry) -> Tool:
+        prepare = partial(self._prepare, entry)
+        return Tool(entry.spec, prepare, parallel=entry.tool.is_read_only, essential=True)
+
     def _prepare_named(self, given: dict[str, Any], context: ToolContext) -> Action:
+        return self._prepare(*self._opened(given), context)
+
+    def _opened(self, given: dict[str, Any]) -> tuple[Entry, dict[str, Any]]:
         entry, arguments = self._find(str(given.get("tool", ""))), given.get("arguments") or {}
         try:
             if isinstance(arguments, str):  # some providers cannot send a free-form object
@@ -107,7 +121,7 @@ class Offer:
             key for key in entry.tool.schema.get("required", []) if key not in arguments
         ]:
             raise ToolError(f"Missing from `arguments`: {', '.join(missing)}.\n{_manual(entry)}")
-        return self._prepare(entry, arguments, context)
+        return entry, arguments
 
     def _find(self, name: str) -> Entry:
         if name in self._entries:

@@ -19,7 +19,7 @@ Block = types.ContentBlock | types.TextResourceContents | types.BlobResourceCont
 def tool_output(result: types.CallToolResult) -> Output:
     blocks: list[Block] = list(result.content)
     # Servers are meant to repeat structured content as text, and not all do.
-    has_text = any(isinstance(block, types.TextContent) and block.text for block in blocks)
+    has_text = any(isinstance(block, types.TextContent) for block in blocks)
     if result.structured_content is not None and not has_text:
         text = msgspec.json.encode(result.structured_content).decode()
         blocks.append(types.TextContent(type="text", text=text))

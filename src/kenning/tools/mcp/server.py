@@ -233,7 +233,7 @@ class Server:
                         async with asyncio.timeout(seconds):
                             self._keep(launch, await connection.catalogue())
                     await asyncio.sleep(RELIST_SECONDS)
-                failure = DisconnectedError(connection.last_words())
+                self._connection, failure = None, DisconnectedError(connection.last_words())
         except TimeoutError:
             failure = ToolError(
                 f"It gave no answer in {seconds:g} s. If it is slow, raise its `startup_timeout`."

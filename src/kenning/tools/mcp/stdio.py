@@ -66,16 +66,17 @@ async def run_program(
                 on_end()
             await _copy(process.stdout, len)  # a pipe closes only once it is read to the end
 
-        pumps = [errors, *map(asyncio.create_task, (listen(), _write_messages(process, outgoing)))]
+        readers = [errors, asyncio.create_task(listen())]
+        writer = asyncio.create_task(_write_messages(process, outgoing))
         try:
             yield received, to_send
         finally:
             received.close()
             try:
-                await _stop(process)
+                await _stop(process, readers)
             finally:
-                for pump in pumps:
-                    pump.cancel()
+                for task in (*readers, writer):
+                    task.cancel()
 
 
 def _check(program: Program, env: Mapping[str, str]) -> None:
@@ -137,7 +138,7 @@ async def _write_messages(
         process.stdin.write(text.encode() + b"\n")
 
 
-async def _stop(process: Process) -> None:
+async def _stop(process: Process, readers: list[asyncio.Task[None]]) -> None:
     """Asks three ways, each less politely."""
     assert process.stdin
     await asyncio.sleep(0)  # lets a last message, such as a cancellation, go out
@@ -148,4 +149,6 @@ async def _stop(process: Process) -> None:
                 os.killpg(process.pid, number)
         with suppress(TimeoutError):
             async with asyncio.timeout(GRACE_SECONDS):
+                await asyncio.wait(readers)
                 await process.wait()
+                return
