@@ -138,6 +138,14 @@ async def test_a_file_that_only_came_into_sight_is_not_deleted(ken, start, comma
     assert sorted(contents) == [b"*.log\nout/\n", b"log", b"out", b"src"]
 
 
+async def test_an_added_folder_that_was_deleted_comes_back(ken, start):
+    ken.write_home({"extra/d/f": "1"})
+    agent = start(add_dirs=[ken.home / "extra"])
+    await agent.turn(sh("rm -r ~/extra"))
+    await agent.undo()
+    assert (ken.home / "extra/d/f").read_text() == "1"
+
+
 async def test_a_pipe_is_never_opened(ken, start):
     os.mkfifo(ken.workspace / "pipe")
     agent = start()

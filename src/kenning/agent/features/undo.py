@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from kenning.agent.features.base import Call, Feature
 from kenning.agent.project import Project
-from kenning.agent.undo.notes import drop_notes, waiting_notes
+from kenning.agent.undo.notes import drop_notes, erase_notes, waiting_notes
 from kenning.permissions.gate import Verdict
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Notice
@@ -68,7 +68,7 @@ class Undo(Feature):
     def erase(cls, project: Project, session_id: str) -> None:
         from kenning.workspace.checkpoints.pruning import erase_session
 
-        drop_notes(session_id)
+        erase_notes(session_id)
         erase_session(session_id, project.settings.config.checkpoints)
 
     def _running_jobs(self) -> set[str]:

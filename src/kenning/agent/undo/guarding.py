@@ -39,7 +39,8 @@ async def check_guards(
         broken = [c for c in changes if guard.rule.matches(Write(Path(os.fsdecode(c.path))), root)]
         if broken:
             notes.append(await _report(session, guard, broken, may_ask))
-            changes = [change for change in changes if change not in broken]
+            reported = {change.path for change in broken}
+            changes = [change for change in changes if change.path not in reported]
     return notes
 
 

@@ -78,7 +78,7 @@ def _chosen(journal: Journal, request: UndoRequest, lineage: Lineage) -> list[Tu
     else:
         named = [turn for turn in turns if number in (None, turn.number)]
         able = [turn for turn in named if bool(turn.undone_at) == (action == "redo")]
-        chosen = sorted(able, key=lambda turn: turn.undone_at or 0)[-1:]
+        chosen = sorted(able, key=lambda turn: turn.undone_at or turn.changed_at)[-1:]
         if not chosen:
             raise KenError(f"Nothing to {action}: {_why_nothing(request, bool(named))}.")
         if chosen[0].expired:

@@ -1,10 +1,10 @@
 """Works out what taking changes back would leave on disk. Nothing is written here."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Literal
 
-from kenning.workspace.checkpoints.looking import state_of
+from kenning.workspace.checkpoints.looking import state_of, status_of
 from kenning.workspace.checkpoints.merging import merge
 from kenning.workspace.checkpoints.states import (
     UNSURE,
@@ -58,6 +58,7 @@ class Reversal:
     def take_back(self, changes: Iterable[Change]) -> list[Change]:
         """Plans one step, and returns what it would do."""
         chains = joined(change for change in changes if self._is_wanted(change))
+        self._present |= dict.fromkeys(_respelled(chains))
         step: dict[bytes, Change] = {}
         for path in sorted(chains, reverse=True):  # what is in a folder comes before the folder
             state = start = self._state(path)
@@ -132,3 +133,13 @@ class Reversal:
         except OSError:
             return True
         return any(self._planned.get(folder + b"/" + name, True) for name in names)
+
+
+def _respelled(chains: Mapping[bytes, list[Change]]) -> Iterator[bytes]:
+    """Where names ignore case, a file renamed from `a` to `A` still seems to be at `a` as well."""
+    made = {os.fsdecode(path).casefold(): path for path in chains if chains[path][-1].after}
+    for path, chain in chains.items():
+        if not chain[-1].after and (twin := made.get(os.fsdecode(path).casefold())):
+            old, new = status_of(path), status_of(twin)
+            if old and new and os.path.samestat(old, new):
+                yield path

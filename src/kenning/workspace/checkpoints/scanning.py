@@ -13,7 +13,7 @@ from kenning.workspace.checkpoints.states import (
     Change,
     State,
     is_folder,
-    is_within,
+    parents,
     same,
     without_copy,
 )
@@ -66,6 +66,7 @@ class _Scan:
         self._started = time.time_ns()
         self._ignoring = Ignoring(root)
         self._seen = 0
+        self._opened_up: set[bytes] = set()  # folders that could not be read until now
         self._to_copy: list[_Found] = []
         self._differing: list[tuple[bytes, Entry | None, Entry | None]] = []
 
@@ -89,6 +90,10 @@ class _Scan:
         try:
             descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         except OSError:
+            if path == self._root and not os.path.lexists(path):
+                self._record_all_gone(path)
+            if path not in self._tree.folders:
+                self._tree.edit(path)
             return []
         try:
             return self._compare(path, descriptor)
@@ -96,15 +101,20 @@ class _Scan:
             os.close(descriptor)
 
     def _compare(self, path: bytes, descriptor: int) -> list[_Found]:
-        folder, own = self._tree.folders.get(path) or self._tree.edit(path), os.fstat(descriptor)
-        names: Collection[bytes] = folder.entries
-        if folder.stamp != _stamp(own):
-            names = {*map(os.fsencode, os.listdir(descriptor)), *folder.entries}
-            self._tree.edit(path).stamp = self._trusted_stamp(own)
+        folder, own = self._tree.folders.get(path), os.fstat(descriptor)
+        if folder and folder.stamp is None:
+            self._opened_up.add(path)
+        names: Collection[bytes] = folder.entries if folder else ()
+        gone: list[bytes] = []
+        if folder is None or folder.stamp != _stamp(own):
+            folder = self._tree.edit(path)
+            folder.stamp = self._trusted_stamp(own)
+            names = set(map(os.fsencode, os.listdir(descriptor)))
+            gone = [name for name in folder.entries if name not in names]
         self._seen += len(names)
         if self._seen > MAX_ENTRIES:
             raise TooManyFilesError
-        found, gone = [], []
+        found = []
         known, lstat, everything = folder.entries.get, os.lstat, self._judge_again
         for name in names:  # nearly all of a scan's time is spent in this loop
             try:
@@ -113,6 +123,7 @@ class _Scan:
                 gone.append(name)
                 continue
             except OSError:
+                self._tree.edit(path).stamp = None
                 continue
             old = known(name)
             stamp = (s.st_ctime_ns, s.st_mtime_ns, s.st_size, s.st_ino)
@@ -164,11 +175,14 @@ class _Scan:
             return
         self._tree.put(path, new)
         if old and old.is_walked and not (new and new.is_walked):
-            self._differing += [(p, entry, None) for p, entry in self._tree.forget_below(path)]
+            self._record_all_gone(path)
         if old and new and old.state.skipped and old.stamp[1:] == new.stamp[1:]:
             return  # as far as can be told without a copy, it is as it was
         if not same(old.state if old else None, new.state if new else None):
             self._differing.append((path, old, new))
+
+    def _record_all_gone(self, folder: bytes) -> None:
+        self._differing += [(path, old, None) for path, old in self._tree.forget_below(folder)]
 
     def _changes(self) -> list[Change]:
         # What was renamed from a place with no copy is not new: undo must not delete it.
@@ -177,11 +191,18 @@ class _Scan:
             for _, old, new in self._differing
             if old and old.state.skipped and not new
         }
-        moved = [path for path, _, new in self._differing if new and new.stamp[1:] in lost]
+        moved = {path for path, _, new in self._differing if new and new.stamp[1:] in lost}
         changes = []
         for path, old, new in self._differing:
             after = new.state if new else None
-            if after and not after.skipped and any(is_within(path, top) for top in moved):
+            if old is None and self._opened_up and not self._opened_up.isdisjoint(parents(path)):
+                continue
+            if (
+                moved
+                and after
+                and not after.skipped
+                and not moved.isdisjoint((path, *parents(path)))
+            ):
                 after = replace(after, skipped="moved")
             changes.append(Change(path, old.state if old else None, after, "command"))
         return changes

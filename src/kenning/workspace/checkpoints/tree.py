@@ -23,7 +23,7 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Folder(Struct, array_like=True):
-    stamp: Stamp | None = None
+    stamp: Stamp | None = None  # None while it cannot be read
     entries: dict[bytes, Entry] = {}
     walked: set[bytes] = set()  # the names of the subfolders that are looked into
     ignored: set[bytes] = set()  # and of those that are not
