@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from kenning.workspace.checkpoints.states import (
     same,
     without_copy,
 )
-from kenning.workspace.checkpoints.tree import Entry, Stamp, Tree
+from kenning.workspace.checkpoints.tree import Entry, Stamp, Tree, stamp_of, summarise
 from kenning.workspace.checkpoints.vault import MB, Vault
 
 MAX_ENTRIES = 250_000
@@ -102,36 +103,39 @@ class _Scan:
 
     def _compare(self, path: bytes, descriptor: int) -> list[_Found]:
         folder, own = self._tree.folders.get(path), os.fstat(descriptor)
+        if folder and folder.stamp == stamp_of(own) and not self._judge_again:
+            self._count(folder.names)
+            with suppress(OSError):  # nearly all of a scan's time is spent on the next line
+                stamps = [stamp_of(os.lstat(name, dir_fd=descriptor)) for name in folder.names]
+                if summarise(stamps) == folder.summary:
+                    return []
+            names = set(folder.names)
+        else:
+            self._count(names := set(map(os.fsencode, os.listdir(descriptor))))
         if folder and folder.stamp is None:
             self._opened_up.add(path)
-        names: Collection[bytes] = folder.entries if folder else ()
-        gone: list[bytes] = []
-        if folder is None or folder.stamp != _stamp(own):
-            folder = self._tree.edit(path)
-            folder.stamp = self._trusted_stamp(own)
-            names = set(map(os.fsencode, os.listdir(descriptor)))
-            gone = [name for name in folder.entries if name not in names]
+        folder = self._tree.edit(path)
+        folder.stamp = self._trusted_stamp(own)
+        found = []
+        for name in names:
+            inner, old = path + b"/" + name, folder.entries.get(name)
+            try:
+                status = os.lstat(name, dir_fd=descriptor)
+            except FileNotFoundError:
+                self._record(inner, old, None)
+            except OSError:
+                folder.stamp = None
+            else:
+                if old is None or old.stamp != stamp_of(status) or self._judge_again:
+                    found.append(_Found(inner, status, old))
+        for name in folder.entries.keys() - names:
+            self._record(path + b"/" + name, folder.entries[name], None)
+        return [item for item in found if item.path not in self._excluded]
+
+    def _count(self, names: Collection[bytes]) -> None:
         self._seen += len(names)
         if self._seen > MAX_ENTRIES:
             raise TooManyFilesError
-        found = []
-        known, lstat, everything = folder.entries.get, os.lstat, self._judge_again
-        for name in names:  # nearly all of a scan's time is spent in this loop
-            try:
-                s = lstat(name, dir_fd=descriptor)
-            except FileNotFoundError:
-                gone.append(name)
-                continue
-            except OSError:
-                self._tree.edit(path).stamp = None
-                continue
-            old = known(name)
-            stamp = (s.st_ctime_ns, s.st_mtime_ns, s.st_size, s.st_ino)
-            if old is None or old.stamp != stamp or everything:
-                found.append(_Found(path + b"/" + name, s, old))
-        for name in gone:
-            self._record(path + b"/" + name, known(name), None)
-        return [item for item in found if item.path not in self._excluded]
 
     def _sort_out(self, found: list[_Found]) -> None:
         files: list[bytes] = []
@@ -150,7 +154,7 @@ class _Scan:
                 self._note(item, without_copy(status, "ignored"))
             elif stat.S_ISDIR(status.st_mode):
                 self._note(item, State(status.st_mode))
-            elif old is None or old.state.skipped or old.stamp != _stamp(status):
+            elif old is None or old.state.skipped or old.stamp != stamp_of(status):
                 self._to_copy.append(item)
 
     def _copy(self) -> None:
@@ -210,12 +214,8 @@ class _Scan:
     def _trusted_stamp(self, status: os.stat_result) -> Stamp:
         """A second write in the same tick would leave no trace, so a young stamp never matches."""
         tick = _TICK if status.st_ctime_ns % _SECOND else 2 * _SECOND
-        stamp = _stamp(status)
+        stamp = stamp_of(status)
         return stamp if stamp[0] < self._started - tick else (-1, *stamp[1:])
-
-
-def _stamp(status: os.stat_result) -> Stamp:
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def _lacks_copy(item: _Found) -> bool:

@@ -1,7 +1,9 @@
 """The workspace as it was last seen. Every process that works in it shares this one picture."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from operator import attrgetter
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +13,9 @@ from kenning.workspace.checkpoints.vault import Vault
 
 # Change time, modification time, size and inode. While they stay, so does the content.
 Stamp = tuple[int, int, int, int]
+stamp_of: Callable[[os.stat_result], Stamp] = attrgetter(
+    "st_ctime_ns", "st_mtime_ns", "st_size", "st_ino"
+)
 
 
 class Entry(Struct, frozen=True, array_like=True, gc=False):
@@ -22,14 +27,33 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
         return is_folder(self.state) and not self.state.skipped
 
 
-class Folder(Struct, array_like=True):
+class Folder(Struct, array_like=True, dict=True):
+    """`names` and `summary` show that nothing in it changed, without unpacking its entries."""
+
     stamp: Stamp | None = None  # None while it cannot be read
-    entries: dict[bytes, Entry] = {}
     walked: set[bytes] = set()  # the names of the subfolders that are looked into
     ignored: set[bytes] = set()  # and of those that are not
+    names: list[bytes] = []
+    summary: int = 0
+    packed: bytes = b""
+
+    @cached_property
+    def entries(self) -> dict[bytes, Entry]:
+        return _decode_entries(self.packed) if self.packed else {}
+
+    def pack(self) -> bytes:
+        self.names = list(self.entries)
+        self.summary = summarise([entry.stamp for entry in self.entries.values()])
+        self.packed = msgspec.msgpack.encode(self.entries)
+        return msgspec.msgpack.encode(self)
 
 
 _decode = msgspec.msgpack.Decoder(Folder).decode
+_decode_entries = msgspec.msgpack.Decoder(dict[bytes, Entry]).decode
+
+
+def summarise(stamps: list[Stamp]) -> int:
+    return hash(tuple(stamps))  # of integers, so the same in every process
 
 
 class Tree:
@@ -49,7 +73,7 @@ class Tree:
     def save(self) -> None:
         for path in self._dirty:
             if path in self.folders:
-                body = msgspec.msgpack.encode(self.folders[path])
+                body = self.folders[path].pack()
                 self._vault.db.execute("REPLACE INTO folders VALUES (?, ?)", (path, body))
             else:
                 self._vault.db.execute("DELETE FROM folders WHERE path = ?", (path,))
@@ -68,7 +92,7 @@ class Tree:
         return self.folders[path]
 
     def put(self, path: bytes, entry: Entry | None) -> None:
-        parent, name = os.path.split(path)
+        parent, _, name = path.rpartition(b"/")
         folder = self.edit(parent)
         folder.walked.discard(name)
         folder.ignored.discard(name)
