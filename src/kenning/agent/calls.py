@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from kenning.agent.features.base import Call
+from kenning.agent.features.mcp import Mcp
 from kenning.protocol.errors import KenError, RefusedError, ToolError
 from kenning.protocol.events import PlanUpdated, ToolFinished, ToolProgress, ToolStarted
 from kenning.protocol.messages import Message, ToolCall, ToolResult
@@ -119,6 +120,14 @@ class CallRunner:
             raise ToolError("Not run: the workspace no longer exists.")
         if request.cut_off:
             raise ToolError(_CUT_OFF)
+        # Hooks and the gate see an MCP tool by its own name, also when `mcp_call` wraps it.
+        if arguments is not None and (
+            meant := self._session.shared(Mcp).unwrap(request.name, arguments)
+        ):
+            tool, arguments = meant
+            return Call(
+                request.id, tool.name, arguments, tool.prepare(arguments, self._session.context)
+            )
         if request.name not in tools:
             raise ToolError(
                 f"There is no tool named {request.name!r}.{did_you_mean(request.name, tools)} "

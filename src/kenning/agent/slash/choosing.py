@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, TypeVar
 
+from kenning.agent.model_menu import model_choices
 from kenning.agent.prompt import gather_tools
 from kenning.agent.slash.base import pick, slash
 from kenning.agent.status import status_of
 from kenning.config.schema import EFFORTS
-from kenning.models.choices import list_choices
 from kenning.protocol.effects import MODES
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import Choice, CommandOutput, StateChanged
@@ -57,12 +57,7 @@ async def _switch(session: "Session", wanted: str) -> None:
 )
 async def _model(session: "Session", wanted: str) -> None:
     if not wanted and session.questions.can_ask:
-        options = [
-            option
-            for option in await list_choices(session.project.settings)
-            if option.fits is not False
-        ]
-        choices = [Choice(option.name, f"{option.name}: {option.detail}") for option in options]
+        choices = await model_choices(session.project.settings)
         wanted = await pick(
             session, f"Which model? It is {status_of(session).model or 'not set'} now.", choices
         )

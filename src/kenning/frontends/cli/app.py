@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 
 import click
@@ -118,7 +119,9 @@ def run(arguments: list[str]) -> int:
 
         return complete(ken, os.environ["_KEN_COMPLETE"])
     try:
-        return int(ken.main(routed(arguments), "ken", standalone_mode=False) or 0)
+        route = routed(arguments)
+        with _first_prompt(route):
+            return int(ken.main(route, "ken", standalone_mode=False) or 0)
     except click.Abort:
         return 130
     except click.ClickException as error:
@@ -136,6 +139,15 @@ def run(arguments: list[str]) -> int:
         return _report(
             KenError(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         )
+
+
+def _first_prompt(route: list[str]) -> AbstractContextManager[object]:
+    """The terminal takes keys while the rest of Kenning is still being imported."""
+    if route not in (["chat"], ["chat", "-c"], ["chat", "--continue"]):
+        return nullcontext()
+    from kenning.frontends.terminal.early import early_prompt
+
+    return early_prompt()
 
 
 def _report(error: KenError) -> int:

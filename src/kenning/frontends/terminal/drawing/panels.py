@@ -3,7 +3,15 @@
 from rich.text import Text
 
 from kenning.frontends.terminal.drawing.diffs import diff_rows
-from kenning.frontends.terminal.drawing.rows import ACCENT, beside, exact, fold, fold_words, literal, wrap
+from kenning.frontends.terminal.drawing.rows import (
+    ACCENT,
+    beside,
+    exact,
+    fold,
+    fold_words,
+    literal,
+    wrap,
+)
 from kenning.protocol.events import ApprovalRequested, Question
 from kenning.protocol.messages import ToolResult
 from kenning.protocol.words import counted
