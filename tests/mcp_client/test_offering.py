@@ -85,6 +85,22 @@ async def test_many_tools_in_a_16k_window_load_on_demand(ken, model, monkeypatch
     assert model.requests[-1].extends(first)
 
 
+async def test_a_tool_from_the_index_is_the_same_tool_however_it_is_called(ken, model):
+    big = Plain(ken, tools=many_tools(101))
+    set_up(ken, big=big.config)
+    hook = {"command": "cat; exit 1", "tools": ["mcp__big__update_record_1"]}
+    ken.write({".agents/config.json": {"hooks": {"before_tool": [hook]}}})
+    async with open_session(ken) as session:
+        done = await turn(
+            session,
+            model,
+            ("mcp_call", {"tool": "update_record_1", "arguments": {"record": "a"}}),
+            ("mcp__big__update_record_2", {"record": "b"}),
+        )
+    assert done.results[0].refused and '"arguments":{"record":"a"}' in done.texts[0]
+    assert done.texts[1] == 'update_record_2 {"record": "b"}'
+
+
 async def test_a_server_added_to_the_index_is_announced_once(ken, model):
     big = Plain(ken, "big", tools=many_tools(101)).config
     set_up(ken, big=big)

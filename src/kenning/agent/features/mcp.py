@@ -46,7 +46,7 @@ class Mcp(Feature):
         return self._offer.unwrap(name, given) if self._offer else None
 
     def instructions(self) -> str:
-        if not self._offer:
+        if not self._offer or not self.session.tools_enabled:
             return ""
         return "\n\n".join(filter(None, [self.access.instructions(), self._offer.index()]))
 
