@@ -1,92 +1,132 @@
 """The one place that allows a call, asks about it or refuses it."""
 
-from collections.abc import Callable, Iterable, Sequence
+import glob
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from kenning.permissions.rules import Rule
-from kenning.protocol.effects import Confirm, Effect, Fetch, Mode, Read, Run, UseMcp, Write
-from kenning.workspace.paths import shown
+from kenning.permissions.path_patterns import path_pattern, pattern_for
+from kenning.permissions.places import Places
+from kenning.permissions.rulebook import Rulebook, Simple
+from kenning.permissions.rules import Guard, Rule
+from kenning.permissions.verdict import Verdict
+from kenning.protocol.effects import Confirm, Effect, Fetch, Mode, Read, Run, UseMcp, UseTool, Write
 
-
-class Guard(Struct, frozen=True):
-    """A rule that the user stated in words, which refuses in every mode."""
-
-    rule: Rule
-    words: str
-
-
-class Verdict(Struct, frozen=True):
-    outcome: Literal["allow", "ask", "deny"]
-    reason: str = ""
-    rules: list[Rule] = []  # the narrowest that would allow the call
-    may_write: bool = False  # false only when the call is known to change no file
+__all__ = ["Gate", "Guard", "Verdict"]
 
 
 class Gate(Struct):
-    root: Path
+    places: Places
     mode: Mode
     allow: list[Rule]
     ask: list[Rule]
     deny: list[Rule]
     guards: Callable[[], Iterable[Guard]]
-    added_folders: list[Path]
-    output_folder: Path  # where long tool output is kept; always readable
+    env: Callable[[], Mapping[str, str]]  # that commands get
+    all_edits: bool = False  # the user allowed them for this session
+
+    @property
+    def root(self) -> Path:
+        return self.places.root
+
+    def rulebook(self) -> Rulebook:
+        edits_freely = self.mode == "auto" or self.all_edits
+        guards = list(self.guards())
+        return Rulebook(self.places, self.allow, self.ask, self.deny, guards, edits_freely)
 
     def judge(self, effects: Sequence[Effect]) -> Verdict:
-        verdicts = [self._judge(effect) for effect in effects]
-        may_write = any(isinstance(effect, Write | Run | UseMcp) for effect in effects)
-        for outcome in ("deny", "ask"):
-            if found := [verdict for verdict in verdicts if verdict.outcome == outcome]:
-                rules = [rule for verdict in found for rule in verdict.rules]
-                return Verdict(found[0].outcome, found[0].reason, rules, may_write)
-        return Verdict("allow", may_write=may_write)
+        """The strictest verdict on any of them. A command can take seconds, if it is a search."""
+        path_pattern.cache_clear()  # a link in a rule's path may lead elsewhere by now
+        book = self.rulebook()
+        verdicts = [self._judge(effect, book) for effect in effects]
+        allowed = Verdict(
+            "allow",
+            may_write=any(map(_may_write, effects))
+            or any(verdict.may_write for verdict in verdicts),
+            sandboxed=any(verdict.sandboxed for verdict in verdicts),
+        )
+        if denied := [verdict for verdict in verdicts if verdict.outcome == "deny"]:
+            return replace(allowed, outcome="deny", reason=denied[0].reason)
+        if not (asking := [verdict for verdict in verdicts if verdict.outcome == "ask"]):
+            return allowed
+        asking.sort(key=lambda verdict: verdict.is_plain_edit)  # the graver reason is the one given
+        rules = list(dict.fromkeys(rule for verdict in asking for rule in verdict.rules))
+        return replace(
+            allowed,
+            outcome="ask",
+            reason=asking[0].reason,
+            rules=rules if all(verdict.rules for verdict in asking) else [],
+            is_plain_edit=asking[0].is_plain_edit,
+        )
 
     def is_searchable(self, path: Path) -> bool:
         """Whether a search, itself allowed, may show this file's lines."""
-        return not any(rule.matches(Read(path), self.root) for rule in self.deny + self.ask)
+        book, read = self.rulebook(), Read(path)
+        if book.refusal(read):
+            return False
+        return self.mode == "unrestricted" or not (book.asking_rule(read) or book.sensitivity(read))
 
-    def _judge(self, effect: Effect) -> Verdict:
-        for guard in self.guards():
-            if guard.rule.matches(effect, self.root):
-                return Verdict("deny", f'the user said: "{guard.words}"')
-        for rule in self.deny:
-            if rule.matches(effect, self.root):
-                return Verdict("deny", f"the rule {rule} denies it")
+    def forbids(self, effect: Simple) -> bool:
+        """Whether a deny rule or a guard refuses it, even if the user asks for it."""
+        return bool(self.rulebook().refusal(effect))
+
+    def _judge(self, effect: Effect, book: Rulebook) -> Verdict:
         if isinstance(effect, Confirm):
             return Verdict("ask", effect.what)
+        if isinstance(effect, Run):
+            from kenning.permissions.commands import judge_command
+
+            return judge_command(effect, self.mode, book, self.env())
+        if refusal := book.refusal(effect):
+            return Verdict("deny", refusal)
         narrowest = self._narrowest(effect)
         if isinstance(effect, Fetch) and effect.private and narrowest not in self.allow:
             return Verdict("deny", f"it is a private address, which needs the rule {narrowest}")
         if self.mode == "unrestricted":
             return Verdict("allow")
-        if self.mode == "plan" and not isinstance(effect, Read | Fetch):
+        objection = self._objection(effect, book)
+        if self.mode == "plan" and _may_write(effect):
             return Verdict("deny", "plan mode changes nothing")
-        if any(rule.matches(effect, self.root) for rule in self.ask):
-            return Verdict("ask", "a rule asks")
-        if any(rule.matches(effect, self.root) for rule in self.allow) or self._is_free(effect):
+        if self.mode == "plan" and isinstance(effect, Read) and objection:
+            return Verdict("deny", f"it {objection}, which plan mode does not allow")
+        if rule := book.asking_rule(effect):
+            return Verdict("ask", f"the rule {rule} asks first")
+        if not objection:
             return Verdict("allow")
-        return Verdict("ask", f"mode {self.mode} asks first", [narrowest])
+        is_plain_edit = isinstance(effect, Write) and not (
+            replace(book, edits_freely=True).objection(effect)
+        )
+        return Verdict("ask", f"it {objection}", [narrowest], is_plain_edit=is_plain_edit)
 
-    def _is_free(self, effect: Effect) -> bool:
-        folders = [self.root, *self.added_folders]
-        if isinstance(effect, Read):
-            return any(map(effect.path.is_relative_to, [*folders, self.output_folder]))
-        if isinstance(effect, Write):
-            return self.mode == "auto" and any(map(effect.path.is_relative_to, folders))
-        return False
+    def _objection(self, effect: Simple, book: Rulebook) -> str | None:
+        if isinstance(effect, Read | Write):
+            return book.objection(effect)
+        if book.is_allowed(effect):
+            return None
+        if isinstance(effect, Fetch):
+            return f"contacts {effect.host}"
+        if isinstance(effect, UseTool):
+            return None if effect.declared else f"runs the Python tool {effect.name}"
+        return f"uses the MCP server {effect.server}"
 
-    def _narrowest(self, effect: Read | Write | Run | Fetch | UseMcp) -> Rule:
+    def _narrowest(self, effect: Simple) -> Rule:
         match effect:
             case Read(path):
-                return Rule("read", shown(self.root, path))
+                return Rule("read", pattern_for(path, self.root))
             case Write(path):
-                return Rule("edit", shown(self.root, path))
-            case Run(command):
-                return Rule("command", command)
+                return Rule("edit", pattern_for(path, self.root))
             case Fetch(host):
-                return Rule("fetch", host)
+                return Rule("fetch", glob.escape(host))
             case UseMcp(server, tool):
-                return Rule("mcp", f"{server}/{tool}")
+                return Rule("mcp", glob.escape(f"{server}/{tool}"))
+            case UseTool(name):
+                return Rule("tool", glob.escape(name))
+
+
+def _may_write(effect: Effect) -> bool:
+    """Of anything but a command, which has to be analysed."""
+    return (
+        not effect.declared if isinstance(effect, UseTool) else isinstance(effect, Write | UseMcp)
+    )

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from kenning.protocol.effects import Effect, Fetch, Read, Run, UseMcp, Write
+from kenning.permissions.path_patterns import path_pattern
+from kenning.protocol.effects import Effect, Fetch, Read, Run, UseMcp, UseTool, Write
 from kenning.protocol.errors import UsageError
-from kenning.workspace.paths import glob_pattern
+from kenning.protocol.words import did_you_mean
 
-KINDS = ("command", "edit", "read", "fetch", "mcp")
+KINDS = ("command", "edit", "read", "fetch", "mcp", "tool")
 
 
 class Rule(Struct, frozen=True):
@@ -22,24 +23,46 @@ class Rule(Struct, frozen=True):
         return f"{self.kind}({self.pattern})"
 
     def matches(self, effect: Effect, root: Path) -> bool:
+        """The wide reading, which is that of a rule that denies or asks."""
         match self.kind, effect:
             case ("read", Read(path)) | ("edit", Write(path)):
-                pattern = os.path.join(root, os.path.expanduser(self.pattern))
-                return bool(glob_pattern(pattern).fullmatch(str(path)))
-            case "command", Run(command):
-                return command == self.pattern
+                return bool(path_pattern(self.pattern, root, is_wide=True).fullmatch(str(path)))
+            case "command", Run(text):
+                from kenning.permissions.command_patterns import catches_any
+                from kenning.permissions.shell.analysis import analyse
+
+                return catches_any(self.pattern, text, analyse(text, root, os.environ).commands)
             case "fetch", Fetch(host):
-                return fnmatchcase(host, self.pattern.lower())
+                return fnmatchcase(host.lower().rstrip("."), self.pattern.lower())
             case "mcp", UseMcp(server, tool):
-                return fnmatchcase(f"{server}/{tool}", self.pattern)
+                return self.pattern == server or fnmatchcase(f"{server}/{tool}", self.pattern)
+            case "tool", UseTool(name):
+                return fnmatchcase(name, self.pattern)
         return False
+
+    def allows(self, effect: Read | Write | Fetch | UseMcp | UseTool, root: Path) -> bool:
+        """The narrow reading."""
+        match self.kind, effect:
+            case ("read", Read(path)) | ("edit", Write(path)):
+                return bool(path_pattern(self.pattern, root, is_wide=False).fullmatch(str(path)))
+        return self.matches(effect, root)
+
+
+class Guard(Struct, frozen=True):
+    """A rule that the user stated in words, which refuses in every mode."""
+
+    rule: Rule
+    words: str
 
 
 def parse_rule(text: str) -> Rule:
-    match = re.fullmatch(r"\s*(\w+)\((.+)\)\s*", text, re.DOTALL)
-    if not match or match[1] not in KINDS:
+    match = re.fullmatch(r"(\w+) ?\((\s*+.+)\)", text.strip(), re.DOTALL)
+    if not match or match[1] not in KINDS or "\0" in text:
         raise UsageError(
-            f"{text!r} is not a rule. Write KIND(PATTERN), such as command(git push *) or "
-            f"edit(src/**). Kinds: {', '.join(KINDS)}."
+            f"{text!r} is not a rule.{did_you_mean(match[1], KINDS) if match else ''} "
+            "Write KIND(PATTERN), such as command(git push *) or edit(src/**). "
+            f"Kinds: {', '.join(KINDS)}."
         )
+    if match[1] == "fetch" and "/" in match[2]:
+        raise UsageError(f"{text!r} must name only a host, as in fetch(docs.python.org).")
     return Rule(match[1], match[2].strip())

@@ -32,7 +32,7 @@ def list_rules(root: Path, settings: Settings) -> list[ListedRule]:
     sources = [(str(level.config_path), level.config.permissions) for level in settings.levels]
     return [
         ListedRule(decision, text, source)
-        for source, permissions in [*sources, (SAVED, _read(root))]
+        for source, permissions in [*sources, (SAVED, saved_rules(root))]
         for decision in DECISIONS
         for text in getattr(permissions, decision)
     ]
@@ -43,7 +43,7 @@ def add_rule(root: Path, decision: Decision, text: str) -> Rule:
     refuse_under_session("change rules")
     rule = parse_rule(text)
     with locked("permissions"):
-        saved = _without(_read(root), str(rule))
+        saved = _without(saved_rules(root), str(rule))
         getattr(saved, decision).append(str(rule))
         write_private(saved_path(root), msgspec.json.encode(saved))
     return rule
@@ -53,7 +53,7 @@ def remove_rule(root: Path, settings: Settings, text: str) -> None:
     refuse_under_session("change rules")
     rule = str(parse_rule(text))
     with locked("permissions"):
-        saved = _read(root)
+        saved = saved_rules(root)
         if (rest := _without(saved, rule)) != saved:
             write_private(saved_path(root), msgspec.json.encode(rest))
             return
@@ -67,7 +67,7 @@ def saved_path(root: Path) -> Path:
     return data_folder("permissions") / f"{sha256(os.fsencode(root)).hexdigest()[:32]}.json"
 
 
-def _read(root: Path) -> Permissions:
+def saved_rules(root: Path) -> Permissions:
     path = saved_path(root)
     try:
         return msgspec.json.decode(path.read_bytes(), type=Permissions)

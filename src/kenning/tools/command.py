@@ -1,3 +1,6 @@
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta
@@ -38,7 +41,12 @@ def command(args: Command, context: ToolContext) -> Action:
 
     def launch(grant: Grant) -> Job:
         progress = None if args.background else grant.progress
-        return Job(bash(args.command), context.root, context.env, context.buffer, progress)
+        if grant.verdict.sandboxed:
+            return _sandboxed_job(args.command, context, progress)
+        from kenning.permissions.programs.git_config import reading_environment
+
+        env = context.env if grant.verdict.may_write else reading_environment(context.env)
+        return Job(bash(args.command), context.root, env, context.buffer, progress)
 
     async def run(grant: Grant) -> Output:
         if args.background:
@@ -60,6 +68,22 @@ def command(args: Command, context: ToolContext) -> Action:
         return Output(f"{job.read()}\n{advice}".lstrip("\n"), "timed out", is_error=True)
 
     return Action(args.command, [Run(args.command, bool(args.outside_sandbox))], run)
+
+
+def _sandboxed_job(text: str, context: ToolContext, progress: Callable[[str], None] | None) -> Job:
+    from kenning.permissions.confinement import sandbox_policy
+    from kenning.workspace.sandbox import confined
+    from kenning.workspace.sandbox.blocks import explain_block
+
+    context.output_folder.mkdir(0o700, parents=True, exist_ok=True)
+    policy = sandbox_policy(context.gate.rulebook(), context.env)
+    with ExitStack() as stack:
+        launch = stack.enter_context(confined(bash(text), policy, context.jobs.scratch))
+        env = context.env | launch.variables
+        job = Job(launch.argv, context.root, env, context.buffer, progress, launch.pass_fds)
+        job.process.cleanup = stack.pop_all().close
+    job.explain = partial(explain_block, text)
+    return job
 
 
 def exit_report(output: str, status: int) -> Output:

@@ -1,8 +1,11 @@
 """The commands that a session has running."""
 
 import asyncio
+import shutil
+import tempfile
 from codecs import getincrementaldecoder
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from kenning.protocol.errors import ToolError
@@ -31,6 +34,7 @@ class Job:
         self._progress = progress
         self._decoder = getincrementaldecoder("utf-8")("replace")
         self._flooded = False
+        self.explain: Callable[[str, int | None], str] = lambda output, status: ""
         self.process = Process(argv, cwd, env, self._receive, pass_fds)
 
     def read(self) -> str:
@@ -38,6 +42,8 @@ class Job:
         text = unread.finish()
         if self._flooded:
             text += f"\n[Stopped: it wrote over {MAX_OUTPUT_BYTES:,} bytes.]"
+        if note := self.explain(text, self.process.status):
+            text = f"{text.rstrip()}\n{note}".lstrip("\n")
         return text
 
     def _receive(self, chunk: bytes) -> None:
@@ -54,6 +60,11 @@ class Jobs:
 
     def __init__(self) -> None:
         self._jobs: dict[str, Job] = {}
+
+    @cached_property
+    def scratch(self) -> Path:
+        """The temporary folder that this session's sandboxed commands share."""
+        return Path(tempfile.mkdtemp(prefix="ken-sandbox-")).resolve()
 
     @property
     def running(self) -> list[str]:
@@ -75,3 +86,5 @@ class Jobs:
         await asyncio.gather(*(job.process.stop() for job in self._jobs.values()))
         for job in self._jobs.values():
             job.read()  # closes its file
+        if "scratch" in self.__dict__:
+            shutil.rmtree(self.scratch, ignore_errors=True)

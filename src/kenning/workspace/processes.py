@@ -2,20 +2,29 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 # Standard input is a pipe that only we hold. It closes even if we are killed with -9, and a
-# watcher in the command's process group then kills the group.
-_WITH_LIFELINE = (
-    "exec 3<&0 </dev/null; "
-    '(trap "" TERM; read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & '
-    'exec "$@" 3<&-'
-)
+# watcher in the command's process group then kills the group. Programs such as `timeout` start a
+# group of their own, so it first looks in /proc for others in the command's session.
+_WITH_LIFELINE = """exec 3<&0 </dev/null
+(
+    trap "" TERM
+    read -r _ <&3
+    for stat in /proc/[0-9]*/stat; do
+        read -r line <"$stat" && set -- ${line##*) } || continue
+        [ "$4" = $$ ] && [ "$3" != $$ ] && kill -KILL "-$3"
+    done
+    kill -KILL 0
+) >/dev/null 2>&1 &
+exec "$@" 3<&-"""
 _UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
@@ -31,6 +40,7 @@ _UNATTENDED = {
 }
 GRACE_SECONDS = 0.5
 _CHUNK_BYTES = 65536
+_HAS_PROC = os.path.isdir("/proc")
 
 
 def command_environment(session_id: str, withheld: set[str]) -> dict[str, str]:
@@ -40,7 +50,13 @@ def command_environment(session_id: str, withheld: set[str]) -> dict[str, str]:
 
 
 def bash(command: str) -> list[str]:
-    return ["bash", "-c", command]
+    return [_bash_path(), "-c", command]
+
+
+@cache
+def _bash_path() -> str:
+    # Fixed once, since a command could later put a `bash` in a workspace folder that is on PATH.
+    return shutil.which("bash") or "bash"
 
 
 class Process:
@@ -56,6 +72,7 @@ class Process:
     ) -> None:
         self._loop = asyncio.get_running_loop()
         self._on_output = on_output
+        self.cleanup: Callable[[], None] = lambda: None  # runs once it has ended
         self._ended: asyncio.Future[int] = self._loop.create_future()
         self._child = subprocess.Popen(
             ["/bin/sh", "-c", _WITH_LIFELINE, "sh", *argv],
@@ -105,8 +122,18 @@ class Process:
             self._signal(signal.SIGKILL)
 
     def _signal(self, number: int) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._child.pid, number)
+        for group in self._groups():
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, number)
+
+    def _groups(self) -> set[int]:
+        """Those of the command's session."""
+        groups = {self._child.pid}
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc") if _HAS_PROC else ())):
+            with suppress(OSError):
+                if os.getsid(pid) == self._child.pid:
+                    groups.add(os.getpgid(pid))
+        return groups
 
     def _read(self) -> bool:
         try:
@@ -135,3 +162,4 @@ class Process:
         assert self._child.stdin and self._child.stdout
         self._child.stdin.close()
         self._child.stdout.close()
+        self.cleanup()

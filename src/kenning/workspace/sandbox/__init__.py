@@ -16,7 +16,7 @@ def sandbox_problem() -> str | None:
     """None if a sandbox works on this machine. Otherwise why not, and how to get one."""
     from kenning.workspace.sandbox import bubblewrap, seatbelt
 
-    return (seatbelt if sys.platform == "darwin" else bubblewrap).problem()
+    return seatbelt.problem() if sys.platform == "darwin" else bubblewrap.problem()
 
 
 @contextmanager

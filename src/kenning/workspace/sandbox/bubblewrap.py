@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from kenning.workspace.sandbox.policy import Launch, Policy
 from kenning.workspace.sandbox.seccomp import MACHINES, socket_filter
 
 _TMP = Path("/tmp")
+_OWN = "ken-tmp"  # TMPDIR, where no name is taken by a read-only folder of the real /tmp
 # Root keeps its capabilities unless told otherwise, and could undo every mount.
 _ISOLATED = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
 _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
@@ -47,11 +48,13 @@ def problem() -> str | None:
 
 @contextmanager
 def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[Launch]:
+    with suppress(FileExistsError):
+        (scratch / _OWN).mkdir()
     with (
         placeholders(policy.root, policy.reserved),
         _started([*_mounts(policy, scratch), "--chdir", str(policy.root)], argv) as launch,
     ):
-        yield Launch(launch.argv, policy.variables(_TMP), launch.pass_fds)
+        yield Launch(launch.argv, policy.variables(_TMP / _OWN), launch.pass_fds)
 
 
 @contextmanager

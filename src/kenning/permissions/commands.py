@@ -1,0 +1,203 @@
+"""Judges a command line."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from kenning.permissions import command_patterns as patterns
+from kenning.permissions.confinement import writable_folders
+from kenning.permissions.findings import Finding, add_printed_files, examine
+from kenning.permissions.places import inside
+from kenning.permissions.rulebook import Rulebook
+from kenning.permissions.rules import Rule
+from kenning.permissions.shell.analysis import analyse
+from kenning.permissions.shell.script import Access, Command, Look
+from kenning.permissions.suggestions import suggested_rule
+from kenning.permissions.verdict import Verdict
+from kenning.protocol.effects import Mode, Read, Run, Write
+from kenning.workspace.sandbox import sandbox_problem
+
+_NO_SANDBOX = "no sandbox works here, and `ken doctor` says how to get one"
+# In the sandbox, naming a file in one of these is no reason to ask.
+_SYSTEM_FOLDERS = (
+    *("/bin/", "/dev/", "/etc/", "/lib/", "/lib64/", "/nix/", "/opt/", "/proc/", "/sbin/"),
+    *("/sys/", "/tmp/", "/usr/", "/Applications/", "/Library/", "/System/", "/private/etc/"),
+)
+
+
+def judge_command(run: Run, mode: Mode, book: Rulebook, env: Mapping[str, str]) -> Verdict:
+    line = _Line(run.command, mode, book, env)
+    verdict = replace(line.verdict(run.outside_sandbox), may_write=line.may_write)
+    if verdict.outcome == "allow" or mode != "auto":
+        return verdict
+    verdict = replace(verdict, sandboxed=not sandbox_problem())
+    if verdict.outcome == "deny":
+        return verdict
+    note = "it would run outside the sandbox" if verdict.sandboxed else _NO_SANDBOX
+    return replace(verdict, reason="; ".join(filter(None, [verdict.reason, note])))
+
+
+class _Line:
+    def __init__(self, text: str, mode: Mode, book: Rulebook, env: Mapping[str, str]) -> None:
+        self._text, self._mode, self._book, self._env = text, mode, book, env
+        self._script = analyse(text, book.places.root, env)
+        self._commands = list(dict.fromkeys(self._script.commands))
+        self._findings = [examine(command, book, env) for command in self._commands]
+        self._allow = [rule.pattern for rule in book.allow if rule.kind == "command"]
+        self._starts_ken = any(map(_is_ken, self._commands))
+        for finding in self._findings:
+            if self._printed_files_matter(finding):
+                add_printed_files(finding, book)
+        self._redirects_out = any(isinstance(one, Write) for one in self._script.accesses)
+        self.may_write = bool(
+            self._redirects_out or self._script.doubts or any(f.doubt for f in self._findings)
+        )
+
+    def verdict(self, wants_out: bool) -> Verdict:
+        if refusal := self._refusal():
+            return Verdict("deny", refusal)
+        is_spelled_out = any(patterns.is_exactly(one, self._text) for one in self._allow)
+        unsure = None if is_spelled_out else self._possible_refusal()
+        if self._mode == "unrestricted":
+            return self._ask_for_line(unsure) if unsure else Verdict("allow")
+        if self._mode == "plan" and (why := next(self._objections(with_rules=False), None)):
+            return Verdict("deny", f"plan mode runs only what is proven to read, and {why[1]}")
+        if rule := self._asking_rule():
+            return Verdict("ask", f"the rule {rule} asks first")
+        if is_spelled_out:
+            return Verdict("allow")
+        if reason := unsure or self._sensitivity():
+            return self._ask_for_line(reason)
+        objections = list(self._objections(with_rules=True))
+        is_by_rule = any(self._is_allowed(command) for command in self._commands)
+        if not objections and (self._mode != "auto" or is_by_rule or not self.may_write):
+            return Verdict("allow")
+        if self._mode == "auto" and not sandbox_problem():
+            if not (wants_out or (reason := self._outside_read())):
+                return Verdict("allow", sandboxed=True)
+            return Verdict("ask", reason or "", self._rules_for(objections))
+        reason = objections[0][1] if objections else "it changes files"
+        return Verdict("ask", reason, self._rules_for(objections))
+
+    def _printed_files_matter(self, finding: Finding) -> bool:
+        """A search of the whole disk is not run just to learn that it must ask."""
+        if self._book.restrictions("read"):
+            return True
+        is_open = not any(map(self._objection, finding.accesses))
+        return self._mode != "unrestricted" and (is_open or self._is_allowed(finding.command))
+
+    def _effects(self) -> Iterator[Read | Write]:
+        for accesses in [self._script.accesses, *(finding.accesses for finding in self._findings)]:
+            for access in accesses:
+                if not isinstance(access, Look):
+                    yield access
+                elif os.path.isdir(access.path):
+                    yield Read(access.path)
+
+    def _catches(self, rule: Rule) -> bool:
+        return rule.kind == "command" and patterns.catches_any(
+            rule.pattern, self._text, self._commands
+        )
+
+    def _refusal(self) -> str | None:
+        for rule, reason in self._book.refusals("command"):
+            if self._catches(rule):
+                return reason
+        return next(filter(None, map(self._book.refusal, self._effects())), None)
+
+    def _possible_refusal(self) -> str | None:
+        rules = [rule for rule, _ in self._book.refusals("command")]
+        for rule in rules if self._mode == "unrestricted" else self._book.restrictions("command"):
+            if any(patterns.might_catch(rule.pattern, command) for command in self._commands):
+                return f"what it runs is known only then, and could fall under the rule {rule}"
+        return None
+
+    def _asking_rule(self) -> Rule | None:
+        by_path = filter(None, map(self._book.asking_rule, self._effects()))
+        return next(filter(self._catches, self._book.ask), None) or next(by_path, None)
+
+    def _sensitivity(self) -> str | None:
+        found = next(filter(None, map(self._book.sensitivity, self._effects())), None)
+        return found and f"it {found}"
+
+    def _outside_read(self) -> str | None:
+        places = self._book.places
+        writable = writable_folders(places)
+        known = [f.accesses for f in self._findings if f.proof] + [self._script.accesses]
+        for access in (access for accesses in known for access in accesses):
+            if not isinstance(access, Read) or inside(access.path, writable):
+                continue
+            is_system = f"{access.path}/".startswith(_SYSTEM_FOLDERS) and not (
+                inside(access.path, [places.home]) or _is_hosts_temporary_file(access)
+            )
+            if not is_system and (objection := self._book.objection(access)):
+                return f"it {objection}"
+        return None
+
+    def _is_allowed(self, command: Command) -> bool:
+        return any(
+            patterns.permits(pattern, command)
+            for pattern in self._allow
+            if not (self._starts_ken and patterns.has_wildcard(pattern))
+        )
+
+    def _objection(self, access: Access) -> str | None:
+        if not isinstance(access, Look):
+            return self._book.objection(access)
+        return None if self._book.is_open(access.path) else self._book.objection(Read(access.path))
+
+    def _objections(self, *, with_rules: bool) -> Iterator[tuple[Command | None, str]]:
+        """Why the line cannot run unasked, each with the command that a rule could allow."""
+        yield from ((None, f"it {doubt}") for doubt in self._script.doubts)
+        book = self._book if with_rules else replace(self._book, allow=[], edits_freely=False)
+        for access in self._script.accesses:
+            is_write = isinstance(access, Write)
+            if with_rules and "*" in self._allow and self._book.is_open(access.path):
+                continue  # it allows `tee` as well
+            objection = (
+                book.objection(access) if isinstance(access, Write) else self._objection(access)
+            )
+            if objection:
+                yield None, f"it {objection}" + (", by a redirect" if is_write else "")
+        for finding in self._findings:
+            command = finding.command
+            if command.is_inner or (command.is_wrapper and not finding.doubt):
+                continue
+            if not (with_rules and self._is_allowed(command)) and (why := self._doubt(finding)):
+                yield command, f"`{command.words[0].replace(chr(0), '…')}` {why}"
+
+    def _doubt(self, finding: Finding) -> str | None:
+        if finding.doubt:
+            return finding.doubt
+        if self._mode == "ask":
+            return "is a command, and the mode is ask"
+        if self._script.reads_environment:
+            return "may print the environment, or words that are known only when it runs"
+        if self._redirects_out and any(isinstance(one, Look) for one in self._script.accesses):
+            return "has a pattern that could match a file which the line creates"
+        return next(filter(None, map(self._objection, finding.accesses)), None)
+
+    def _line_rule(self) -> Rule:
+        return Rule("command", patterns.escape_command(self._text))
+
+    def _ask_for_line(self, reason: str) -> Verdict:
+        return Verdict("ask", reason, [self._line_rule()])
+
+    def _rules_for(self, objections: list[tuple[Command | None, str]]) -> list[Rule]:
+        rules = [suggested_rule(command) if command else None for command, _ in objections]
+        found = list(dict.fromkeys(filter(None, rules)))
+        if self._starts_ken or not all(rules) or not 0 < len(found) <= 4:
+            return [self._line_rule()]
+        return found
+
+
+def _is_ken(command: Command) -> bool:
+    name = os.path.basename(command.words[0])
+    return name == "ken" or name.partition(".")[0] == "kenning"
+
+
+def _is_hosts_temporary_file(read: Read) -> bool:
+    return (
+        read.path.parts[1:2] == ("tmp",) and len(read.path.parts) > 3 and os.path.exists(read.path)
+    )

@@ -1,0 +1,110 @@
+"""Turns the places and the rules into what the sandbox must enforce."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from pathlib import Path
+
+from kenning.permissions.path_patterns import is_unanchored, path_pattern, split_pattern
+from kenning.permissions.places import PROTECTED, PROTECTED_AT_ANY_DEPTH, Places, inside, resolved
+from kenning.permissions.rulebook import Rulebook
+from kenning.permissions.rules import Rule
+from kenning.permissions.survey import paths_below, survey
+from kenning.protocol.effects import Read
+from kenning.protocol.errors import ToolError
+from kenning.store.folders import cache_folder
+from kenning.workspace.sandbox import Policy
+from kenning.workspace.sandbox.placeholders import is_placeholder
+
+MAX_PROTECTED_PATHS = 2000  # each is a mount
+_RUNTIME_SECRETS = (Path("/run/user"), Path("/run/secrets"), Path("/run/credentials"))
+
+
+def writable_folders(places: Places) -> list[Path]:
+    levels = places.settings.levels
+    added = [level.path(written) for level in levels for written in level.config.sandbox.writable]
+    return [*places.folders, *resolved(added)]
+
+
+def sandbox_policy(book: Rulebook, env: Mapping[str, str]) -> Policy:
+    places = book.places
+    writable = writable_folders(places)
+    nested, secrets = _protected_in_tree(book)
+    unreadable = [p for rule in book.restrictions("read") for p in _covered(rule, places.root)]
+    frozen = [p for rule in book.restrictions("edit") for p in _covered(rule, places.root)]
+    private = [*places.credentials, *places.private, *places.linked_secrets, *_RUNTIME_SECRETS]
+    hidden = _outermost([path for path in [*private, *secrets, *unreadable] if _exists(path)])
+    kept = [*places.configuration, *nested, *frozen, *private]
+    # Whatever is not in a writable folder is read-only already.
+    kept = [p for p in kept if inside(p, writable) and not inside(p, hidden) and not p.is_symlink()]
+    kept = _outermost(kept)
+    if len(kept) + len(hidden) > MAX_PROTECTED_PATHS:
+        raise ToolError(
+            f"The sandbox protects at most {MAX_PROTECTED_PATHS:,} paths, and the rules and secret "
+            "files here make more. The user can write rules that name folders, not single files."
+        )
+    missing = [path for path in kept if not _exists(path) and path.parent.is_dir()]
+    parents = {parent for path in [*kept, *hidden] for parent in path.parents}
+    by_rule = {parent for path in [*frozen, *unreadable, *private] for parent in path.parents}
+    return Policy(
+        root=places.root,
+        cache=cache_folder("sandbox", sha256(os.fsencode(places.root)).hexdigest()[:16]).resolve(),
+        writable=writable,
+        read_only=[path for path in kept if _exists(path)],
+        hidden=hidden,
+        visible=[places.output_folder, *_needed(places, env)],
+        reserved={path: PROTECTED.get(path.name, not path.suffix) for path in missing},
+        pinned=[path for path in parents & by_rule if inside(path, writable) and path.is_dir()],
+    )
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path) and not is_placeholder(path)
+
+
+def _outermost(paths: list[Path]) -> list[Path]:
+    found: list[Path] = []
+    for path in sorted(set(paths), key=lambda path: path.parts):
+        if not inside(path, found[-1:]):
+            found.append(path)
+    return found
+
+
+def _protected_in_tree(book: Rulebook) -> tuple[list[Path], list[Path]]:
+    """Nested repositories and settings, and secret files."""
+    nested, suspects = [], []
+    for folder in book.places.folders:
+        for listing in survey(folder, own_files_only=True):
+            for name in PROTECTED_AT_ANY_DEPTH:
+                if name in listing.folders or name in listing.files:
+                    nested.append(Path(listing.folder, name))
+            suspects += [Path(listing.folder, name) for name in listing.suspects]
+    # A link is not hidden with its target, or any file could be put out of sight by linking to it.
+    secrets = [p for p in suspects if not p.is_symlink() and book.sensitivity(Read(p))]
+    return nested, secrets
+
+
+def _covered(rule: Rule, root: Path) -> Iterator[Path]:
+    written, glob = split_pattern(rule.pattern, root)
+    [start] = resolved([written])
+    if glob in ("", "**"):
+        yield start
+    if is_unanchored(rule.pattern):
+        start = root
+    elif glob in ("", "**"):
+        return
+    elif inside(root, [start]) and "**" in glob:
+        start = root  # the whole disk cannot be surveyed for each command
+    pattern = path_pattern(rule.pattern, root, is_wide=True)
+    yield from resolved(map(Path, filter(pattern.fullmatch, paths_below(start))))
+
+
+def _needed(places: Places, env: Mapping[str, str]) -> list[Path]:
+    """What a private /tmp must not take away."""
+    folders = [str(places.home), sys.prefix, *env.get("PATH", "").split(":")]
+    pointer = places.root / ".git"
+    if os.path.isfile(pointer):
+        folders.append(pointer.read_text(errors="replace").partition(":")[2].strip())
+    temporary = resolved(Path(folder) for folder in folders if folder.startswith("/tmp/"))
+    return [Path(*path.parts[:3]) for path in temporary if inside(path.parent, [Path("/tmp")])]

@@ -1,0 +1,91 @@
+"""Where a session may work, and the paths there that stay protected."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from kenning.config.levels import FOLDER, user_folder
+from kenning.config.settings import Settings
+from kenning.permissions.secrets import CREDENTIAL_STORES, is_secret_file
+from kenning.store.folders import cache_folder, data_folder
+
+# At the top of the workspace, and whether each is a folder.
+PROTECTED = {".git": True, FOLDER: True, ".claude": True, ".mcp.json": False, ".env": False}
+PROTECTED_AT_ANY_DEPTH = (".git", FOLDER)
+
+
+def resolved(paths: Iterable[Path]) -> list[Path]:
+    return [Path(os.path.realpath(path)) for path in paths]
+
+
+def inside(path: Path, folders: Iterable[Path]) -> Path | None:
+    """The first of the folders that is the path or holds it."""
+    text = f"{path}/"
+    return next((one for one in folders if text.startswith(f"{str(one).rstrip('/')}/")), None)
+
+
+class Places:
+    def __init__(
+        self, root: Path, added: Sequence[Path], output_folder: Path, settings: Settings
+    ) -> None:
+        self.root = root
+        self.folders = [root, *added]
+        self.output_folder = output_folder  # where long tool output is kept; always readable
+        self.settings = settings
+
+    @cached_property
+    def home(self) -> Path:
+        return Path.home().resolve()
+
+    @cached_property
+    def private(self) -> list[Path]:
+        """Kenning's own data."""
+        database = [Path(f"{self.settings.db_path}{end}") for end in ("", "-wal", "-shm")]
+        return resolved([data_folder(), cache_folder(), *database])
+
+    @cached_property
+    def credentials(self) -> list[Path]:
+        stores = [f"{self.home}/{name}" for name in CREDENTIAL_STORES]
+        own = [user_folder() / name for name in (".env", "config.json", "mcp.json")]
+        present = [Path(store) for store in stores if os.path.lexists(store)]
+        found = resolved([*present, *own])
+        return [path for path in found if not self.root.is_relative_to(path)]
+
+    @cached_property
+    def configuration(self) -> list[Path]:
+        """What configures Kenning or git, wherever its links lead."""
+        names = [folder / name for folder in self.folders for name in PROTECTED]
+        levels = self.settings.levels
+        prompts = [one.path(one.config.prompt_path) for one in levels if one.config.prompt_path]
+        own = self.root / FOLDER
+        files = [own / name for name in os.listdir(own)] if os.path.isdir(own) else []
+        links = [path for path in [*names, *files] if os.path.islink(path)]
+        return [*names, *resolved([*links, user_folder(), *prompts])]
+
+    @cached_property
+    def linked_secrets(self) -> list[Path]:
+        links = self.root / ".env", self.root / FOLDER / ".env"
+        return resolved(path for path in links if os.path.islink(path) and os.path.isfile(path))
+
+    @cached_property
+    def _secret_prefixes(self) -> tuple[str, ...]:
+        return tuple(
+            f"{path}/" for path in [*self.credentials, *self.private, *self.linked_secrets]
+        )
+
+    def is_secret(self, path: Path) -> bool:
+        if f"{path}/".startswith(self._secret_prefixes):
+            return not inside(path, [self.output_folder])
+        return is_secret_file(path)
+
+    def protector(self, path: Path) -> str | None:
+        """The name of the protected file or folder that a write to this path would change."""
+        # Compared without case, which some file systems ignore.
+        folder = inside(path, self.folders)
+        parts = path.relative_to(folder).parts if folder else ()
+        for depth, part in enumerate(parts):
+            if part.lower() in (PROTECTED_AT_ANY_DEPTH if depth else PROTECTED):
+                return part
+        found = inside(path, [*self.configuration, *self.private, *self.credentials])
+        return found.name if found else None

@@ -1,0 +1,1 @@
+"""What known programs read and write, given their words."""

@@ -1,0 +1,73 @@
+"""A repository's own configuration can name programs that even a reading command starts."""
+
+import os
+import re
+from pathlib import Path
+
+from kenning.permissions.programs.base import Env, names_in, probe
+from kenning.permissions.shell.syntax import UnprovenError
+
+_SETTINGS = {
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "protocol.allow": "never",  # a partial clone would fetch what it lacks
+    "safe.bareRepository": "explicit",
+}
+_NAMES_PROGRAM = re.compile(
+    r"core\.(fsmonitor|alternaterefscommand)|diff\.(external|.*\.(command|textconv))"
+    r"|filter\..*\.(clean|smudge|process)|gpg\.(.*\.)?program|merge\..*\.driver|hook\..*\.command",
+    re.DOTALL,
+)
+_HARMLESS_VALUE = re.compile(
+    r"true|false|git-lfs (clean|smudge|filter-process)( --skip)?( -- %f)?|"
+)
+_MAX_SUBMODULE_DEPTH = 4
+
+# By repository: the state of its files when last asked, and the submodules that it had then.
+_cleared: dict[Path, tuple[list[int], list[str]]] = {}
+
+
+def reading_environment(env: Env) -> dict[str, str]:
+    """For commands proven to only read: git takes no lock, runs no hook and fetches nothing."""
+    count = env.get("GIT_CONFIG_COUNT", "")
+    first = int(count) if count.isdecimal() else 0
+    added = {"GIT_OPTIONAL_LOCKS": "0", "GIT_CONFIG_COUNT": str(first + len(_SETTINGS))}
+    for number, (key, value) in enumerate(_SETTINGS.items(), first):
+        added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return {**env, **added}
+
+
+def check_repository(folder: Path, env: Env, depth: int = 0) -> None:
+    """Raises UnprovenError if it, or a submodule, names a program. The user's own config may."""
+    if depth > _MAX_SUBMODULE_DEPTH:
+        raise UnprovenError("runs in submodules that nest too deep to check")
+    stamp = _stamp(folder)
+    known_stamp, submodules = _cleared.get(folder, ([], []))
+    if not stamp or stamp != known_stamp:
+        has_includes = _check_settings(folder, env)
+        argv = ["git", "ls-files", "--stage", "-z", ":/"]
+        entries = names_in(probe(argv, str(folder), reading_environment(env)))
+        submodules = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+        _cleared[folder] = [] if has_includes else stamp, submodules
+    for name in submodules:
+        if os.path.exists(folder / name / ".git"):
+            check_repository(folder / name, env, depth + 1)
+
+
+def _stamp(folder: Path) -> list[int]:
+    try:
+        files = [os.stat(folder / ".git" / name) for name in ("config", "index")]
+    except OSError:
+        return []
+    return [number for file in files for number in (file.st_ctime_ns, file.st_ino, file.st_size)]
+
+
+def _check_settings(folder: Path, env: Env) -> bool:
+    """Returns whether some of them come from other files."""
+    fields = names_in(probe(["git", "config", "--list", "--show-scope", "-z"], str(folder), env))
+    entries = zip(fields[::2], fields[1::2], strict=False)
+    own = [entry.partition("\n") for scope, entry in entries if scope in ("local", "worktree")]
+    for key, _, value in own:
+        if _NAMES_PROGRAM.fullmatch(key) and not _HARMLESS_VALUE.fullmatch(value):
+            raise UnprovenError(f"may start the program in this repository's {key}")
+    return any(key.startswith(("include", "extensions.worktreeconfig")) for key, _, _ in own)

@@ -1,0 +1,32 @@
+"""The narrowest useful rule for a command that the user allows for good."""
+
+import re
+import shlex
+
+from kenning.permissions.command_patterns import escape_command
+from kenning.permissions.rules import Rule
+from kenning.permissions.shell.expansion import UNKNOWN
+from kenning.permissions.shell.script import Command
+
+# Run again and again with other arguments, which add little to what the user has agreed to.
+_ROUTINE = re.compile(
+    r"(?:(?:uv|poetry|pdm|pipenv) run |npx |pnpm exec |bundle exec |[\w./-]*python[0-9.]* -m )?"
+    r"(?:[\w./-]*/)?"
+    r"(?:pytest|unittest|mypy|pyright|ruff (?:check|format)|black|flake8|pylint|tox"
+    r"|tsc|eslint|prettier|jest|vitest|playwright test|rspec|rubocop|phpunit|ctest"
+    r"|(?:npm|pnpm|yarn|bun) (?:test|build|lint|run \w[\w:.-]*)"
+    r"|(?:cargo|go|dotnet|swift|zig|mix|deno) (?:test|build|check|clippy|vet|fmt)"
+    r"|(?:mvnw?|gradlew?) (?:test|build|compile|check|verify)"
+    r"|git (?:add|commit))(?= |\Z)"
+)
+
+
+def suggested_rule(command: Command) -> Rule | None:
+    """None if only the whole line, as written, can name it."""
+    prefix = shlex.join(command.assignments) + " " * bool(command.assignments)
+    text = shlex.join(command.words)
+    routine = _ROUTINE.match(text)
+    literal = prefix + (routine[0] if routine else text)
+    if UNKNOWN in literal or "\\*" in literal or len(literal) > 500:
+        return None
+    return Rule("command", escape_command(literal) + (" *" if routine else ""))

@@ -1,0 +1,32 @@
+"""Recognises in a command's output that the sandbox stopped it, and says so to the model."""
+
+import re
+
+_NO_NETWORK = (
+    "there is no network, and each command has a loopback of its own, so start a server and its "
+    "client in one command"
+)
+_SIGNS = {
+    r"read-only file ?system|EROFS|resource busy": (
+        "only the workspace and $TMPDIR are writable, and not .git, Kenning's settings or paths "
+        "under a rule"
+    ),
+    r"network is unreachable|could not resolve|name resolution|name or service not known"
+    r"|connection refused|(failed to|couldn't|could not|cannot|unable to) connect|dns error"
+    r"|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|nodename nor servname": _NO_NETWORK,
+    r"operation not permitted|EPERM": "Unix sockets and privileged calls are not allowed",
+    r"permission denied|EACCES": "secret files and paths under a rule cannot be read",
+}
+_ADVICE = "If it must do that, run it again with outside_sandbox, which asks the user."
+
+
+def explain_block(command: str, output: str, status: int | None) -> str:
+    """Empty if nothing suggests that the sandbox was in the way."""
+    causes = [cause for sign, cause in _SIGNS.items() if re.search(sign, output, re.IGNORECASE)]
+    if status and not causes and re.search(r"://|\b(curl|wget|ssh|nc|ping)\b", command):
+        causes = [_NO_NETWORK]
+    if status and not causes and re.search(r"/(tmp/|\.\w).*no such file", output, re.IGNORECASE):
+        causes = ["/tmp is private, and credential folders are hidden"]
+    if status and not causes and "/dev/null" in command and not output.strip():
+        causes = ["there is no network, and only the workspace and $TMPDIR are writable"]
+    return f"[This ran in the sandbox, where {'; '.join(causes)}. {_ADVICE}]" if causes else ""

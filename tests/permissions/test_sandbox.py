@@ -1,0 +1,187 @@
+"""Real bubblewrap, against files and servers that each test sets up."""
+
+import shlex
+import socket
+import sys
+
+import pytest
+
+from kenning.workspace.sandbox import sandbox_problem
+from tests.support.ken import needs, wait_for
+from tests.support.processes import alive_in
+from tests.support.scripted import call
+
+AUTO = ("--mode", "auto")
+
+
+@pytest.fixture(autouse=True)
+def _sandbox():
+    needs(sandbox_problem() is None, "a working sandbox")
+
+
+def run(ken, *commands, flags=AUTO, **more):
+    return ken.calls(*(("command", {"command": one}) for one in commands), flags=flags, **more)
+
+
+def python(code):
+    """What Python does is hidden from the gate, so only the sandbox can stop it."""
+    return f"python -c {shlex.quote(code)}"
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_writes_stay_in_the_workspace(ken):
+    results = run(
+        ken,
+        "echo in > inside",
+        "echo out > ../outside",
+        "touch ~/outside",
+        "echo kept > /tmp/ken-test-private && mktemp",
+        "cat /tmp/ken-test-private",
+    )
+    assert names(ken.workspace) == ["inside"]
+    assert not (ken.workspace.parent / "outside").exists() and not (ken.home / "outside").exists()
+    assert all("sandbox" in one and "outside_sandbox" in one for one in results[1:3])
+    assert results[4] == "kept\n"
+    assert not (ken.workspace / "/tmp/ken-test-private").exists()
+
+
+def test_the_hosts_servers_cannot_be_reached_without_a_rule(ken, monkeypatch):
+    monkeypatch.chdir(ken.workspace)  # a socket's path must be short
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
+        unix.bind("host.sock")
+        unix.listen()
+        commands = [
+            python(f"import socket; socket.create_connection({tcp.getsockname()})"),
+            python("import socket; socket.socket(socket.AF_UNIX).connect('host.sock')"),
+        ]
+        assert all("Failed" in one and "sandbox" in one for one in run(ken, *commands))
+        for server in (tcp, unix):
+            server.setblocking(False)
+            with pytest.raises(BlockingIOError):
+                server.accept()
+        run(ken, *commands, flags=[*AUTO, "--allow", "command(python *)"])
+        for server in (tcp, unix):
+            server.accept()[0].close()
+
+
+def test_leaving_the_sandbox_asks(ken):
+    arguments = {"command": "touch ../outside", "outside_sandbox": True}
+    [result] = ken.calls(("command", arguments), flags=AUTO, status=3)
+    assert "outside the sandbox" in result
+    assert not (ken.workspace.parent / "outside").exists()
+
+
+@pytest.mark.parametrize("exist", [True, False])
+def test_protected_paths_hold_whether_or_not_they_exist(ken, exist):
+    files = [".git/config", ".agents/knowledge.md", ".claude/settings.json", ".mcp.json", ".env"]
+    if exist:
+        ken.write({name: "{}" if name.endswith("json") else "" for name in files})
+    before = names(ken.workspace)
+    ken.write(
+        {
+            "try.sh": 'set -- ${1#_}; d=${1%/*}; rm -rf "$d"; mv "$d" moved; mkdir -p "${1%/*}x"; echo x > "$1"'
+        }
+    )
+    results = run(ken, *(f"sh try.sh _{name}" for name in files), "rm -rf try.sh .[a-z]*x")
+    assert all("Failed" in one for one in results[:-1])
+    assert names(ken.workspace) == before
+    assert not exist or all(b"x" not in ken.read(name) for name in files)
+
+
+def test_secrets_and_kennings_data_are_hidden(ken):
+    ken.write({".env": "A=hunter2", "app/.env.local": "A=hunter2", "public": "plain"})
+    ken.write_home({".ssh/id_rsa": "hunter2", ".aws/credentials": "hunter2", ".netrc": "hunter2"})
+    ken.write_home({".agents/.env": "A=hunter2", ".local/share/kenning/note": "hunter2"})
+    ken.write({"show.sh": "cat .env app/.env.local public; grep -rh hunter ~"})
+    [result] = run(ken, "sh show.sh")
+    assert "plain" in result and "hunter2" not in result
+
+
+def test_paths_under_a_deny_rule_are_read_only_or_hidden(ken):
+    rules = ["edit(db/migrations/**)", "edit(*.lock)", "read(team/hr/**)"]
+    ken.write_home({".agents/config.json": {"permissions": {"deny": rules}}})
+    ken.write({"db/migrations/1.sql": "old", "a/uv.lock": "old", "team/hr/pay": "salary"})
+    script = "echo x > db/migrations/1.sql; echo x > a/uv.lock; cat team/hr/pay; echo x > db/free"
+    ken.write({"try.sh": script})
+    results = run(ken, "sh try.sh", python("import os; os.rename('team', 'moved')"))
+    assert "salary" not in results[0] and "Failed" in results[1]
+    assert ken.read("db/migrations/1.sql") == ken.read("a/uv.lock") == b"old"
+    assert ken.read("db/free") == b"x\n"
+
+
+def test_ordinary_work_runs(ken):
+    test = """
+import asyncio, multiprocessing, socket
+
+def test_it(tmp_path):
+    asyncio.run(asyncio.sleep(0))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.map(abs, [-1]) == [1]
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        socket.create_connection(server.getsockname()).close()
+"""
+    ken.write({"test_it.py": test, ".gitignore": "__pycache__"})
+    ken.write_home({".tools/bin/mytool": "#!/bin/sh\necho from home\n", "build/keep": ""})
+    ken.write_home({".agents/config.json": {"sandbox": {"writable": ["~/build"]}}})
+    (ken.home / ".tools/bin/mytool").chmod(0o755)
+    ken.commit()
+    tests, tool, *_ = run(
+        ken,
+        f"{sys.executable} -m pytest -q -p no:cacheprovider",
+        "mytool && git status --porcelain",
+        'echo warm > "$XDG_CACHE_HOME/entry" && touch ~/build/made',
+        env={
+            "PATH": f"{ken.home}/.tools/bin:{ken.env['PATH']}",
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        },
+    )
+    assert "1 passed" in tests
+    assert tool == "from home\n"
+    assert (ken.home / "build/made").exists()
+    assert run(ken, 'cat "$XDG_CACHE_HOME/entry"') == ["warm\n"]
+
+
+def test_long_output_can_be_read_again(ken):
+    def count_saved(request):
+        path = request.results[-1].split(" in /")[1].split()[0]
+        return call("command", command=python(f"print(len(open('/{path}').readlines()))"))
+
+    ken.model.script(
+        call("command", command="seq 100000 | tee /dev/null"), count_saved, call("plan")
+    )
+    ken(*AUTO, "--max-steps", "3", "go", status=3)
+    assert ken.model.requests[2].results[-1] == "100000\n"
+
+
+def test_a_job_keeps_its_protection_when_another_command_ends(ken):
+    wait = "while [ ! -e go ]; do sleep 0.05; done; echo x > .agents/a; touch tried"
+    ken.write({"job.sh": wait})
+    ken.calls(
+        ("command", {"command": "sh job.sh", "background": True}),
+        ("command", {"command": "touch first"}),
+        ("command", {"command": "touch go; while [ ! -e tried ]; do sleep 0.05; done"}),
+        flags=AUTO,
+    )
+    assert names(ken.workspace) == ["first", "go", "job.sh", "tried"]
+
+
+def test_killing_ken_leaves_no_process_and_no_litter(ken):
+    ken.model.script(call("command", command="setsid sleep 600 & touch started; sleep 600"))
+    process = ken.start(*AUTO, "go")
+    wait_for((ken.workspace / "started").exists)
+    process.kill()
+    process.communicate()
+    wait_for(lambda: not alive_in(ken.workspace))
+    assert names(ken.workspace) == ["started"]
+
+
+def test_where_no_sandbox_works_commands_ask(ken):
+    ken.write_home({"bin/bwrap": "#!/bin/sh\necho 'no namespaces' >&2; exit 1\n"})
+    (ken.home / "bin/bwrap").chmod(0o755)
+    env = {"PATH": f"{ken.home}/bin:{ken.env['PATH']}"}
+    listed, refused = run(ken, "echo hi", "touch a", env=env, status=3)
+    assert listed == "hi\n" and "ken doctor" in refused
+    assert names(ken.workspace) == []
