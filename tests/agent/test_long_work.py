@@ -213,3 +213,17 @@ def test_a_failed_verification_goes_back_to_the_model(ken, model):
     model.script(call("command", command="echo no > answer"), *[say("Done!")] * 4)
     assert "verification failing" in ken("go", "--mode", "unrestricted", status=3).stderr
     assert model.requests[-1].text.count("still wrong\n") == 3
+
+
+@pytest.mark.parametrize("lines", [1, 300])
+async def test_one_overflow_of_a_short_conversation(ken, model, lines):
+    ken.write({"a": "some words\n" * lines})
+    refusal = say("prompt is too long: 210000 tokens > 200000 maximum", status=400)
+    model.script(
+        call("read_files", paths=["a"]), say("Read."), refusal, say("Fine."), say("Still fine.")
+    )
+    async with Session.open(ken.workspace) as session:
+        await send(session, RULE)
+        assert (await send(session, "go on"))[-1].answer == "Fine."
+        assert (await send(session, "and on"))[-1].answer == "Still fine."
+    assert RULE in model.requests[-1].text and model.requests[-1].extends(model.requests[-2])

@@ -26,7 +26,7 @@ from kenning.permissions.rules import parse_rule
 from kenning.protocol.entries import SessionInfo
 from kenning.protocol.errors import SessionBusyError, UsageError
 from kenning.store.database import connect
-from kenning.store.folders import locked
+from kenning.store.folders import forget_lock, locked
 from kenning.store.sessions import SessionStore
 from kenning.tools.output import output_folder
 from kenning.workspace.paths import existing_folder, find_workspace
@@ -154,6 +154,7 @@ class Project:
                     feature.erase(self, member)
                 shutil.rmtree(output_folder(member), ignore_errors=True)
             self.store.delete(session_id)
+            forget_lock(f"session-{session_id}")
 
     async def close(self) -> None:
         while self._shared:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from kenning.agent.compaction.compactor import compact, make_room
+from kenning.agent.compaction.compactor import compact_after_overflow, make_room
 from kenning.models.request import Request
 from kenning.protocol.entries import Compaction
 from kenning.protocol.errors import KenError, ModelError
@@ -28,9 +28,12 @@ async def next_reply(session: "Session") -> Message:
             reply = await _stream(session)
             break
         except ModelError as error:
-            if attempt == MAX_ATTEMPTS or error.fault not in _REMEDIES:
+            if attempt == MAX_ATTEMPTS or error.fault not in ("overflow", "no_vision"):
                 raise
-            await _REMEDIES[error.fault](session, error)
+            if error.fault == "overflow":
+                await compact_after_overflow(session)
+            else:
+                _drop_images(session, error)
     reply = replace(reply, parts=_with_unique_ids(reply.parts, session.top.conversation.call_ids))
     session.conversation.add(reply)
     session.emit(Replied(reply, session.conversation.tokens, session.window))
@@ -75,15 +78,7 @@ async def _stream(session: "Session") -> Message:
         raise
 
 
-async def _shrink(session: "Session", _: ModelError) -> None:
-    """The request did not fit, whatever the window was thought to be."""
-    refused = session.conversation.tokens
-    if session.window > refused:
-        session.models.ceilings[session.model.name] = refused
-    await compact(session)
-
-
-async def _drop_images(session: "Session", error: ModelError) -> None:
+def _drop_images(session: "Session", error: ModelError) -> None:
     """They would otherwise make every later request fail too."""
     messages = session.conversation.messages
     if not any(
@@ -95,9 +90,6 @@ async def _drop_images(session: "Session", error: ModelError) -> None:
     if any(isinstance(part, Image) for part in messages[-1].parts):
         raise KenError(f"{problem}. Choose a model with vision, or describe the image in words.")
     session.emit(Notice(f"{problem}, so they are left out.", "warning"))
-
-
-_REMEDIES = {"overflow": _shrink, "no_vision": _drop_images}
 
 
 def _with_unique_ids(parts: list[Part], taken: set[str]) -> list[Part]:

@@ -55,3 +55,8 @@ def locked(name: str, *, wait: bool = True) -> Iterator[None]:
     with (data_folder("locks") / name).open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield
+
+
+def forget_lock(name: str) -> None:
+    """For the holder of a lock on something that no longer exists."""
+    (data_folder("locks") / name).unlink(missing_ok=True)

@@ -22,6 +22,8 @@ SUMMARY_SHARE = 0.12
 MAX_SUMMARY_TOKENS = 4000
 MAX_RECENT_TOKENS = 30_000
 MIN_ROOM_TOKENS = 200
+MIN_KEEPSAKE_TOKENS = 1000
+SQUEEZE = 0.75  # of a conversation that the provider refused as too long
 
 
 def request_limit(session: "Session") -> int:
@@ -35,10 +37,22 @@ async def make_room(session: "Session") -> None:
         await compact(session)
 
 
-async def compact(session: "Session", focus: str = "", *, requested: bool = False) -> None:
+async def compact_after_overflow(session: "Session") -> None:
+    """The request did not fit, whatever the window was thought to be."""
+    conversation = session.conversation
+    # No model's window is as small as our fixed prompt, so such a refusal teaches nothing.
+    if conversation.fixed_tokens * 2 + MIN_KEEPSAKE_TOKENS < conversation.tokens < session.window:
+        session.models.ceilings[session.model.name] = conversation.tokens
+    await compact(session, at_most=int(_size(conversation.messages) * SQUEEZE))
+
+
+async def compact(
+    session: "Session", focus: str = "", *, requested: bool = False, at_most: int | None = None
+) -> None:
     conversation = session.conversation
     before, messages = conversation.tokens, conversation.messages
-    room = _room(session)
+    full_room = _room(session)
+    room = max(min(full_room, at_most or full_room), MIN_ROOM_TOKENS)
     recent = (
         0 if requested else _fitting(messages, min(int(room * RECENT_SHARE), MAX_RECENT_TOKENS))
     )
@@ -52,7 +66,9 @@ async def compact(session: "Session", focus: str = "", *, requested: bool = Fals
         if _size(compacted(messages, Compaction([], keep, whole))) > room * NEWEST_STEP_SHARE:
             keep = 0
         older = messages[: len(messages) - keep]
-        budget = min(int(room * SUMMARY_SHARE), MAX_SUMMARY_TOKENS)
+        budget = min(
+            int(full_room * SUMMARY_SHARE), max(room // 4, MIN_ROOM_TOKENS), MAX_SUMMARY_TOKENS
+        )
         try:
             method, summary = "summarised", await summarise(session, older, budget, focus)
         except ModelError as error:
@@ -62,7 +78,8 @@ async def compact(session: "Session", focus: str = "", *, requested: bool = Fals
             method, summary = "cut", previous_summary(older, budget) or "(Earlier steps were cut.)"
         kept = messages[len(older) :]
         spare = int(room * 0.9) - _size(compacted(messages, Compaction([], keep, whole))) - budget
-        head = [*keepsakes(session, kept, min(spare, room // 2)), note("summary", summary)]
+        spare = max(min(spare, room // 2), min(MIN_KEEPSAKE_TOKENS, (full_room - room) // 2))
+        head = [*keepsakes(session, kept, spare), note("summary", summary)]
         entry = Compaction([Message("user", [*head])], keep, whole)
     conversation.add(entry)
     session.emit(Compacted(method, before, conversation.tokens))

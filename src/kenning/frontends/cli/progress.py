@@ -102,11 +102,21 @@ def describe(event: events.Event) -> str:
         case events.Recalled() if event.items:
             return f"Recalled {counted(len(event.items), 'item')}."
         case events.Learned():
-            verb = "Learned" if event.stated else "Observed"
-            return f"{verb}: {event.text} (to drop it: ken memory forget {event.id})"
+            return _learned(event)
         case events.FilesChanged() if event.not_covered:
             return f"Undo does not cover: {', '.join(event.not_covered)}"
     return ""
+
+
+def _learned(event: events.Learned) -> str:
+    verb = "Learned" if event.stated else "Observed"
+    details = {
+        "replaces": event.replaces,
+        "enforced": event.guard,
+        "waits for `ken memory review`": event.proposal,
+    }
+    lines = [f"{verb}: {event.text} (to drop it: ken memory forget {event.id})"]
+    return "\n  ".join(lines + [f"{name}: {text}" for name, text in details.items() if text])
 
 
 def _closing(ended: events.TurnEnded) -> str:

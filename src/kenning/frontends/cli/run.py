@@ -61,8 +61,15 @@ async def _turn(launch: Launch, prompt: str, attachments: list[Attachment]) -> i
     terminal = None if launch.as_json else Terminal.open()
     session = launch.open_session(can_ask=terminal is not None)
     printer = Printer(streams_answer=os.isatty(1))
+    loop = asyncio.get_running_loop()
+
+    def interrupt() -> None:
+        session.interrupt()
+        # Should winding up hang, a later Ctrl-C ends the process. The history is valid even so.
+        loop.call_later(1, loop.add_signal_handler, signal.SIGINT, os._exit, 130)
+
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, session.interrupt)
+        loop.add_signal_handler(number, interrupt)
     status = 1
     try:
         async for event in session.send(prompt, attachments):
