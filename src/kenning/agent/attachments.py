@@ -63,7 +63,7 @@ async def attach_mentions(session: "Session", typed: str, template: str = "") ->
             if mention.path is None:
                 raise ToolError("there is no such file or folder.")
             effects = [Read(mention.path)]
-            if mention.key not in own or session.context.gate.judge(effects).outcome == "deny":
+            if mention.key not in own or session.context.gate.forbids(effects[0]):
                 await session.gatekeeper.authorize(
                     "", "read_files", session.context.shown(mention.path), effects
                 )
