@@ -17,7 +17,8 @@ from pathlib import Path
 from unittest import mock
 
 from kenning.config.schema import CheckpointConfig
-from kenning.workspace.checkpoints.recorder import Recorder, TurnName
+from kenning.workspace.checkpoints.journal import TurnName
+from kenning.workspace.checkpoints.recorder import Recorder
 from kenning.workspace.checkpoints.vault import MB, Vault, vault_file
 
 TARGET_MS = 200

@@ -11,8 +11,9 @@ from kenning.agent.undo.plans import UndoRequest
 from kenning.agent.undo.reverting import revert
 from kenning.config.schema import CheckpointConfig
 from kenning.protocol.errors import KenError
+from kenning.workspace.checkpoints.journal import TurnName
 from kenning.workspace.checkpoints.merging import merge
-from kenning.workspace.checkpoints.recorder import Recorder, TurnName
+from kenning.workspace.checkpoints.recorder import Recorder
 from kenning.workspace.checkpoints.vault import Vault, vault_file
 from tests.undo.helpers import picture
 

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from kenning.agent.features.base import Feature
+from kenning.agent.transcript import turns
 from kenning.agent.undo import api
 from kenning.permissions.gate import Guard
 from kenning.permissions.rules import parse_rule
@@ -15,6 +16,7 @@ from kenning.protocol.events import (
     FilesChanged,
     Notice,
     QuestionAsked,
+    TurnStarted,
 )
 from tests.support.scripted import call, say
 from tests.undo.helpers import edit, of_type, paths, picture, put, sh
@@ -141,6 +143,16 @@ async def test_rewind_takes_back_files_and_conversation(ken, model, start):
 
     await agent.redo()
     assert picture(ken.workspace) == pictures[2]
+
+
+async def test_a_message_typed_during_a_turn_rewinds_with_that_turn(ken, start):
+    agent = start()
+    agent.session.subscribe(lambda e: isinstance(e, TurnStarted) and agent.session.steer("and"))
+    await agent.turn(put("a", "x"), put("b", "x"), text="begin")
+    steered, _ = turns(agent.session.conversation.entries)[-1]
+    assert steered != agent.session.turn.number
+    assert (await api.rewind(agent.session, steered)).title == "begin"
+    assert not picture(ken.workspace) and not turns(agent.session.conversation.entries)
 
 
 async def test_a_conflict_stops_the_whole_rewind(ken, start):

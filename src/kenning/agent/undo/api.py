@@ -47,7 +47,7 @@ async def rewind(
     plan = await apply(session.project, request)
     if plan.applied:
         left = [*plan.kept, *(file.path for file in [*plan.not_covered, *plan.unsure])]
-        _cut_conversation(session, turn, left, prefill=True)
+        _cut_conversation(session, plan.request.turn or turn, left, prefill=True)
     return plan
 
 
@@ -117,7 +117,7 @@ async def _revert(project: Project, request: UndoRequest, *, apply: bool) -> Und
     plan = await project.shared(Worker).run(
         lambda recorder: revert(recorder, project.root, request, lineage, apply=apply)
     )
-    return replace(plan, title=title or plan.title)
+    return replace(plan, title=title) if title and plan.request.turn == request.turn else plan
 
 
 def _lineage(project: Project, session_id: str) -> Lineage:

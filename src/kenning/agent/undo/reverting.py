@@ -74,7 +74,9 @@ def _chosen(journal: Journal, request: UndoRequest, lineage: Lineage) -> list[Tu
     action, number = request.action, request.turn
     turns = turns_of(journal, lineage) if lineage else journal.changed_turns()
     if action == "rewind":
-        chosen = [t for t in reversed(turns) if t.number >= (number or 0) and not t.undone_at]
+        # A message typed during a turn lies inside it, and a turn is only taken back whole.
+        later = [t for t in turns if max(t.number, t.reached) >= (number or 0)]
+        chosen = [turn for turn in reversed(later) if not turn.undone_at]
     else:
         named = [turn for turn in turns if number in (None, turn.number)]
         able = [turn for turn in named if bool(turn.undone_at) == (action == "redo")]
@@ -137,6 +139,8 @@ def _plan(
     if request.action != "rewind":
         session_id = request.session_id or turns[0].session_id
         request = replace(request, session_id=session_id, turn=turns[0].number)
+    elif turns:
+        request = replace(request, turn=min(request.turn or 0, turns[-1].number))
     return UndoPlan(
         request,
         turns[-1].title if turns else "",

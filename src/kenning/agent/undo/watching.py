@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 from kenning.agent.features.base import Call
 from kenning.agent.undo.showing import names_of, title_of
 from kenning.agent.undo.worker import Worker
-from kenning.protocol.effects import Run, UseMcp, Write
+from kenning.protocol.effects import Confirm, Read, Write
 from kenning.protocol.errors import KenError, ToolError
 from kenning.protocol.events import FilesChanged, Progress
 from kenning.protocol.messages import Message
+from kenning.workspace.checkpoints.journal import TurnName
 from kenning.workspace.checkpoints.pruning import prune_if_due
-from kenning.workspace.checkpoints.recorder import Recorder, TurnName
+from kenning.workspace.checkpoints.recorder import Recorder
 from kenning.workspace.checkpoints.states import UNSURE, Change
 from kenning.workspace.paths import existing_folder
 
@@ -40,7 +41,7 @@ class Watcher:
         effects = call.action.effects
         writes = [effect for effect in effects if isinstance(effect, Write)]
         try:
-            if writes and not any(isinstance(effect, Run | UseMcp) for effect in effects):
+            if writes and all(isinstance(effect, Read | Write | Confirm) for effect in effects):
                 return await self._open_for_tool(writes)
             return await self._open_for_command(session, call.action.summary)
         except KenError as error:
@@ -124,7 +125,7 @@ class Watcher:
             )
             title = title_of(message) if isinstance(message, Message) else ""
             self._turn = TurnName(top.id, top.turn.number, title)
-        return self._turn
+        return self._turn._replace(reached=top.conversation.entries[-1].seq)
 
     def _news(self, recorder: Recorder) -> list[Change]:
         turn = recorder.journal.turn(*self._turn[:2]) if self._turn else None

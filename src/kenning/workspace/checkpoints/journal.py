@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -11,11 +11,19 @@ from msgspec import Struct
 from kenning.workspace.checkpoints.states import Change, State
 
 
+class TurnName(NamedTuple):
+    session_id: str
+    number: int
+    title: str = ""
+    reached: int = 0  # the number of the log's newest entry
+
+
 class TurnRecord(Struct, frozen=True):
     id: int
     session_id: str
     number: int
     title: str
+    reached: int  # how far the log had come at its last call that could write
     changed_at: float
     owner: str | None  # the process that runs it, until it ends
     undone_at: float | None
@@ -46,15 +54,14 @@ class Journal:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def begin_turn(self, session_id: str, number: int, title: str, owner: str) -> int:
-        found = self.turn(session_id, number)
-        if found:
-            return found.id
-        cursor = self._db.execute(
-            "INSERT INTO turns (session_id, number, title, changed_at, owner) VALUES (?, ?, ?, ?, ?)",
-            (session_id, number, title, time.time(), owner),
-        )
-        return cursor.lastrowid or 0
+    def enter_turn(self, turn: TurnName, owner: str) -> int:
+        (row,) = self._db.execute(
+            "INSERT INTO turns (session_id, number, title, reached, changed_at, owner)"
+            " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (session_id, number)"
+            " DO UPDATE SET reached = excluded.reached RETURNING id",
+            (*turn, time.time(), owner),
+        ).fetchall()
+        return int(row[0])
 
     def end_turn(self, turn: int) -> None:
         self._db.execute("UPDATE turns SET owner = NULL WHERE id = ?", (turn,))

@@ -8,13 +8,12 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from kenning.workspace.checkpoints.blame import blame, is_after_death
 from kenning.workspace.checkpoints.ignoring import is_cache
-from kenning.workspace.checkpoints.journal import Journal, Window
+from kenning.workspace.checkpoints.journal import Journal, TurnName, Window
 from kenning.workspace.checkpoints.looking import capture, state_of, status_of, touched_since
 from kenning.workspace.checkpoints.presence import Presence, time_of_death
 from kenning.workspace.checkpoints.scanning import TooManyFilesError, scan
@@ -23,12 +22,6 @@ from kenning.workspace.checkpoints.tree import Tree
 from kenning.workspace.checkpoints.vault import Vault
 
 MAX_FOLLOWED_PATHS = 100
-
-
-class TurnName(NamedTuple):
-    session_id: str
-    number: int
-    title: str = ""
 
 
 class StoppedError(Exception):
@@ -115,7 +108,7 @@ class Recorder:
         self.vault.db.close()
 
     def _begin(self, turn: TurnName) -> int:
-        return self.journal.begin_turn(*turn, self._presence.name)
+        return self.journal.enter_turn(turn, self._presence.name)
 
     def _settle_and_close(
         self,

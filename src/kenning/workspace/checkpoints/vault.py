@@ -31,6 +31,7 @@ CREATE TABLE turns (
     session_id   TEXT NOT NULL,
     number       INTEGER NOT NULL,
     title        TEXT NOT NULL,
+    reached      INTEGER NOT NULL,
     changed_at   REAL NOT NULL,
     owner        TEXT,
     undone_at    REAL,
