@@ -1,0 +1,1 @@
+"""Kenning inside an editor, over the Agent Client Protocol."""

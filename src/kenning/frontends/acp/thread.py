@@ -1,0 +1,106 @@
+"""One conversation, as an editor's thread."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from typing import Literal
+
+from acp import Client, RequestError, schema
+
+from kenning.agent.attachments import Attachment
+from kenning.agent.session import Session
+from kenning.agent.transcript import replay
+from kenning.frontends.acp.calls import permission_options
+from kenning.frontends.acp.pickers import Pickers
+from kenning.frontends.acp.updates import Translator, Update
+from kenning.models.choices import ModelOption
+from kenning.protocol import events
+from kenning.protocol.errors import KenError
+
+StopReason = Literal["end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled"]
+_STOPS: dict[str | None, StopReason] = {
+    "interrupted": "cancelled",
+    "limit": "max_turn_requests",
+    "length": "max_tokens",
+}
+
+log = logging.getLogger(__name__)
+
+
+class Thread:
+    def __init__(self, client: Client, session: Session, models: Sequence[ModelOption]) -> None:
+        self.id, self.session = session.id, session
+        self.pickers = Pickers(session, models)
+        self._client = client
+        self._translator = Translator(session)
+        self._asking: dict[str, asyncio.Task[None]] = {}
+        # One queue keeps the order of events, those between turns too.
+        self._events: asyncio.Queue[events.Event] = asyncio.Queue()
+        self._relaying = asyncio.create_task(self._relay())
+        session.subscribe(self._events.put_nowait)
+
+    def announce(self) -> None:
+        self._events.put_nowait(events.StateChanged())
+
+    async def replay(self) -> None:
+        for event in replay(self.id, self.session.conversation.entries):
+            await self._send(self._translator.replayed(event))
+
+    async def prompt(self, text: str, attachments: Sequence[Attachment]) -> StopReason:
+        stop = None
+        async for event in self.session.send(text, attachments):
+            if isinstance(event, events.Replied) and not event.parent_call:
+                stop = event.message.stop
+        assert isinstance(event, events.TurnEnded)
+        await self._events.join()  # every update comes before the response
+        if event.outcome == "failed":
+            raise KenError(event.error)
+        return _STOPS.get(event.outcome) or _STOPS.get(stop) or "end_turn"
+
+    async def close(self) -> None:
+        await self.session.close()
+        await self._events.join()
+        self._relaying.cancel()
+
+    async def _relay(self) -> None:
+        while True:
+            event = await self._events.get()
+            try:
+                await self._show(event)
+            except ConnectionError:
+                self.session.interrupt()
+            except Exception:
+                log.exception("The editor was not shown a %s", type(event).__name__)
+                if isinstance(event, events.Question):
+                    self.session.answer(event.id, "no")
+            finally:
+                self._events.task_done()
+
+    async def _show(self, event: events.Event) -> None:
+        await self._send(self._translator.live(event))
+        match event:
+            case events.ApprovalRequested() | events.QuestionAsked():
+                call = self._translator.calls.subject_of(event)
+                self._asking[event.id] = asyncio.create_task(self._ask(event, call))
+            case events.Answered() if event.id in self._asking:
+                self._asking.pop(event.id).cancel()
+            case events.StateChanged() | events.TurnEnded():
+                await self._send(self.pickers.changes())
+
+    async def _ask(self, question: events.Question, call: schema.ToolCallUpdate) -> None:
+        """Whatever is not a valid answer declines."""
+        options, choice = permission_options(question), "no"
+        try:
+            response = await self._client.request_permission(self.id, call, options)
+            if not isinstance(response.outcome, schema.AllowedOutcome):
+                self.session.interrupt()
+                return
+            if response.outcome.option_id in (option.option_id for option in options):
+                choice = response.outcome.option_id
+        except (RequestError, ConnectionError, ValueError) as error:
+            log.warning("The editor did not answer a permission request: %s", error)
+        self.session.answer(question.id, choice)
+
+    async def _send(self, updates: Sequence[Update]) -> None:
+        for update in updates:
+            await self._client.session_update(self.id, update)
