@@ -108,7 +108,7 @@ class Resolver:
             )
         owners = {name} if url else {name, provider.name}
         url = url or self._own("KEN_BASE_URL", owners) or self._first(provider.url_names)
-        key = key or self._own("KEN_API_KEY", owners) or self._first(provider.key_names)
+        key = key or self._own("KEN_API_KEY", owners, url) or self._first(provider.key_names)
         base_url = _base_url(provider, url, self._settings)
         if provider.needs_key and not key and not url:
             raise UsageError(
@@ -145,9 +145,14 @@ class Resolver:
         values = ((name, self._settings.lookup(name)) for name in names)
         return next((Variable(name, value) for name, value in values if value), None)
 
-    def _own(self, name: str, owners: set[str]) -> Variable | None:
+    def _own(self, name: str, owners: set[str], url: Variable | None = None) -> Variable | None:
         """KEN_API_KEY or KEN_BASE_URL, from the highest layer that set it for one of these."""
         for layer in reversed(self._settings.layers):
+            # A key beside one URL is not for another. For a workspace's URL, trust decides.
+            beside = layer.values.get("KEN_BASE_URL", "").strip()
+            is_elsewhere = url and url.name == "KEN_BASE_URL" and not url.value.from_workspace
+            if url and is_elsewhere and beside and _origin(beside) != _origin(url.value.text):
+                continue
             if (text := layer.values.get(name, "").strip()) and self._owner(layer) in owners:
                 return Variable(name, Value(text, layer.source, layer.from_workspace))
         return None
@@ -175,6 +180,10 @@ class Resolver:
             elif name not in TIERS:
                 return name.partition("/")[0]
         return "anthropic"
+
+
+def _origin(url: str) -> list[str]:
+    return url.lower().split("/")[:3]
 
 
 def _provider(name: str) -> Provider:

@@ -44,6 +44,33 @@ class Facts(Struct):
         return total / 1e6
 
 
+class Prices:
+    def __init__(self, provider: str, model: str) -> None:
+        self._names = provider, model
+        self._facts = cached_facts(provider, model) if provider else Facts()
+        self._lookup: asyncio.Task[Facts] | None = None
+
+    @property
+    def window(self) -> int | None:
+        return self._facts.window if self._facts else None
+
+    def start_lookup(self) -> None:
+        """Call it once a request is on the wire, which it then cannot hold up."""
+        if self._facts is None and self._lookup is None:
+            self._lookup = asyncio.create_task(look_up_facts(*self._names))
+
+    async def cost(self, usage: Usage) -> float | None:
+        if self._facts is None:
+            self.start_lookup()
+            assert self._lookup
+            self._facts = await asyncio.shield(self._lookup)
+        return usage.cost if usage.cost is not None else self._facts.cost(usage)
+
+    def close(self) -> None:
+        if self._lookup:
+            self._lookup.cancel()
+
+
 def cached_facts(provider: str, model: str) -> Facts | None:
     with suppress(OSError, msgspec.DecodeError):
         path = _cache_path(provider, model)

@@ -13,12 +13,12 @@ from kenning.protocol.errors import UsageError
 # A local model may read a long prompt for many minutes before its first token.
 TIMEOUT = httpx2.Timeout(connect=15, read=900, write=120, pool=None)
 QUICK_SECONDS = 2
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 def uses_proxy(url: httpx2.URL) -> bool:
-    if url.host in _LOOPBACK:
+    if url.host in LOOPBACK:
         return False
     proxies = getproxies()
     return (url.scheme in proxies or "all" in proxies) and not proxy_bypass(url.host)

@@ -1,31 +1,41 @@
 """A model, as the agent sees it: a window, and a function from a request to a reply."""
 
-import asyncio
 from collections.abc import Callable
-from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from kenning.config.settings import Settings
+from kenning.models.connection import Connection
 from kenning.models.dialects.base import Delta
 from kenning.models.endpoints import Endpoint
-from kenning.models.facts import Facts, cached_facts, look_up_facts
+from kenning.models.facts import Prices
+from kenning.models.quirks import corrected, fitted
 from kenning.models.request import Request
 from kenning.models.retries import MAX_RETRIES, with_retries
+from kenning.models.small.runaway import RunawayError, bounded
 from kenning.models.transport import Transport
+from kenning.models.windows import was_truncated, window_named_in
 from kenning.protocol.errors import ModelError
-from kenning.protocol.events import Emit
-from kenning.protocol.messages import Message, Usage
+from kenning.protocol.events import Emit, Notice
+from kenning.protocol.messages import Message, ToolCall
+
+if TYPE_CHECKING:
+    from kenning.models.small.constrained import Constrained
+
+SMALL_WINDOW = 8192
+SMALL_PARAMETERS = 3_000_000_000
+TINY_PARAMETERS = 1_000_000_000
+TINY_OUTPUT = 512  # tokens: anything longer from such a model is a loop
 
 
 class Model:
     def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
         self.endpoint = endpoint
-        self._settings = settings
-        self._transport: Transport | None = None
-        price_id = endpoint.provider.price_id
-        self._facts = cached_facts(price_id, endpoint.model) if price_id else Facts()
-        self._lookup: asyncio.Task[Facts] | None = None
+        self._connection = Connection(endpoint, settings)
+        self._prices = Prices(endpoint.provider.price_id, endpoint.model)
+        self._proven_window: int | None = None  # from a refusal, so it beats every claim
+        self._constrained: Constrained | None = None
 
     @property
     def name(self) -> str:
@@ -33,59 +43,126 @@ class Model:
 
     @property
     def window(self) -> int:
-        """In tokens. It may change after `prepare`, and after the first reply."""
-        known = self._facts.window if self._facts else None
-        return self.endpoint.context_window or known or self.endpoint.provider.window
+        """In tokens. It may change after `prepare`, and after any request."""
+        served = self._connection.served
+        configured = self.endpoint.context_window
+        if configured and served.window and not served.is_ollama:  # only Ollama can be given more
+            configured = min(configured, served.window)
+        window = configured or served.window or self._prices.window or self.endpoint.provider.window
+        return min(window, self._proven_window or window)
 
     @property
     def max_output(self) -> int:
-        return self.endpoint.provider.max_output
+        return TINY_OUTPUT if self._is_under(TINY_PARAMETERS) else self.endpoint.provider.max_output
 
     @property
     def is_small(self) -> bool:
         """Whether it does better with a short prompt and few tools."""
-        return self.window <= 8192
+        return self.window <= SMALL_WINDOW or self._is_under(SMALL_PARAMETERS)
 
     async def prepare(self, emit: Emit) -> None:
         """Gets the model ready to answer. Quick when it already is."""
-        if self._transport is None:
-            self._transport = Transport(self.endpoint, self._settings)
+        await self._connection.open(emit)
 
     async def complete(self, request: Request, emit: Emit, retries: int = MAX_RETRIES) -> Message:
-        await self.prepare(emit)
+        """The reply's calls are already recovered from text, and repaired."""
+
+        async def attempt(show: Callable[[Delta], None]) -> Message | None:
+            nonlocal request
+            transport = await self._connection.open(emit)
+            try:
+                return await self._exchange(transport, request, show)
+            except RunawayError as error:
+                if not request.may_think:
+                    raise
+                emit(Notice("The model kept reasoning, and was told to answer."))
+                request = error.urged(request)
+            except ModelError as error:
+                if not self._learn_from(error, transport, request, emit):
+                    raise
+            return None
+
         try:
-            reply = await with_retries(partial(self._attempt, request), emit, retries)
+            reply = await with_retries(attempt, emit, retries)
         except ModelError as error:
             raise ModelError(f"{self.name}: {error}", error.fault) from error
-        usage = reply.usage and replace(reply.usage, cost=await self._cost(reply.usage))
-        return replace(reply, model=self.name, usage=usage)
+        usage = reply.usage
+        if usage:
+            is_free = self.endpoint.provider.on_this_machine
+            usage = replace(usage, cost=0.0 if is_free else await self._prices.cost(usage))
+        return replace(_repaired(reply, request), model=self.name, usage=usage)
 
     async def close(self) -> None:
-        if self._lookup:
-            self._lookup.cancel()
-        if self._transport:
-            await self._transport.client.aclose()
+        self._prices.close()
+        await self._connection.close()
 
-    async def _attempt(self, request: Request, on_delta: Callable[[Delta], None]) -> Message:
-        assert self._transport
+    def _is_under(self, parameters: int) -> bool:
+        return (self._connection.served.parameters or parameters) < parameters
 
-        def receive(delta: Delta) -> None:
-            self._start_lookup()  # not sooner, so that it cannot hold up the request
-            on_delta(delta)
+    async def _exchange(
+        self, transport: Transport, request: Request, show: Callable[[Delta], None]
+    ) -> Message:
+        provider = transport.endpoint.provider
+        is_constrained = bool(request.tools) and not self._connection.served.takes_tools
+        sent = fitted(self._constrain(request) if is_constrained else request, provider)
+        if provider.dialect == "ollama" and transport.endpoint.context_window != self.window:
+            transport.aim_at(replace(transport.endpoint, context_window=self.window))
+        hooks = self._prices.start_lookup, self._connection.check_response
+        # These vendors' own servers never leave a call or a thought in the text.
+        if provider.dialect in ("messages", "responses") and not self.endpoint.url_from:
+            return await transport.send(sent, show, *hooks)
 
-        return await self._transport.send(request, receive)
+        from kenning.models.small.screen import Screen
 
-    def _start_lookup(self) -> None:
-        if self._facts is None and self._lookup is None:
-            self._lookup = asyncio.create_task(
-                look_up_facts(self.endpoint.provider.price_id, self.endpoint.model)
+        if provider.self_hosted:
+            show = bounded(request, show, on_this_machine=provider.on_this_machine)
+        screen = Screen(request, show, constrained=is_constrained)
+        reply = await transport.send(sent, screen.feed, *hooks)
+        if provider.self_hosted and reply.usage:
+            self._check_all_was_read(sent, transport, reply.usage.input_tokens)
+        return screen.finish(reply)
+
+    def _constrain(self, request: Request) -> Request:
+        from kenning.models.small.constrained import Constrained
+
+        if self._constrained is None:
+            self._constrained = Constrained(is_tiny=self._is_under(TINY_PARAMETERS))
+        return self._constrained.rewrite(request)
+
+    def _check_all_was_read(self, sent: Request, transport: Transport, counted: int) -> None:
+        is_full = transport.endpoint.provider.dialect == "ollama" and counted >= self.window
+        if is_full or was_truncated(sent, transport.sent_bytes, counted):
+            raise ModelError(
+                f"The server dropped part of the prompt, to fit a context size of {counted}. "
+                "Give it a larger window, or set KEN_CONTEXT_WINDOW to the one that it has.",
+                "overflow",
             )
 
-    async def _cost(self, usage: Usage) -> float | None:
-        if self.endpoint.provider.on_this_machine:
-            return 0.0
-        if self._facts is None:
-            self._start_lookup()
-            assert self._lookup
-            self._facts = await asyncio.shield(self._lookup)
-        return usage.cost if usage.cost is not None else self._facts.cost(usage)
+    def _learn_from(
+        self, error: ModelError, transport: Transport, request: Request, emit: Emit
+    ) -> bool:
+        """Whether the request will now be sent differently."""
+        connection, provider = self._connection, transport.endpoint.provider
+        if error.fault == "overflow":
+            self._proven_window = window_named_in(str(error)) or self._proven_window
+        elif error.fault == "no_tools" and transport.sent.tools:
+            connection.served = replace(connection.served, takes_tools=False)
+            emit(Notice(f"{self.name} takes no tools, so it is asked for calls as JSON."))
+            return True
+        elif error.fault == "fatal":
+            better = corrected(provider, transport.sent, str(error))
+            if provider.takes_effort and not better.takes_effort:
+                emit(Notice(f"{self.name} takes no effort of {request.effort}, so none is set."))
+            transport.aim_at(replace(transport.endpoint, provider=better))
+            return better != provider
+        return False
+
+
+def _repaired(reply: Message, request: Request) -> Message:
+    if not reply.calls:
+        return reply
+    from kenning.models.small.repair import repair_call
+
+    tools = {tool.name: tool for tool in request.tools}
+    parts = [repair_call(p, tools) if isinstance(p, ToolCall) else p for p in reply.parts]
+    return replace(reply, parts=parts)

@@ -28,10 +28,19 @@ class Provider(Struct, frozen=True, kw_only=True):
     window: int = 128_000  # until the real one is known
     max_output: int = 16_384
     on_this_machine: bool = False  # free, and likely a small model
+    self_hosted: bool = False  # can be asked about its model, and may drop part of a prompt
+    top_effort: str = "high"  # what `max` is sent as
+    json_style: Literal["json_schema", "json_object", "prompt"] = "json_schema"
+
+    # Set when a server refuses an option: see quirks.py.
+    takes_effort: bool = True
+    takes_temperature: bool = True
+    output_limit: int | None = None
 
     # Chat dialect only.
     effort_style: Literal["reasoning_effort", "reasoning", "enable_thinking"] = "reasoning_effort"
-    top_effort: str = "high"  # what `max` is sent as
+    limit_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    has_thinking_switch: bool = True  # `chat_template_kwargs`, as vLLM and llama.cpp take it
     reports_usage_unasked: bool = False  # and rejects `stream_options`
     always_wants_reasoning: bool = False  # `reasoning_content` on every reply, even if empty
     ignores_reasoning: bool = False  # rejects it when it is sent back
@@ -53,6 +62,7 @@ _ROWS = [
         price_id="anthropic",
         window=200_000,
         max_output=32_000,
+        top_effort="max",
     ),
     Provider(
         name="openai",
@@ -62,6 +72,7 @@ _ROWS = [
         url_names=("OPENAI_BASE_URL",),
         models=("gpt-6-luna", "gpt-6.2-sol", "gpt-6.3-astra"),
         price_id="openai",
+        top_effort="max",
         max_output=32_000,
     ),
     Provider(
@@ -86,6 +97,7 @@ _ROWS = [
         price_id="deepseek",
         max_output=32_000,
         top_effort="max",
+        json_style="json_object",
         always_wants_reasoning=True,
     ),
     Provider(
@@ -96,6 +108,7 @@ _ROWS = [
         models=("kimi-k3.2-flash", "kimi-k3.1-pro", "kimi-k3.1-pro"),
         price_id="moonshotai",
         max_output=32_000,
+        json_style="json_object",
         always_wants_reasoning=True,
     ),
     Provider(
@@ -104,6 +117,7 @@ _ROWS = [
         key_names=("DASHSCOPE_API_KEY", "QWEN_API_KEY"),
         url_names=("DASHSCOPE_BASE_URL", "QWEN_BASE_URL"),
         models=("qwen-flash", "qwen-plus", "qwen3-max"),
+        json_style="json_object",
         effort_style="enable_thinking",
     ),
     Provider(
@@ -166,24 +180,37 @@ _ROWS = [
         price_id="aws",
         window=200_000,
         max_output=32_000,
+        top_effort="max",
     ),
-    Provider(name="compatible", needs_key=False),
+    Provider(name="compatible", needs_key=False, self_hosted=True),
     Provider(
         name="ollama",
         dialect="ollama",
         base_url="http://127.0.0.1:11434",
         key_names=("OLLAMA_API_KEY",),
         url_names=("OLLAMA_BASE_URL", "OLLAMA_HOST"),
+        plain_schemas=True,
         needs_key=False,
+        window=32_768,
         on_this_machine=True,
+        self_hosted=True,
     ),
     Provider(
         name="lmstudio",
         base_url="http://127.0.0.1:1234/v1",
         url_names=("LMSTUDIO_BASE_URL",),
         needs_key=False,
+        window=32_768,
         on_this_machine=True,
+        self_hosted=True,
     ),
-    Provider(name="local", needs_key=False, on_this_machine=True, models=("default",) * 3),
+    Provider(
+        name="local",
+        needs_key=False,
+        models=("default",) * 3,
+        window=32_768,
+        on_this_machine=True,
+        self_hosted=True,
+    ),
 ]
 PROVIDERS = {provider.name: provider for provider in _ROWS}

@@ -12,6 +12,7 @@ class Request(Struct, frozen=True, kw_only=True):
     tools: list[ToolSpec] = []
     max_tokens: int = 4096
     effort: Effort | None = None
+    may_think: bool = True  # False turns reasoning off, on a server that has a switch for it
     temperature: float | None = None
     # Makes the reply JSON of this shape. Every object in it must require all its properties
     # and set additionalProperties to false, or OpenAI and Anthropic refuse it.

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import random
 from collections.abc import Awaitable, Callable
-from itertools import count
 
 from kenning.models.dialects.base import Delta
 from kenning.protocol.errors import ModelError
@@ -55,22 +54,37 @@ class _Replay:
             for delta in held:
                 self._show(delta)
 
+    def conclude(self, reply: Message) -> None:
+        """Makes what was shown equal to the reply, which may have been held back or reread."""
+        self.settle()
+        shown = "".join(delta.text for delta in self._shown if isinstance(delta, TextDelta))
+        if shown.strip() and not reply.text.startswith(shown):
+            self._emit(ReplyDiscarded())
+            if reply.reasoning:
+                self._emit(ReasoningDelta(reply.reasoning))
+            shown = ""
+        if rest := reply.text.removeprefix(shown):
+            self._emit(TextDelta(rest))
+
     def _show(self, delta: Delta) -> None:
         self._shown.append(delta)
         self._emit(delta)
 
 
 async def with_retries(
-    attempt: Callable[[Callable[[Delta], None]], Awaitable[Message]],
+    attempt: Callable[[Callable[[Delta], None]], Awaitable[Message | None]],
     emit: Emit,
     retries: int = MAX_RETRIES,
 ) -> Message:
-    replay = _Replay(emit)
-    for number in count(1):
+    """An attempt that gives None has changed its request, and is repeated at once."""
+    replay, number = _Replay(emit), 0
+    while True:
         try:
-            reply = await attempt(replay.add)
-            break
+            if reply := await attempt(replay.add):
+                replay.conclude(reply)
+                return reply
         except ModelError as error:
+            number += 1
             log.warning("Attempt %d failed (%s): %s", number, error.fault, error)
             if error.fault not in ("transient", "bad_call") or number > retries:
                 raise
@@ -83,6 +97,4 @@ async def with_retries(
                 ) from error
             emit(Retrying(str(error), number, round(delay, 1)))
             await asyncio.sleep(delay)
-            replay.restart()
-    replay.settle()
-    return reply
+        replay.restart()

@@ -31,6 +31,18 @@ async def server_sent_events(response: httpx2.Response) -> AsyncIterator[Json]:
             yield parse_event(event.data)
 
 
+async def json_lines(response: httpx2.Response) -> AsyncIterator[Json]:
+    rest = b""
+    async for chunk in response.aiter_bytes():
+        *lines, rest = (rest + chunk).split(b"\n")
+        if len(rest) > MAX_EVENT_BYTES or response.num_bytes_downloaded > MAX_STREAM_BYTES:
+            raise ModelError(f"The reply has a line over the limit of {MAX_EVENT_BYTES:,} bytes.")
+        for line in filter(bytes.strip, lines):
+            yield parse_event(line)
+    if rest.strip():
+        yield parse_event(rest)
+
+
 def parse_event(data: str | bytes) -> Json:
     try:
         event = json.loads(data)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from importlib import import_module
 from typing import cast
 
@@ -18,7 +18,7 @@ from kenning.models.endpoints import Endpoint
 from kenning.models.failures import response_error
 from kenning.models.http import new_client
 from kenning.models.request import Request
-from kenning.models.streams import server_sent_events
+from kenning.models.streams import json_lines, server_sent_events
 from kenning.protocol.errors import ModelError
 from kenning.protocol.messages import Message
 from kenning.protocol.version import VERSION
@@ -31,17 +31,29 @@ log = logging.getLogger(__name__)
 
 class Transport:
     def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
-        self.endpoint = endpoint
         self.client = new_client(endpoint.base_url)
+        self.sent = Request(system="", messages=[])  # the latest
+        self.sent_bytes = 0
         self._settings = settings
+        self.aim_at(endpoint)
+
+    def aim_at(self, endpoint: Endpoint) -> None:
+        """The same host, at another port or with other quirks."""
+        self.endpoint = endpoint
         module = import_module(f"kenning.models.dialects.{endpoint.provider.dialect}")
         self._dialect = cast(Dialect, module)
         self._encoder = HistoryEncoder(self._dialect)
 
-    async def send(self, request: Request, on_delta: Callable[[Delta], None]) -> Message:
+    async def send(
+        self,
+        request: Request,
+        on_delta: Callable[[Delta], None],
+        on_sent: Callable[[], None],
+        on_response: Callable[[httpx2.Response], Awaitable[None]],
+    ) -> Message:
         """One attempt. Every failure is a ModelError, with no key in it."""
         try:
-            return await self._exchange(request, on_delta)
+            return await self._exchange(request, on_delta, on_sent, on_response)
         except ModelError as error:
             failure = error
         except httpx2.HTTPError as error:
@@ -52,10 +64,20 @@ class Transport:
             failure = ModelError(
                 f"The reply is not in the {dialect} dialect ({error!r}). Check the provider and URL."
             )
-        message = redact(str(failure), filter(None, [self.endpoint.secret]))
-        raise ModelError(message, failure.fault, failure.retry_after) from None
+        failure.args = (redact(str(failure), filter(None, [self.endpoint.secret])),)
+        raise failure from None
 
-    async def _exchange(self, request: Request, on_delta: Callable[[Delta], None]) -> Message:
+    async def _exchange(
+        self,
+        request: Request,
+        on_delta: Callable[[Delta], None],
+        on_sent: Callable[[], None],
+        on_response: Callable[[httpx2.Response], Awaitable[None]],
+    ) -> Message:
+        async def trace(step: str, _: object) -> None:
+            if step.endswith("receive_response_headers.started"):
+                on_sent()
+
         endpoint, dialect = self.endpoint, self._dialect
         body = dialect.body(request, endpoint, self._encoder.encode(request.messages, endpoint))
         if endpoint.provider.name == "bedrock":
@@ -67,12 +89,19 @@ class Transport:
             read_events = bedrock.events
         else:
             url, headers = endpoint.base_url + dialect.PATH, _HEADERS | dialect.headers(endpoint)
-            content, read_events = msgspec.json.encode(body), server_sent_events
+            content = msgspec.json.encode(body)
+            read_events = (
+                json_lines if endpoint.provider.dialect == "ollama" else server_sent_events
+            )
+        self.sent, self.sent_bytes = request, len(content)
         log.debug("POST %s: %d bytes, %d messages", url, len(content), len(request.messages))
         parser = dialect.new_parser()
-        async with self.client.stream("POST", url, headers=headers, content=content) as response:
+        async with self.client.stream(
+            "POST", url, headers=headers, content=content, extensions={"trace": trace}
+        ) as response:
             if not response.is_success:
                 raise await self._refusal(response)
+            await on_response(response)
             if "text/html" in response.headers.get("content-type", ""):
                 raise ModelError(f"{url} answered with a web page. Check the base URL.")
             async for event in read_events(response):
@@ -93,6 +122,8 @@ class Transport:
                 if key
                 else "No key was sent: set KEN_API_KEY."
             )
+        elif response.status_code == 404 and self.endpoint.provider.dialect == "ollama":
+            advice = f"Check the URL, or fetch the model: ollama pull {self.endpoint.model}"
         elif response.status_code == 404 and error.fault == "fatal":
             advice = f"Check the model's name, and that {response.url} is the right address."
         else:
@@ -109,6 +140,8 @@ class Transport:
                 )
         detail = str(error) or type(error).__name__
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+            if self.endpoint.provider.name in ("ollama", "lmstudio"):
+                return ModelError(f"Nothing answers at {self.endpoint.base_url}. Start its server.")
             advice = "Check the URL, the network and any proxy."
             return ModelError(
                 f"Cannot connect to {self.endpoint.base_url}: {detail}. {advice}", "transient"

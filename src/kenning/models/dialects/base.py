@@ -57,6 +57,10 @@ def bearer(endpoint: Endpoint) -> dict[str, str]:
     return {"authorization": f"Bearer {endpoint.secret}"} if endpoint.secret else {}
 
 
+def wire_effort(request: Request, endpoint: Endpoint) -> str | None:
+    return endpoint.provider.top_effort if request.effort == "max" else request.effort
+
+
 def wire_id(call_id: str, allowed: str) -> str:
     """An id that another provider made may break this one's rules."""
     return call_id if re.fullmatch(allowed, call_id) else sha256(call_id.encode()).hexdigest()[:9]

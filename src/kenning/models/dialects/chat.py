@@ -5,7 +5,14 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Raw
 
-from kenning.models.dialects.base import Json, bearer, wire_arguments, wire_id, wire_name
+from kenning.models.dialects.base import (
+    Json,
+    bearer,
+    wire_arguments,
+    wire_effort,
+    wire_id,
+    wire_name,
+)
 from kenning.models.dialects.chat_stream import ChatParser
 from kenning.models.endpoints import Endpoint
 from kenning.models.providers import Provider
@@ -74,21 +81,26 @@ def _id(call_id: str, provider: Provider) -> str:
 def function_tool(tool: ToolSpec, provider: Provider) -> Json:
     schema = plain_schema(tool.parameters) if provider.plain_schemas else tool.parameters
     function = {"name": tool.name, "description": tool.description, "parameters": schema}
+    if provider.signs_calls and "properties" not in schema:  # Gemini refuses an empty object
+        del function["parameters"]
     return {"type": "function", "function": function}
 
 
 def body(request: Request, endpoint: Endpoint, items: Raw) -> Json:
     provider = endpoint.provider
-    sent: Json = {"model": endpoint.model, "stream": True, "max_tokens": request.max_tokens}
+    sent: Json = {"model": endpoint.model, "stream": True, provider.limit_name: request.max_tokens}
     if not provider.reports_usage_unasked:
         sent["stream_options"] = {"include_usage": True}
     if request.temperature is not None:
         sent["temperature"] = request.temperature
-    if request.effort:
-        effort = provider.top_effort if request.effort == "max" else request.effort
+    if not request.may_think and provider.has_thinking_switch:
+        sent["chat_template_kwargs"] = {"enable_thinking": False}
+    if effort := wire_effort(request, endpoint):
         values = {"reasoning": {"effort": effort}, "enable_thinking": effort != "low"}
         sent[provider.effort_style] = values.get(provider.effort_style, effort)
-    if request.schema:
+    if request.schema and provider.json_style == "json_object":
+        sent["response_format"] = {"type": "json_object"}
+    elif request.schema:
         shape = {"name": "reply", "schema": request.schema}
         sent["response_format"] = {"type": "json_schema", "json_schema": shape}
     if request.tools:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 from msgspec import Raw
 
-from kenning.models.dialects.base import Delta, Json, assemble, wire_id, wire_name
+from kenning.models.dialects.base import Delta, Json, assemble, wire_effort, wire_id, wire_name
 from kenning.models.endpoints import Endpoint
 from kenning.models.failures import reported_error
 from kenning.models.request import Request
@@ -94,7 +94,7 @@ def body(request: Request, endpoint: Endpoint, items: Raw) -> Json:
             sent["temperature"] = min(request.temperature, 1)
     elif request.effort:
         sent["thinking"] = {"type": "adaptive", "display": "summarized"}
-        output["effort"] = request.effort
+        output["effort"] = wire_effort(request, endpoint)
     if output:
         sent["output_config"] = output
     return {**sent, "messages": items}

@@ -12,6 +12,7 @@ from kenning.models.dialects.base import (
     assemble,
     bearer,
     wire_arguments,
+    wire_effort,
     wire_id,
     wire_name,
 )
@@ -114,8 +115,7 @@ def body(request: Request, endpoint: Endpoint, items: Raw) -> Json:
         sent["text"] = {"format": shape}
     if not _WITHOUT_REASONING.match(endpoint.model):
         sent["include"] = ["reasoning.encrypted_content"]
-        if request.effort:
-            effort = "xhigh" if request.effort == "max" else request.effort
+        if effort := wire_effort(request, endpoint):
             sent["reasoning"] = {"effort": effort, "summary": "auto"}
     elif request.temperature is not None:
         sent["temperature"] = request.temperature

@@ -1,0 +1,89 @@
+"""Where a model's requests really go, and what is known of the server there."""
+
+from typing import TYPE_CHECKING
+
+import httpx2
+from msgspec.structs import replace
+
+from kenning.config.settings import Settings, Value
+from kenning.models.endpoints import Endpoint, Variable
+from kenning.models.providers import PROVIDERS
+from kenning.models.served import Served, ask_llama_server, ask_server
+from kenning.models.transport import Transport
+from kenning.protocol.errors import ModelError, UsageError
+from kenning.protocol.events import Emit
+
+if TYPE_CHECKING:
+    from kenning.models.local.engines import Engine
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
+        self.served = Served()
+        self._endpoint, self._settings = endpoint, settings
+        self._transport: Transport | None = None
+        self._engine: Engine | None = None
+        self._has_asked = False
+        self._asks_again = True
+
+    async def open(self, emit: Emit) -> Transport:
+        """Quick when it is open already. Restarts an engine that has gone."""
+        if self._endpoint.provider.name == "local":
+            return await self._open_engine(emit)
+        if self._transport is None:
+            self._transport = Transport(self._endpoint, self._settings)
+        provider = self._endpoint.provider
+        wants_facts = provider.on_this_machine or not self._endpoint.context_window
+        if provider.self_hosted and wants_facts and not self._has_asked:
+            await self._ask(self._transport)
+        if self.served.is_relayed and self._settings.offline:
+            raise UsageError(
+                f"{self._endpoint.name} runs in Ollama's cloud, and KEN_OFFLINE is set."
+            )
+        return self._transport
+
+    async def check_response(self, response: httpx2.Response) -> None:
+        """Some things are first known by a server's answer."""
+        if self._asks_again and self._endpoint.provider.on_this_machine and not self.served.window:
+            # It was down when it was asked, or has only now loaded the model.
+            self._has_asked = self._asks_again = False
+        elif not self._has_asked and response.headers.get("server") == "llama.cpp":
+            await self._check_template(response)
+
+    async def _check_template(self, response: httpx2.Response) -> None:
+        assert self._transport
+        self._has_asked = True
+        client, endpoint = self._transport.client, self._transport.endpoint
+        self.served = await ask_llama_server(client, endpoint, self.served)
+        if not self.served.takes_tools and b'"tools":' in response.request.content:
+            raise ModelError("Its chat template has no tools.", "no_tools")
+
+    async def close(self) -> None:
+        if self._transport:
+            await self._transport.client.aclose()
+
+    async def _ask(self, transport: Transport) -> None:
+        endpoint = transport.endpoint
+        self.served = await ask_server(transport.client, endpoint)
+        self._has_asked = True
+        if self.served.is_ollama and endpoint.provider.dialect != "ollama":
+            url = endpoint.base_url.removesuffix("/v1")
+            transport.aim_at(replace(endpoint, provider=PROVIDERS["ollama"], base_url=url))
+
+    async def _open_engine(self, emit: Emit) -> Transport:
+        from kenning.models.local import embedded, engines
+
+        endpoint, known = self._endpoint, self._engine
+        if known and self._transport and engines.is_alive(known):
+            return self._transport
+        path = await embedded.model_file(endpoint.model, self._settings, emit)
+        engine = await embedded.engine_for(endpoint.name, path, endpoint.context_window, emit)
+        key = Variable("the engine's key", Value(engine.key, engine.launch.path))
+        wire = replace(endpoint, base_url=f"{engine.url}/v1", key=key)
+        if self._transport:
+            self._transport.aim_at(wire)
+        else:
+            self._transport = Transport(wire, self._settings)
+        self.served = Served(engine.launch.window, engine.parameters, engine.takes_tools)
+        self._engine, self._has_asked = engine, True
+        return self._transport

@@ -1,0 +1,61 @@
+"""Fits a request to a provider's row, and corrects the row when the server refuses an option.
+
+What one model of a provider takes, the next does not, and a `compatible` server could be anything.
+"""
+
+import re
+
+import msgspec
+from msgspec.structs import replace
+
+from kenning.models.providers import Provider
+from kenning.models.request import Request
+
+_LOWER_EFFORT = {"max": "xhigh", "xhigh": "high"}
+_MIN_OUTPUT_LIMIT = 1000
+
+
+def fitted(request: Request, provider: Provider) -> Request:
+    if request.schema and provider.json_style != "json_schema":
+        schema = msgspec.json.encode(request.schema).decode()
+        system = f"{request.system}\n\nReply with only a JSON object of this schema: {schema}"
+        kept = request.schema if provider.json_style == "json_object" else None
+        request = replace(request, system=system, schema=kept)
+    return replace(
+        request,
+        max_tokens=min(request.max_tokens, provider.output_limit or request.max_tokens),
+        effort=request.effort if provider.takes_effort else None,
+        temperature=request.temperature if provider.takes_temperature else None,
+    )
+
+
+def corrected(provider: Provider, sent: Request, refusal: str) -> Provider:
+    """The same row, unless the refusal names an option that the request can do without."""
+
+    def names(pattern: str) -> bool:
+        return bool(re.search(pattern, refusal, re.IGNORECASE))
+
+    if sent.effort and names(r"effort|enable_thinking|(support|adaptive) think|'reasoning[.']"):
+        if sent.effort == "max" and provider.top_effort in _LOWER_EFFORT:
+            return replace(provider, top_effort=_LOWER_EFFORT[provider.top_effort])
+        return replace(provider, takes_effort=False)
+    if sent.temperature is not None and names("temperature"):
+        return replace(provider, takes_temperature=False)
+    if sent.schema and names(r"response.format|json.(schema|mode|object)|(text|config)\.format"):
+        has_object_mode = provider.dialect == "chat" and provider.json_style == "json_schema"
+        return replace(provider, json_style="json_object" if has_object_mode else "prompt")
+    if names("stream_options"):
+        return replace(provider, reports_usage_unasked=True)
+    if names("chat_template_kwargs"):
+        return replace(provider, has_thinking_switch=False)
+    if names("reasoning_content.{0,60}(passed back|missing)"):
+        return replace(provider, always_wants_reasoning=True)
+    if names("reasoning_content") and not provider.always_wants_reasoning:
+        return replace(provider, ignores_reasoning=True)
+    if names("max_tokens.{0,80}max_completion_tokens.{0,2} instead"):
+        return replace(provider, limit_name="max_completion_tokens")
+    if names("max_(output_|completion_)?tokens"):
+        numbers = map(int, re.findall(r"(?<![\w.-])\d{4,7}\b", refusal))
+        if limits := [n for n in numbers if _MIN_OUTPUT_LIMIT <= n < sent.max_tokens]:
+            return replace(provider, output_limit=max(limits))
+    return provider

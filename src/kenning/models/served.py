@@ -1,0 +1,92 @@
+"""Asks a self-hosted server what it serves. A server that will not say is no failure."""
+
+from typing import Any
+
+import httpx2
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kenning.models.dialects.base import bearer
+from kenning.models.endpoints import Endpoint
+from kenning.models.http import LOOPBACK, quick_json
+
+_WINDOW_FIELDS = ("max_model_len", "loaded_context_length", "context_length", "context_window")
+_OLLAMA_SECONDS = 10  # it reads the model's file to answer
+
+
+class Served(Struct, frozen=True):
+    window: int | None = None
+    parameters: int | None = None
+    takes_tools: bool = True
+    is_ollama: bool = False  # whatever provider it was named as
+    is_relayed: bool = False  # Ollama passes it on to its cloud
+
+
+async def ask_server(client: httpx2.AsyncClient, endpoint: Endpoint) -> Served:
+    if endpoint.provider.dialect == "ollama":
+        return await _ask_ollama(client, endpoint)
+    is_studio = endpoint.provider.name == "lmstudio"
+    url = f"{_origin(endpoint)}/api/v0/models" if is_studio else f"{endpoint.base_url}/models"
+    listed = (await quick_json(client, url, bearer(endpoint))).get("data")
+    rows = [row for row in listed if isinstance(row, dict)] if isinstance(listed, list) else []
+    named = [row for row in rows if row.get("id") in (endpoint.model, f"{endpoint.model}:latest")]
+    row = named[0] if named else rows[0] if len(rows) == 1 else {}
+    if row.get("owned_by") == "library":
+        return await _ask_ollama(client, endpoint)
+    windows = (*(_count(row, name) for name in _WINDOW_FIELDS), _count(row, "meta", "n_ctx"))
+    served = Served(next(filter(None, windows), None), _count(row, "meta", "n_params"))
+    is_llama = row.get("owned_by") == "llamacpp"
+    return await ask_llama_server(client, endpoint, served) if is_llama else served
+
+
+async def ask_llama_server(client: httpx2.AsyncClient, endpoint: Endpoint, known: Served) -> Served:
+    """Given a template with no place for tools, it drops them without a word."""
+    url = httpx2.URL(f"{_origin(endpoint)}/props", params={"model": endpoint.model})
+    props = await quick_json(client, str(url), bearer(endpoint))
+    return replace(
+        known,
+        window=_count(props, "default_generation_settings", "n_ctx") or known.window,
+        takes_tools=_at(props, "chat_template_caps", "supports_tools") is not False,
+    )
+
+
+async def _ask_ollama(client: httpx2.AsyncClient, endpoint: Endpoint) -> Served:
+    from kenning.models.local import header, machine
+
+    url, body = f"{_origin(endpoint)}/api/show", {"model": endpoint.model}
+    shown = await quick_json(client, url, bearer(endpoint), body, _OLLAMA_SECONDS)
+    info, abilities = shown.get("model_info"), shown.get("capabilities")
+    parameters = _count(shown, "model_info", "general.parameter_count")
+    shape = header.shape_of(info if isinstance(info, dict) else {})
+    window = shape.trained_window
+    if not shown.get("remote_host"):
+        # Most are quantised to about five bits a weight. Another host's memory is unknown.
+        is_here = httpx2.URL(url).host in LOOPBACK
+        size = (parameters or 0) * 5 // 8
+        window = (
+            machine.window_for(size, window, shape.token_bytes)
+            if is_here
+            else min(window or machine.WINDOWS[0], machine.WINDOWS[0])
+        )
+    return Served(
+        window if shown else None,
+        parameters,
+        takes_tools=not isinstance(abilities, list) or "tools" in abilities,
+        is_ollama=bool(shown),
+        is_relayed=bool(shown.get("remote_host")),
+    )
+
+
+def _origin(endpoint: Endpoint) -> str:
+    return endpoint.base_url.removesuffix("/v1")
+
+
+def _at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _count(value: Any, *keys: str) -> int | None:
+    found = _at(value, *keys)
+    return found if isinstance(found, int) and found >= 256 else None

@@ -1,0 +1,187 @@
+"""Tools for a model whose template has none: every reply is JSON that a schema constrains.
+
+The log keeps ordinary calls and results. They are rewritten for each request, always in the same
+way, so that each request still extends the one before.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from kenning.models.request import Request
+from kenning.models.schemas import plain_schema
+from kenning.protocol.messages import Image, Message, Part, Text, ToolCall, ToolSpec
+from kenning.protocol.words import shorten
+
+_RULES = """Reply with one JSON object and nothing else.
+To use a tool: {"name": TOOL, "arguments": {...}}. Its result comes in the next message.
+When the work is done, or no tool is needed: {"answer": "your words to the user"}
+Tools:"""
+
+
+def _write(path: str, content: str) -> tuple[str, dict[str, Any], str]:
+    return "write_files", {"files": [{"path": path, "content": content}]}, f"Created {path}."
+
+
+# A request, a call with its result, and an answer. Without these, a very small model sends nonsense.
+_EXAMPLES = [
+    (
+        "Write a file notes.md that says buy milk",
+        _write("notes.md", "buy milk"),
+        "I created notes.md.",
+    ),
+    (
+        "What is the port in app.ini?",
+        ("read_files", {"paths": ["app.ini"]}, "port = 80"),
+        "The port is 80.",
+    ),
+    ("Make src/one.py containing x = 1", _write("src/one.py", "x = 1"), "I created src/one.py."),
+    (
+        "In app.ini, change 80 to 443",
+        (
+            "edit_files",
+            {"files": [{"path": "app.ini", "old_string": "80", "new_string": "443"}]},
+            "Edited app.ini.",
+        ),
+        "I changed 80 to 443 in app.ini.",
+    ),
+    ("Save the word blue in color.txt", _write("color.txt", "blue"), "I created color.txt."),
+    (
+        "Run python src/one.py",
+        ("command", {"command": "python src/one.py"}, "(no output)"),
+        "It ran and printed nothing.",
+    ),
+    (
+        "Create todo.txt with the text call Sam",
+        _write("todo.txt", "call Sam"),
+        "I created todo.txt.",
+    ),
+]
+
+
+class Constrained:
+    def __init__(self, *, is_tiny: bool) -> None:
+        """A tiny model gets worked examples, and must act before it answers a request."""
+        self._is_tiny = is_tiny
+        self._sources: list[Message] = []
+        self._rewritten: list[Message] = []
+
+    def rewrite(self, request: Request) -> Request:
+        if request.messages[: len(self._sources)] != self._sources:
+            self._sources, self._rewritten = [], []
+        fresh = request.messages[len(self._sources) :]
+        self._sources += fresh
+        self._rewritten += map(self._as_text, fresh)
+        examples = _examples(request.tools) if self._is_tiny else ()
+        return replace(
+            request,
+            system="\n".join([request.system, "", _RULES, *map(self._describe, request.tools)]),
+            messages=[*examples, *self._rewritten],
+            tools=[],
+            schema=request.schema or {"anyOf": self._options(request)},
+            temperature=0 if request.temperature is None else request.temperature,
+        )
+
+    def _options(self, request: Request) -> list[dict[str, Any]]:
+        calls = [
+            _exactly(
+                {"name": {"const": tool.name}, "arguments": _closed(plain_schema(tool.parameters))}
+            )
+            for tool in request.tools
+        ]
+        answer = _exactly({"answer": {"type": "string"}})
+        made = [(call.name, call.arguments) for call in _calls_of_this_turn(request.messages)]
+        if len(made) > 1 and made[-1] == made[-2]:
+            return [answer]  # at temperature 0 it would repeat itself for ever
+        # Or a tiny model claims to have done what it has not.
+        must_act = self._is_tiny and request.messages[-1].typed.strip()
+        return calls if must_act else [*calls, answer]
+
+    def _describe(self, tool: ToolSpec) -> str:
+        about = (
+            shorten(tool.description.partition(". ")[0], 80) if self._is_tiny else tool.description
+        )
+        return f"- {tool.name} {_outline(plain_schema(tool.parameters))}: {about}"
+
+    def _as_text(self, message: Message) -> Message:
+        if message.role == "assistant":
+            lines = [_call(call.name, call.parsed_arguments() or {}) for call in message.calls]
+            return _said("assistant", "\n".join(lines) or _json({"answer": message.text}))
+        parts: list[Part] = [
+            part
+            for part in message.parts
+            if isinstance(part, Image)
+            # A tiny model copies the session's id and folder into its calls.
+            or (isinstance(part, Text) and not (self._is_tiny and part.label == "session"))
+        ]
+        for result in message.results:
+            parts += [Text(_result(result.name, result.full_text)), *result.images]
+        return Message("user", parts)
+
+
+def _calls_of_this_turn(messages: Sequence[Message]) -> list[ToolCall]:
+    recent = messages[-6:]
+    start = max((index for index, message in enumerate(recent) if message.typed), default=0)
+    return [call for message in recent[start:] for call in message.calls]
+
+
+def _examples(tools: list[ToolSpec]) -> Iterator[Message]:
+    for asked, (name, arguments, result), answer in _EXAMPLES:
+        if any(tool.name == name for tool in tools):
+            yield _said("user", asked)
+            yield _said("assistant", _call(name, arguments))
+            yield _said("user", _result(name, result))
+            yield _said("assistant", _json({"answer": answer}))
+
+
+def _said(role: Literal["user", "assistant"], text: str) -> Message:
+    return Message(role, [Text(text)])
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _call(name: str, arguments: dict[str, Any]) -> str:
+    return _json({"name": name, "arguments": arguments})
+
+
+def _result(name: str, text: str) -> str:
+    return f"Result of {name}:\n{text}"
+
+
+def _exactly(properties: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _closed(schema: dict[str, Any]) -> dict[str, Any]:
+    """With no room for an invented argument, nor for an empty list."""
+    closed = {key: value for key, value in schema.items() if key != "description"}
+    if "properties" in schema:
+        closed["properties"] = {name: _closed(item) for name, item in schema["properties"].items()}
+        closed["additionalProperties"] = False
+    if "items" in schema:
+        closed |= {"items": _closed(schema["items"]), "minItems": 1}
+    return closed
+
+
+def _outline(schema: dict[str, Any]) -> str:
+    """Such as {paths: [string], offset?: integer}."""
+    if "properties" in schema:
+        required = schema.get("required", [])
+        fields = (
+            f"{name}{'' if name in required else '?'}: {_outline(item)}"
+            for name, item in schema["properties"].items()
+        )
+        return f"{{{', '.join(fields)}}}"
+    if "items" in schema:
+        return f"[{_outline(schema['items'])}]"
+    options = [*map(_json, schema.get("enum", [])), *map(_outline, schema.get("anyOf", []))]
+    return "|".join(options) or str(schema.get("type"))
