@@ -69,6 +69,8 @@ EVERYDAY = r"""
     (cd src; cat a.py); cat README.md
     for f in src/*.py; do echo "== $f"; head -3 "$f"; done
     f=README.md; cat $f
+    for f in *.md; do [ -f "$f" ] || continue; head -n -1 "$f"; done
+    cd src 2>/dev/null && cat a.py
     if [ -f README.md ]; then cat README.md; else echo no; fi
     [[ -d src ]] && ls src
     echo "on $(git branch --show-current)"; echo $?
@@ -186,6 +188,15 @@ NOT_PROVEN = r"""
     git -C .. status
     cat $(echo README.md)
     cat 'README.md
+    o=-print; for i in 1; do o=-delete; break; o=-print; done; find . $o
+    cd src < missing; cat ../README.md
+    cd src 9999>/dev/null; cat ../README.md
+    BASH_ENV=./x bash -c ''
+    tree -Lo 1 f
+    xxd -pl README.md f
+    rg -f=/etc/hostname
+    git log --grep -L1,1:.env
+    echo a=~/$(touch x)
 """
 
 READS_SECRET = r"""
@@ -238,6 +249,7 @@ def test_history_counts_where_it_would_print_a_secret(ken, repository, gate_for,
         git diff HEAD~1 --stat -p
         git show
         git show v1
+        git show :/Leak
         git show HEAD:README.md HEAD
         git log -p --oneline --graph
         git grep TOKEN

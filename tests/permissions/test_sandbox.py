@@ -178,6 +178,14 @@ def test_killing_ken_leaves_no_process_and_no_litter(ken):
     assert names(ken.workspace) == ["started"]
 
 
+def test_git_cannot_be_planted_on_the_path(ken):
+    ken.write({".venv/bin/activate": ""})
+    env = {"PATH": f"{ken.workspace}/.venv/bin:{ken.env['PATH']}"}
+    plant, version = run(ken, "cp /bin/true .venv/bin/git", "touch a; git --version", env=env)
+    assert "Failed" in plant and version.startswith("git version")
+    assert names(ken.workspace / ".venv/bin") == ["activate"]
+
+
 def test_where_no_sandbox_works_commands_ask(ken):
     ken.write_home({"bin/bwrap": "#!/bin/sh\necho 'no namespaces' >&2; exit 1\n"})
     (ken.home / "bin/bwrap").chmod(0o755)

@@ -50,6 +50,8 @@ def agrees(expected, words):
 
 @settings(SETTINGS, max_examples=400)
 @given(st.lists(st.sampled_from(WORD_PARTS), max_size=8).map("".join))
+@example("$v$ ~$e")
+@example("~$e ~/a ~'b' x=~ <(p a)")
 def test_words_are_those_that_bash_passes(tmp_path, text):
     compare(tmp_path, text)
 

@@ -50,9 +50,8 @@ class _Line:
             if self._printed_files_matter(finding):
                 add_printed_files(finding, book)
         self._redirects_out = any(isinstance(one, Write) for one in self._script.accesses)
-        self.may_write = bool(
-            self._redirects_out or self._script.doubts or any(f.doubt for f in self._findings)
-        )
+        is_unsure = bool(self._script.doubts) or self._script.reads_environment
+        self.may_write = self._redirects_out or is_unsure or any(f.doubt for f in self._findings)
 
     def verdict(self, wants_out: bool) -> Verdict:
         if refusal := self._refusal():

@@ -18,6 +18,8 @@ from kenning.workspace.sandbox import Policy
 from kenning.workspace.sandbox.placeholders import is_placeholder
 
 MAX_PROTECTED_PATHS = 2000  # each is a mount
+# Kenning runs these outside the sandbox, and an active virtual environment comes first on PATH.
+_OUR_PROGRAMS = ("git", "rg", "bash", "bwrap")
 _RUNTIME_SECRETS = (Path("/run/user"), Path("/run/secrets"), Path("/run/credentials"))
 
 
@@ -35,7 +37,9 @@ def sandbox_policy(book: Rulebook, env: Mapping[str, str]) -> Policy:
     frozen = [p for rule in book.restrictions("edit") for p in _covered(rule, places.root)]
     private = [*places.credentials, *places.private, *places.linked_secrets, *_RUNTIME_SECRETS]
     hidden = _outermost([path for path in [*private, *secrets, *unreadable] if _exists(path)])
-    kept = [*places.configuration, *nested, *frozen, *private]
+    on_path = [Path(folder) for folder in env.get("PATH", "").split(os.pathsep)]
+    programs = [one / name for one in on_path if inside(one, writable) for name in _OUR_PROGRAMS]
+    kept = [*places.configuration, *nested, *frozen, *private, *programs]
     # Whatever is not in a writable folder is read-only already.
     kept = [p for p in kept if inside(p, writable) and not inside(p, hidden) and not p.is_symlink()]
     kept = _outermost(kept)
@@ -53,10 +57,17 @@ def sandbox_policy(book: Rulebook, env: Mapping[str, str]) -> Policy:
         writable=writable,
         read_only=[path for path in kept if _exists(path)],
         hidden=hidden,
-        visible=[places.output_folder, *_needed(places, env)],
-        reserved={path: PROTECTED.get(path.name, not path.suffix) for path in missing},
+        visible=[
+            places.output_folder,
+            *(p for p in _needed(places, env) if not inside(p, writable)),
+        ],
+        reserved={path: path not in programs and _would_be_folder(path) for path in missing},
         pinned=[path for path in parents & by_rule if inside(path, writable) and path.is_dir()],
     )
+
+
+def _would_be_folder(path: Path) -> bool:
+    return PROTECTED.get(path.name, not path.suffix)
 
 
 def _exists(path: Path) -> bool:

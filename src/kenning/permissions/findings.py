@@ -15,6 +15,7 @@ from kenning.permissions.programs.readers import BUILTINS, prove
 from kenning.permissions.rulebook import Rulebook
 from kenning.permissions.shell.script import Access, Command
 from kenning.permissions.shell.syntax import UnprovenError
+from kenning.permissions.shell.wrappers import program_name
 from kenning.permissions.survey import survey
 from kenning.protocol.effects import Read
 
@@ -31,7 +32,7 @@ class Finding(Struct):
 def examine(command: Command, book: Rulebook, env: Mapping[str, str]) -> Finding:
     try:
         _refuse_lookalike(command, book, env)
-        proof = Proof() if command.is_wrapper else prove(command, env)
+        proof = Proof() if command.is_wrapper and not command.assignments else prove(command, env)
     except UnprovenError as error:
         return Finding(command, touched(command), str(error))
     return Finding(command, list(proof.accesses), proof=proof)
@@ -63,7 +64,7 @@ def _holds_nothing_to_withhold(folders: list[Path], book: Rulebook) -> bool:
 
 def _refuse_lookalike(command: Command, book: Rulebook, env: Mapping[str, str]) -> None:
     """With a folder of the workspace on PATH, `ls` could be anything that was written there."""
-    name = command.words[0]
+    name = program_name(command.words[0])
     if "/" in name or "\0" in name or name in BUILTINS:
         return
     here = command.folder or book.places.root

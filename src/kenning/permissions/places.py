@@ -49,7 +49,7 @@ class Places:
         stores = [f"{self.home}/{name}" for name in CREDENTIAL_STORES]
         own = [user_folder() / name for name in (".env", "config.json", "mcp.json")]
         present = [Path(store) for store in stores if os.path.lexists(store)]
-        found = resolved([*present, *own])
+        found = resolved([*present, *own, *user_folder().glob("agents/*/mcp.json")])
         return [path for path in found if not self.root.is_relative_to(path)]
 
     @cached_property

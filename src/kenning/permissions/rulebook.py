@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from kenning.permissions.path_patterns import path_pattern
+from kenning.permissions.path_patterns import path_pattern, split_pattern
 from kenning.permissions.places import PROTECTED_AT_ANY_DEPTH, Places, inside
 from kenning.permissions.rules import Guard, Rule
 from kenning.permissions.survey import paths_below, survey
@@ -100,6 +100,9 @@ class Rulebook(Struct, frozen=True):
             return True
         if not (rule.kind == "edit" and isinstance(effect, Write) and effect.recursive):
             return False
+        named, glob = split_pattern(rule.pattern, root)
+        if glob in ("", "**") and inside(named, [effect.path]) and os.path.lexists(named):
+            return True
         if inside(root, [effect.path]):  # so that `rm -r ~` is not surveyed in full
             effect = Write(root, True)
         pattern = path_pattern(rule.pattern, root, is_wide=True)

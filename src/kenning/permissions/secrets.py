@@ -13,7 +13,8 @@ CREDENTIAL_STORES = (
     *(".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".terraform.d"),
     *(".m2/settings.xml", ".gradle/gradle.properties", ".cache/huggingface/token"),
     *(".cache/huggingface/stored_tokens", ".local/share/keyrings", "Library/Keychains"),
-    *(".claude", ".claude.json", ".codex", ".gemini", ".pi", ".local/share/opencode"),
+    *(".claude/.credentials.json", ".claude/settings.json", ".claude.json", ".codex/auth.json"),
+    *(".gemini/oauth_creds.json", ".pi/agent/auth.json", ".local/share/opencode/auth.json"),
     *(".mozilla", ".config/google-chrome", ".config/chromium", "Library/Cookies"),
     *(".bash_history", ".zsh_history", ".local/share/fish/fish_history"),
 )

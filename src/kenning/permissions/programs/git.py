@@ -18,12 +18,12 @@ from kenning.workspace.paths import git_root
 _PATCH = "-pu -U? --patch --unified? --word-diff? --color-words? --cc --check -W --function-context"
 _SUMMARY = "-s --no-patch --stat? --shortstat --numstat --name-only --name-status --summary --raw"
 _LOOKS = (
-    "-z -MC? --oneline --graph --format? --pretty? --color? --no-color --decorate? --no-decorate "
-    "--date= --abbrev? --abbrev-commit --compact-summary --dirstat? --find-renames? --color-moved? "
+    "-z --oneline --graph --format? --pretty? --color? --no-color --decorate? --no-decorate "
+    "--date= --abbrev? --abbrev-commit --compact-summary --dirstat? --color-moved? "
     "--quiet --exit-code --left-right --relative-date"
 )
 _SELECTS = (
-    "-0123456789 -bwiRmEF -nSG= --max-count= --skip= --since= --until= --after= --before= --author= "
+    "-0123456789 -bwiRmEF -nSG= -MC? --find-renames? --max-count= --skip= --since= --until= --after= --before= --author= "
     "--committer= --grep= --all --branches? --tags? --remotes? --merges --no-merges --reverse "
     "--first-parent --follow --cached --staged --merge-base --diff-filter= --no-renames --topo-order "
     "--date-order --ancestry-path --ignore-all-space --ignore-space-change --ignore-blank-lines "
@@ -58,6 +58,7 @@ _GREP = (
     "--extended-regexp --fixed-strings --perl-regexp --count --name-only --files-with-matches "
     "--heading --break --color? --no-color"
 )
+_STATUS = re.compile(r"[ACDMRTUXB]{1,2}[0-9]{0,3}")
 _PUBLIC_SETTING = re.compile(
     r"user\.(name|email)|remote\.[\w-]+\.url|branch\..+|core\.\w+|init\.\w+"
 )
@@ -149,7 +150,9 @@ def _history(command: Command, env: Env) -> Proof:
     """diff, log and show."""
     name, parsed = command.words[0], parse_options(command.words[1:], _HISTORY)
     revisions = _before_dashes(parsed)
-    stored = [word for word in revisions if ":" in word and not word.startswith((":!", ":(", ":^"))]
+    stored = [
+        word for word in revisions if ":" in word and not word.startswith((":!", ":(", ":^", ":/"))
+    ]
     if stored and name != "show":
         raise UnprovenError("compares stored files or folders")
     accesses = _stored_files(command, stored)
@@ -168,13 +171,14 @@ def _history(command: Command, env: Env) -> Proof:
         if not prints_lines or (stored and stored == parsed.operands):
             return []
         options = parsed.written(without=_names(f"{_PATCH} {_SUMMARY} {_LOOKS}"))
-        for_names = ["--name-only", "-z", "--no-renames", "--no-relative", "--no-color"]
+        for_names = ["--name-status", "-z", "--no-relative", "--no-color"]
         for_names += [] if name == "diff" else ["--format=", "--diff-merges=separate"]
         operands = [word for word in _operands(parsed) if word not in stored]
         output = probe(["git", name, *options, *for_names, *operands], command.folder, env)
         top = _top(command)
-        # An annotated tag's message comes before the first name.
-        return [top / one.rpartition("\n")[2] for one in set(names_in(output))]
+        # An annotated tag's message comes before the first field.
+        fields = {one.rpartition("\n")[2] for one in names_in(output)}
+        return [top / field for field in fields if not _STATUS.fullmatch(field)]
 
     return Proof(accesses, printed)
 

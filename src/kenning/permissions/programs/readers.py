@@ -46,7 +46,7 @@ _OF_CONTENT = {
     "tail": f"{_COUNT} -fFr --follow?",
     "uniq": "-cdDiuz -fsw= --count --repeated --unique --ignore-case --skip-fields=",
     "wc": "-clLmw --bytes --chars --lines --words --max-line-length",
-    "xxd": "-abipu -cgls=",
+    "xxd": "-abipu",
 }
 _OUTPUT_COMES_SECOND = ("uniq", "xxd")
 # Their operands are paths, of which they see only names, sizes and dates.
@@ -62,9 +62,10 @@ _OF_NAMES = {
     "stat": "-Lt -c= --format= --printf=",
     "tree": "-aCdDfFhinpqrstuv -LIP= --dirsfirst --gitignore --noreport --prune --du --charset=",
 }
+_TREE_CLUSTER = re.compile(r"-\w*[LIP](?!\d*$)")
 # They open no file.
 _OF_WORDS = {
-    **dict.fromkeys((":", "true", "false", "exit", "break", "continue", "sleep", "whoami"), ""),
+    **dict.fromkeys((":", "true", "false", "sleep", "whoami"), ""),
     "basename": "-az -s=",
     "command": "-vV",  # with anything to run, it is a wrapper
     "dirname": "-z",
@@ -115,6 +116,9 @@ def _names(command: Command, _: Env) -> Proof:
     paths = _operands(command, _OF_NAMES)
     if command.words[0] == "cd" and (len(paths) != 1 or paths == ["-"]):
         raise UnprovenError("leaves the workspace")
+    # To tree, the letters after one that takes a value are more options.
+    if command.words[0].endswith("tree") and any(map(_TREE_CLUSTER.match, command.words)):
+        raise UnprovenError("joins an option to its value")
     return Proof(command.looks(paths or ["."]))
 
 
@@ -143,6 +147,12 @@ def _date(command: Command, _: Env) -> Proof:
     return Proof()
 
 
+def _jump(command: Command, _: Env) -> Proof:
+    if not re.fullmatch("[0-9]?", " ".join(command.words[1:])):
+        raise UnprovenError("may fail and skip the rest of its line")
+    return Proof()
+
+
 def _set(command: Command, _: Env) -> Proof:
     if not re.fullmatch(r"( [-+][eux]+| -[eux]*o pipefail)+", " " + " ".join(command.words[1:])):
         raise UnprovenError("changes how the shell works, or prints its variables")
@@ -155,6 +165,7 @@ _READERS: dict[str, Reader] = {
     **dict.fromkeys(_OF_WORDS, _words),
     **dict.fromkeys(("grep", "egrep", "fgrep"), grep),
     **dict.fromkeys(("test", "["), _test),
+    **dict.fromkeys(("break", "continue", "exit"), _jump),
     "awk": awk,
     "date": _date,
     "echo": lambda command, env: Proof(),

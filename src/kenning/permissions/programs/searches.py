@@ -1,6 +1,7 @@
 """grep and ripgrep. Which files a search would print is learned by running it for names alone."""
 
 import os
+import re
 from pathlib import Path
 
 from kenning.permissions.programs.base import Env, Proof, names_in, probe
@@ -42,6 +43,8 @@ def grep(command: Command, env: Env) -> Proof:
 
 def ripgrep(command: Command, env: Env) -> Proof:
     parsed = parse_options(command.words[1:], _RIPGREP)
+    if any(re.match(r"-\w+=", word) for word in command.words):
+        raise UnprovenError("joins a short option to its value with =")
     if settings := env.get("RIPGREP_CONFIG_PATH"):
         _check_settings(Path(settings))
     if parsed.has("--files", "--type-list"):

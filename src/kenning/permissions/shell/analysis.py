@@ -58,6 +58,7 @@ class _Walker:
         self._scope = Scope(folder, {})
         self._setting = _Setting()
         self._steps = 0
+        self._jumps: list[Scope] = []  # at each `break` and `continue`
         self._words = WordExpander(self.script, env, self._in_subshell)
 
     def run_text(self, text: str, setting: _Setting) -> None:
@@ -84,6 +85,10 @@ class _Walker:
         match node:
             case syntax.Simple():
                 self._simple(node, is_piped_to)
+                if not all(
+                    map(_discards, node.redirects)
+                ):  # if one fails, the command does not run
+                    self._scope = merged([before, self._scope])
             case syntax.Chain(links):
                 self._chain(links)
             case syntax.Block(nodes):
@@ -135,11 +140,11 @@ class _Walker:
         while settled != self._scope:
             settled = self._scope
             for value in values:
-                before = self._scope
+                before, first_jump = self._scope, len(self._jumps)
                 if loop.variable:
                     self._assign(f"{loop.variable}={value}")
                 self._visit(loop.body)
-                self._scope = merged([before, self._scope])
+                self._scope = merged([before, self._scope, *self._jumps[first_jump:]])
 
     def _simple(self, node: syntax.Simple, is_piped_to: bool) -> None:
         count = next(
@@ -182,6 +187,8 @@ class _Walker:
             self._run_wrapped(wrapped, replace(setting, wrapper=outermost))
         if words[0] in ("cd", "pushd", "popd", "eval"):
             self._change_folder(words, setting)
+        if words[0] in ("break", "continue"):
+            self._jumps.append(self._scope)
         if words[0] in _SETS_VARIABLES:
             self._scope = merged([self._scope, Scope(self._scope.folder, {})])
 
@@ -239,6 +246,10 @@ class _Walker:
                 self.script.accesses += [Write(path)] if ">" in operator else []
             return
         self.script.doubts.append("redirects to a path that is known only when it runs")
+
+
+def _discards(redirect: Redirect) -> bool:
+    return redirect.operator in (">", "&>") and syntax.bare(redirect.target) == os.devnull
 
 
 def _is_assignment(word: Word) -> bool:

@@ -52,13 +52,13 @@ def _choices(match: re.Match[str], atoms: Word) -> Iterator[Word]:
         start += len(part) + 1
 
 
-def expand_tilde(pieces: list[Text], home: str) -> list[Text]:
-    shape = "".join(_HIDDEN if piece.quoted else piece.text for piece in pieces)
-    if re.match(r"~(/|\Z)", shape):
-        return [Text(home, True), Text(pieces[0].text[1:]), *pieces[1:]]
+def expand_tilde(word: Word, home: str) -> Word:
+    shape = "".join(p.text if isinstance(p, Text) and not p.quoted else _HIDDEN for p in word)
+    if re.match(r"~(/|\Z)", shape) and isinstance(first := word[0], Text):
+        return [Text(home, True), Text(first.text[1:]), *word[1:]]
     if re.match(rf"(\w+\+?=(.*:)?)?~[^/{_HIDDEN}]*(/|:|\Z)", shape, re.DOTALL):
-        return [Text(UNKNOWN)]  # ~user, ~+, or a tilde in what looks like an assignment
-    return pieces
+        return [Text(UNKNOWN), *word]  # ~user, ~+, or a tilde in what looks like an assignment
+    return word
 
 
 def expand_glob(pieces: list[Text], folder: str | None) -> list[str] | None:

@@ -69,7 +69,7 @@ class Lexer:
     def word(self) -> Word:
         """Empty if no word starts here."""
         word = self._pieces(_METACHARACTERS, quoted=False)
-        while self.take(r"[<>]\("):
+        while self.take(r"[<>]\((?!\s*[)#])"):  # with no command, bash passes no file
             word.append(Substitution(self._nested_commands(), quoted=True, is_file=True))
             word += self._pieces(_METACHARACTERS, quoted=False)
         if Text("$") in word and any(isinstance(piece, Variable) for piece in word):

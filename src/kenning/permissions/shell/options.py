@@ -1,5 +1,6 @@
 """Splits a program's words into options and operands, as getopt would."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -30,7 +31,7 @@ class Parsed(Struct, frozen=True):
             elif name.startswith("--"):
                 words.append(f"{name}={value}")
             else:
-                words += [name + value] if value else [name, value]
+                words += [name + value] if value and value[0] != "=" else [name, value]
         return words
 
 
@@ -60,6 +61,9 @@ def parse_options(
         if strict and name not in table:
             raise UnprovenError(f"has the option {name}")
         takes_next = table.get(name) == "=" and attached is None and rest
+        # If the program disagrees about what takes a value, an option could hide in one.
+        if strict and takes_next and name != "-e" and re.match(r"-\D", rest[-1]):
+            raise UnprovenError(f"has {rest[-1]} as the value of {name}")
         options.append((name, rest.pop() if takes_next else attached))
 
     while rest:

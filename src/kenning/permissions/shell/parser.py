@@ -24,7 +24,7 @@ from kenning.permissions.shell.syntax import (
 )
 
 _WORD_END = r"(?=[ \t\n;&|()<>]|\Z)"
-_REDIRECT = r"[0-9]{0,4}(<<<|<<-|<<|<>|<&|>&|>>|>\||[<>](?!\())|(&>>|&>)"
+_REDIRECT = r"[0-9]?(<<<|<<-|<<|<>|<&|>&|>>|>\||[<>](?!\())|(&>>|&>)"
 
 
 def _keyword(*names: str) -> str:
@@ -108,8 +108,8 @@ def _simple(lexer: Lexer) -> Simple:
         elif word := lexer.word():
             if re.fullmatch(r"\w+\+?=", bare(word)) and lexer.take(r"\("):
                 word.append(Computed(_words_until(lexer, r"\)"), is_inert=False))
-            elif lexer.peek("[<>]") and lexer.text[lexer.at - 1] == "}":
-                raise lexer.unexpected()  # {NAME}>file assigns to NAME
+            elif lexer.peek("[<>]") and (lexer.text[lexer.at - 1] == "}" or bare(word).isdigit()):
+                raise lexer.unexpected()  # {NAME}>file assigns to NAME, and 9999>file may fail
             words.append(word)
         elif words or redirects:
             return Simple(words, redirects)

@@ -65,9 +65,7 @@ class WordExpander:
         home = scope.variables.get("HOME", self._env.get("HOME", UNKNOWN))
         passed: list[str] = []
         for word in (one for written in words for one in expand_braces(written)):
-            pieces = [self._value(piece, scope) for piece in word]
-            if word and isinstance(word[0], Text):
-                pieces = expand_tilde(pieces, home)
+            pieces = [self._value(piece, scope) for piece in expand_tilde(word, home)]
             for field in _split(pieces):
                 passed += self._matches(field, scope)
         return passed

@@ -54,7 +54,8 @@ def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[Lau
         placeholders(policy.root, policy.reserved),
         _started([*_mounts(policy, scratch), "--chdir", str(policy.root)], argv) as launch,
     ):
-        yield Launch(launch.argv, policy.variables(_TMP / _OWN), launch.pass_fds)
+        temporary = _TMP if _TMP in policy.writable else _TMP / _OWN
+        yield Launch(launch.argv, policy.variables(temporary), launch.pass_fds)
 
 
 @contextmanager
@@ -74,7 +75,7 @@ def _mounts(policy: Policy, scratch: Path) -> list[str]:
     around = [
         Path(*path.parts[:3])
         for path in [*writable, *policy.visible]
-        if path.parts[:2] == _TMP.parts and path != _TMP
+        if path.parts[:2] == _TMP.parts and _TMP not in writable and path != _TMP
     ]
     for path in [*around, *policy.visible]:
         mounts[path] = ("--ro-bind-try", str(path))

@@ -1,0 +1,76 @@
+"""How often the gate asks about real one-liners, and what a shell step costs.
+
+Run: .venv/bin/python -m bench.shell
+The one-liners come from ../shared/data/shell, and are judged but never run.
+"""
+
+import os
+import statistics
+import tempfile
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
+from unittest import mock
+
+from kenning.agent.session import Session
+from kenning.protocol.effects import Run
+from tests.support.ken import REPOSITORY, SHARED, Ken
+from tests.support.scripted import ScriptedModel, call, say
+
+STEPS = 40
+TIMED = [
+    ("smart", "ls"),
+    ("smart", "git status --short"),
+    ("smart", "git diff"),
+    ("smart", "rg value"),
+    ("auto", "sh -c :"),
+    ("unrestricted", "sh -c :"),
+]
+
+
+def classify(ken: Ken) -> None:
+    commands = (SHARED / "data/shell/commands.txt").read_text().split("\n")
+    rows = (REPOSITORY / "tests/permissions/shell_labels.tsv").read_text().splitlines()
+    counts: Counter[tuple[str, str]] = Counter()
+    with mock.patch.dict(os.environ, ken.env, clear=True):
+        gate = Session.open(ken.workspace).context.gate
+        for number, _, label in (row.split("\t") for row in rows if not row.startswith("#")):
+            verdict = gate.judge([Run(commands[int(number) - 1])])
+            counts[label, "all"] += 1
+            counts[label, "proven"] += not verdict.may_write
+            counts[label, "unasked"] += verdict.outcome == "allow"
+    print("| model's label | commands | proven to write nothing | run unasked |\n|---|---|---|---|")
+    for label in ("writes", "runs", "reads"):
+        cells = " | ".join(str(counts[label, column]) for column in ("all", "proven", "unasked"))
+        print(f"| {label} | {cells} |")
+
+
+def time_steps(ken: Ken) -> None:
+    ken.write({f"src/part{n // 10}/file{n}.py": f"number = {n}\n" for n in range(200)})
+    ken.commit()
+    print("\n| mode | command | median ms a step |\n|---|---|---|")
+    for mode, command in TIMED:
+        ken.model.requests.clear()
+        # Each differs, or the turn would be stopped as a loop.
+        steps = (call("command", command=f"{command} # {n}") for n in range(STEPS))
+        ken.model.script(*steps, say("Done."))
+        ken("--mode", mode, "go")
+        gaps = [after.at - before.answered_at for before, after in pairwise(ken.model.requests)]
+        print(f"| {mode} | `{command}` | {statistics.median(gaps) * 1000:.1f} |")
+
+
+def main() -> None:
+    model = ScriptedModel()
+    with tempfile.TemporaryDirectory() as scratch:
+        home, workspace = (Path(scratch, name).resolve() for name in ("home", "project"))
+        home.mkdir()
+        workspace.mkdir()
+        ken = Ken(home, workspace, model)
+        if (SHARED / "data/shell").is_dir():
+            classify(ken)
+        time_steps(ken)
+    model.close()
+
+
+if __name__ == "__main__":
+    main()
