@@ -14,7 +14,8 @@ from kenning.memory.view import View
 from kenning.protocol.errors import UsageError
 
 
-def add(view: View, draft: Item, replaces: str = "") -> Added:
+def add(view: View, draft: Item, replaces: str = "", *, only_propose: bool = False) -> Added:
+    """With `only_propose`, the replacement waits for the user."""
     place = view.place
     item = checked(place, confined(draft), place.settings.secrets())
     check_owner(place, item)
@@ -26,10 +27,10 @@ def add(view: View, draft: Item, replaces: str = "") -> Added:
         stored = merge(view, twin, item) if twin else rows.insert(place, replace(item, file=""))
         replaced = None
         if old and old.key != stored.key and old.active:
-            if stored.stated or not old.stated:
-                supersede(view, stored, replaced := old)
-            else:
+            if only_propose or (not item.stated and (old.stated or old.file)):
                 propose_replacement(view, stored, old)
+            else:
+                supersede(view, stored, replaced := old, item.created_at)
         for target, kind in targets:
             rows.link(place, stored.key, target.key, kind)
         if not stored.stated:
@@ -66,7 +67,7 @@ def merge(view: View, known: Item, new: Item) -> Item:
         proposed_guards=[rule for rule in proposed if rule not in guards],
         about_digest=new.about_digest or known.about_digest,
         origin=known.origin if known.stated or not new.stated else new.origin,
-        updated_at=time.time(),
+        updated_at=max(known.updated_at, new.created_at or time.time()),
     )
     if known.file and new.origin.source != "user":  # only the user's request writes to a file
         merged = replace(merged, tags=known.tags, about_digest=known.about_digest)
@@ -116,9 +117,9 @@ def _write_through(view: View, item: Item) -> None:
         files.write_item(view.place, item.file, item.id, replace(item, links=links))
 
 
-def supersede(view: View, new: Item, old: Item) -> None:
+def supersede(view: View, new: Item, old: Item, at: float = 0) -> None:
     place = view.place
-    retractions.record(place, old)
+    retractions.record(place, old, at)
     rows.unlink(place, new.key, old.key, "contradicts")
     rows.link(place, new.key, old.key, "supersedes")
     if old.file:
@@ -136,7 +137,7 @@ def confirm(view: View, item: Item) -> Item:
         old = view.find(item.would_replace) if item.would_replace else None
         guards = list(dict.fromkeys([*item.guards, *item.proposed_guards]))
         agreed = replace(item, stated=True, guards=guards, proposed_guards=[], would_replace="")
-        item = save(view, item, replace(agreed, updated_at=time.time()), stated=True)
+        item = save(view, item, agreed, stated=True)
         if old and old.active:
             supersede(view, item, old)
         return view.require(item.id)

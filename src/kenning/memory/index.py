@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from kenning.memory.embedder import DIMENSIONS, Embedder, Vectors
 from kenning.memory.place import Place
 from kenning.memory.view import as_json
+from kenning.memory.words import term
 from kenning.store.database import transaction
-from kenning.store.fulltext import phrase
 
 Rows = NDArray[np.int64]  # positions in the arrays
 _BLOCK = 2048  # vectors converted at a time, so that they stay in the processor's cache
@@ -42,7 +42,7 @@ class Index:
 
     def rows_with(self, word: str) -> Rows:
         sql = "SELECT group_concat(rowid) FROM item_words WHERE item_words MATCH ?"
-        return self.rows_of(*self._columns(sql, phrase(word)))
+        return self.rows_of(*self._columns(sql, term(word)))
 
     def similarity(self, vector: Vectors) -> Vectors:
         """Cosines. They mean nothing where `embedded` is false."""

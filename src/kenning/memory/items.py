@@ -108,6 +108,7 @@ class Hit(Struct, frozen=True):
 
 class Found(Struct, frozen=True):
     hits: list[Hit]
+    searched: int = 0  # how many items
     notice: str = ""  # why meaning was not searched, or not for every item
 
 

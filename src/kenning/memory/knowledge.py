@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from kenning.memory import changes, files, neighbours, rows, transfer
+from kenning.memory import changes, files, neighbours, rows, transfer, unsorted
 from kenning.memory.checking import tag_name
 from kenning.memory.items import (
     Added,
@@ -80,6 +80,10 @@ class Knowledge:
         """Observations, and items with a guard or a replacement that waits for the user."""
         return self.page(Filter(waiting=True), limit, offset)
 
+    def unsorted(self) -> list[Item]:
+        """Corrections that wait for extraction, as they were typed."""
+        return unsorted.unsorted_items(self.place)
+
     def search(
         self,
         query: str,
@@ -87,14 +91,11 @@ class Knowledge:
         limit: int = 10,
         *,
         view: View | None = None,
-        meaning: bool = True,
         patience: float = 0.3,
         emit: Emit = _ignore,
     ) -> Found:
         """Best first. `patience` is the seconds to spend on items that are not yet embedded."""
-        return self.searcher.search(
-            view or self.view, query, only, limit, meaning=meaning, patience=patience, emit=emit
-        )
+        return self.searcher.search(view or self.view, query, only, limit, patience, emit)
 
     def embed_backlog(self, seconds: float, emit: Emit = _ignore) -> int:
         """Returns how many items are left. Raises KenError if the model cannot be had."""
@@ -143,7 +144,10 @@ class Knowledge:
         return changes.edit(view, old, new)
 
     def forget(self, item_id: str) -> Item:
+        """Also takes the id of a correction that waits for extraction."""
         view = self.view
+        if not view.find(item_id) and (typed := unsorted.drop(self.place, item_id)):
+            return typed
         changes.forget(view, item := view.require(item_id))
         return item
 

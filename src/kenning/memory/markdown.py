@@ -143,7 +143,8 @@ def render(item: Item) -> str:
     ]
     comment = " ".join(f"{name}={_quoted(value)}" for name, value in fields if value)
     text = re.sub(r"\n(?=.)", "\n  ", item.text)
-    return f"- {text} <!-- {comment} -->\n"
+    bullet = "-\n  " if _NOT_TEXT.match("- " + text.partition("\n")[0]) else "- "
+    return f"{bullet}{text} <!-- {comment} -->\n"
 
 
 def _quoted(value: str) -> str:

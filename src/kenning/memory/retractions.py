@@ -11,11 +11,11 @@ MAX_COMPARED = 2000  # the newest
 _SAME = 0.7  # the share of their words that two wordings of one thing have in common
 
 
-def record(place: Place, item: Item) -> None:
+def record(place: Place, item: Item, at: float = 0) -> None:
     marks = (" ".join(_marks(text)) for text in (item.text, item.origin.quote))
     place.db.execute(
         "INSERT INTO retractions VALUES (?, ?, ?, ?)",
-        (project_of(place, item), *marks, time.time()),
+        (project_of(place, item), *marks, at or time.time()),
     )
 
 
@@ -23,12 +23,13 @@ def is_retracted(place: Place, text: str, quote: str = "", *, since: float = 0) 
     """Whether the text, or the user's words behind it, were taken back after `since`."""
     rows = place.db.execute(
         "SELECT text_marks, quote_marks FROM retractions WHERE project IN ('', ?)"
-        " AND created_at >= ? ORDER BY created_at DESC LIMIT ?",
+        " AND created_at > ? ORDER BY created_at DESC LIMIT ?",
         (place.project, since, MAX_COMPARED),
     )
     ours = [marks for marks in (_marks(text), _marks(quote)) if marks]
     return any(
         len(marks & theirs) >= _SAME * len(marks | theirs)
+        or (since > 0 and len(theirs) > 1 and theirs <= marks)
         for row in rows.fetchall()
         for theirs in (set(column.split()) for column in row)
         for marks in ours

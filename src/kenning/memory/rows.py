@@ -188,3 +188,15 @@ def _values(place: Place, item: Item, words: list[str]) -> dict[str, Any]:
         "text": item.text,
         "quote": item.origin.quote,
     }
+
+
+def erase_session(place: Place, session_id: str) -> None:
+    """Its own items. The schema clears its words from the others when its row is deleted."""
+    with changing(place):
+        if place.db.execute("DELETE FROM items WHERE session_id = ?", (session_id,)).rowcount:
+            drop_deleted_words(place)
+
+
+def drop_deleted_words(place: Place) -> None:
+    """They would otherwise linger in old segments of the index."""
+    place.db.execute("INSERT INTO item_words (item_words) VALUES ('optimize')")

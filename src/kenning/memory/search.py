@@ -5,18 +5,20 @@ import time
 
 import numpy as np
 
-from kenning.memory import ranking
 from kenning.memory.embedder import Embedder, NoEmbedderError, load_embedder
-from kenning.memory.index import Index, Rows
+from kenning.memory.index import Index
 from kenning.memory.items import Filter, Found, Hit
 from kenning.memory.place import Place
+from kenning.memory.ranking import Mask, Ranking
 from kenning.memory.view import ADMITTED, CONFINED, IN_PROJECT, View, condition
 from kenning.memory.words import query_words
 from kenning.protocol.events import Emit
+from kenning.protocol.words import counted, valid_unicode
 
 MAX_QUERY_CHARACTERS = 4000
-MIN_COSINE = 0.2  # below this, and with no word in common, an item has nothing to do with a query
-_BATCH = 16
+# A search spends a moment on a backlog up to this size, and none on one that it would not dent.
+SMALL_BACKLOG = 3000
+_BATCH = 8
 
 
 class Searcher:
@@ -28,71 +30,84 @@ class Searcher:
         self._lock = threading.Lock()
 
     def search(
-        self,
-        view: View,
-        query: str,
-        only: Filter,
-        limit: int,
-        *,
-        meaning: bool,
-        patience: float,
-        emit: Emit,
+        self, view: View, query: str, only: Filter, limit: int, patience: float, emit: Emit
     ) -> Found:
-        embedder, notice = None, ""
+        if len(query) > MAX_QUERY_CHARACTERS:
+            query = f"{query[: MAX_QUERY_CHARACTERS // 2]} {query[-MAX_QUERY_CHARACTERS // 2 :]}"
+        query = valid_unicode(query).strip()
         with self._lock:
             index = self._index
             index.refresh()
             visible = self._visible(view, only)
-            if not (visible.any() and query.strip()):
-                return Found([])
+            if not (visible.any() and query and limit > 0):
+                return Found([], int(visible.sum()))
+            ranking = Ranking(
+                index, visible, [index.rows_with(word) for word in query_words(query)]
+            )
             try:
-                embedder = self._embedder(emit) if meaning else None
+                notice = self._add_meaning(ranking, query, patience, emit)
             except NoEmbedderError as error:
                 notice = str(error)
-            words = ranking.word_scores(
-                index, visible, [index.rows_with(w) for w in query_words(query)]
-            )
-            scores, related = ranking.standardised(words, visible), words > 0
-            if embedder:
-                self._catch_up(embedder, np.flatnonzero(~index.embedded), patience)
-                cosines = index.similarity(embedder.embed([query])[0])
-                scores += ranking.standardised(cosines, visible & index.embedded) * index.embedded
-                related |= index.embedded & (cosines > MIN_COSINE)
-            scores = ranking.with_links(index, scores * visible)
-            rows = [row for row in np.argsort(-scores)[:limit] if visible[row] and related[row]]
-            return Found(
-                [Hit(item, 0, "words") for item in view.by_keys(index.keys[rows].tolist())], notice
-            )
+            best = {int(index.keys[row]): (score, why) for row, score, why in ranking.best(limit)}
+        hits = [Hit(item, *best[item.key]) for item in view.by_keys(best)]
+        return Found(hits, int(visible.sum()), notice)
 
-    def embed_backlog(self, seconds: float, emit: Emit) -> int:
+    def backlog(self) -> int:
         with self._lock:
             self._index.refresh()
-            self._catch_up(self._embedder(emit), np.flatnonzero(~self._index.embedded), seconds)
-            return int((~self._index.embedded).sum())
+            return self._missing()
+
+    def embed_backlog(self, seconds: float, emit: Emit) -> int:
+        """Returns how many items are left."""
+        if not self.backlog():
+            return 0
+        embedder = self._embedder(emit)
+        with self._lock:
+            self._catch_up(embedder, seconds)
+            return self._missing()
+
+    def _add_meaning(self, ranking: Ranking, query: str, patience: float, emit: Emit) -> str:
+        """Returns what the user should know about it."""
+        if self._missing() <= SMALL_BACKLOG:
+            self._catch_up(self._embedder(emit), patience)
+        if self._index.embedded.any():
+            cosines = self._index.similarity(self._embedder(emit).embed([query])[0])
+            ranking.add_meaning(cosines, _latin_share(query))
+        if not (missing := self._missing()):
+            return ""
+        return f"{counted(missing, 'item')} can be found only by words so far. `ken memory index` embeds them."
+
+    def _missing(self) -> int:
+        return int(np.count_nonzero(~self._index.embedded))
 
     def _embedder(self, emit: Emit) -> Embedder:
         return load_embedder(offline=self._place.settings.offline, emit=emit)
 
-    def _catch_up(self, embedder: Embedder, rows: Rows, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
+    def _catch_up(self, embedder: Embedder, seconds: float) -> None:
+        """Newest first."""
+        deadline, rows = time.monotonic() + seconds, np.flatnonzero(~self._index.embedded)[::-1]
         for start in range(0, len(rows), _BATCH):
             self._index.embed(embedder, rows[start : start + _BATCH])
             if time.monotonic() > deadline:
                 return
 
-    def _visible(self, view: View, only: Filter) -> ranking.Mask:
-        everything = only == Filter()
-        if everything:  # few items are confined, so it is quicker to ask which are hidden
-            hidden = f"{IN_PROJECT} AND active AND {CONFINED} AND NOT ({ADMITTED})"
-            keys = [
-                key
-                for (key,) in view.run(
-                    f"SELECT key FROM items i INDEXED BY items_confined WHERE {hidden}"
-                )
-            ]
+    def _visible(self, view: View, only: Filter) -> Mask:
+        unfiltered = only == Filter()
+        if unfiltered:  # few items are confined, so it is quicker to ask which are hidden
+            rows = view.run(
+                "SELECT key FROM items i INDEXED BY items_confined"
+                f" WHERE {IN_PROJECT} AND active AND {CONFINED} AND NOT ({ADMITTED})"
+            )
+            exceptions = [key for (key,) in rows]
         else:
             where, values = condition(only)
-            keys = view.keys(where, **values)
-        visible = np.full(len(self._index.keys), everything)
-        visible[self._index.rows_of(np.array(keys, np.int64))] = not everything
+            exceptions = view.keys(where, **values)
+        visible = np.full(len(self._index.keys), unfiltered)
+        visible[self._index.rows_of(np.array(exceptions, np.int64))] = not unfiltered
         return visible
+
+
+def _latin_share(query: str) -> float:
+    """The model knows English. To it, all texts in another script are much alike."""
+    letters = [letter for letter in query if letter.isalpha()]
+    return sum(letter < "\u0250" for letter in letters) / max(len(letters), 1)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from kenning.memory.items import Filter, Item, Link, Origin, Page, TagCount
 from kenning.memory.place import Place
-from kenning.memory.words import normalised, short_hash
+from kenning.memory.words import normalised, query_words, short_hash, term
 from kenning.protocol.errors import UsageError
 
 MAX_PAGE = 1_000_000
@@ -96,6 +96,29 @@ class View(Struct, frozen=True):
         return self.select(
             "digest = :digest", index="items_by_digest", digest=short_hash(normalised(text))
         )
+
+    def guarding(self) -> list[tuple[str, str]]:
+        """Each rule in force, with the user's words for it."""
+        rows = self.run(
+            "SELECT guards, text, quote FROM items i INDEXED BY items_guarding"
+            f" WHERE active AND guards != '[]' AND {STATED} AND {VISIBLE}"
+        )
+        return [
+            (rule, quote if text.rstrip(".") in quote else f"{quote} ({text})" if quote else text)
+            for guards, text, quote in rows.fetchall()
+            for rule in _strings(guards)
+        ]
+
+    def sharing_words(self, text: str, limit: int, *, every: bool = False) -> list[Item]:
+        """A plain word search, for when the search index is not worth loading."""
+        query = (" AND " if every else " OR ").join(map(term, query_words(text)))
+        rows = self.run(
+            "SELECT key FROM item_words CROSS JOIN items i ON key = item_words.rowid"
+            f" WHERE item_words MATCH :query AND active AND {VISIBLE} ORDER BY rank LIMIT :limit",
+            query=query or '""',
+            limit=limit,
+        )
+        return self.by_keys(key for (key,) in rows.fetchall())
 
     def keys(self, where: str, rest: str = "", **values: Any) -> list[int]:
         rows = self.run(f"SELECT key FROM items i WHERE {where} AND {VISIBLE} {rest}", **values)

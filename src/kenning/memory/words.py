@@ -47,6 +47,11 @@ def query_words(text: str) -> list[str]:
     return telling if len(telling) <= MAX_QUERY_WORDS else telling[:half] + telling[-half:]
 
 
+def term(word: str) -> str:
+    """One of `split_words` as an FTS5 query. It holds no quotation mark."""
+    return f'"{word}"'
+
+
 def stem(word: str) -> str:
     """Rough, but the same for a word's common endings."""
     if len(word) <= 2 or not word.isalpha():

@@ -15,8 +15,12 @@ class RecalledItem(Struct, frozen=True):
 
 
 class Recalled(BaseEvent, frozen=True):
+    """`left_out` counts what the context lacks, and `omitted` is what the budget kept out of it."""
+
     items: list[RecalledItem]
     left_out: int = 0
+    omitted: list[RecalledItem] = []
+    retracted: list[str] = []  # ids
 
 
 class Learned(BaseEvent, frozen=True):
@@ -27,7 +31,8 @@ class Learned(BaseEvent, frozen=True):
     scope: str
     stated: bool
     replaces: str = ""  # the text of the item that it superseded
-    guard: str = ""
+    guard: str = ""  # the rules in force
+    proposal: str = ""  # what waits for the user in `ken memory review`
 
 
 KnowledgeEvent = Recalled | Learned

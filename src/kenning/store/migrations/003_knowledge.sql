@@ -129,12 +129,8 @@ CREATE TABLE extraction_queue (
     session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
     message    INTEGER NOT NULL,
     agent      TEXT NOT NULL,
-    typed      TEXT NOT NULL,
-    -- The sentences of it that read as a correction or a preference.
-    lasting    TEXT NOT NULL,
-    -- What the assistant said before and after it.
-    before     TEXT NOT NULL,
-    after      TEXT NOT NULL,
+    -- Whether it reads as a correction or a preference. Null until that has been looked at.
+    urgent     INTEGER,
     attempts   INTEGER NOT NULL,
     created_at REAL NOT NULL
 );

@@ -1,0 +1,48 @@
+"""Corrections that extraction has not got to. They are recalled as typed, so that none is missed."""
+
+from kenning.memory import queue, retractions
+from kenning.memory.items import Item, Origin
+from kenning.memory.place import Place
+from kenning.memory.secrets import has_secret
+
+MAX_SENTENCES = 5  # of one message
+
+
+def unsorted_items(place: Place, provider: str | None = None) -> list[Item]:
+    """Newest first. They are not stored, and their ids begin with `said-`."""
+    return [
+        Item(
+            id=entry.name,
+            text=" ".join(sentences),
+            origin=Origin("queue", entry.session, entry.message),
+            created_at=entry.at,
+            updated_at=entry.at,
+        )
+        for entry in reversed(queue.waiting(place, provider, only_urgent=True))
+        if (sentences := open_sentences(place, entry))
+    ]
+
+
+def open_sentences(place: Place, entry: queue.Waiting) -> list[str]:
+    """Those that read as lasting, and have been neither learned nor taken back."""
+    from kenning.memory.cues import lasting_sentences
+
+    learned = place.db.execute(
+        "SELECT quote FROM items WHERE origin_session = ? AND origin_message = ?",
+        (entry.session, entry.message),
+    ).fetchall()
+    return [
+        sentence
+        for sentence in lasting_sentences(entry.typed)[:MAX_SENTENCES]
+        if not any(sentence in quote for (quote,) in learned)
+        and not has_secret(sentence, place.settings.secrets())
+        and not retractions.is_retracted(place, sentence, since=entry.at)
+    ]
+
+
+def drop(place: Place, name: str) -> Item | None:
+    item = next((item for item in unsorted_items(place) if item.id == name), None)
+    if item:
+        queue.remove(place, [entry for entry in queue.waiting(place) if entry.name == name])
+        retractions.record(place, item)
+    return item
