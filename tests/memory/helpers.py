@@ -1,0 +1,46 @@
+import asyncio
+import json
+
+from kenning import Options, Session
+from kenning.agent.knowledge import knowledge_of
+from kenning.agent.project import Project
+from kenning.memory.items import Item
+from tests.support.ken import wait_for
+from tests.support.scripted import say
+
+
+def add(knowledge, text, replaces="", **fields):
+    return knowledge.add(Item(text=text, **fields), replaces).item
+
+
+def texts(knowledge):
+    return sorted(item.text for item in knowledge.page(limit=10_000).items)
+
+
+def knowledge_in(folder):
+    return knowledge_of(Project(folder))
+
+
+def notes(count):
+    return [Item(text=f"Service {n} is deployed with flag number {n}") for n in range(count)]
+
+
+def session_in(ken, resume=None, **options):
+    ken.model.otherwise = say("Done.")
+    return Session.open(
+        ken.workspace, Options(**{"mode": "unrestricted", **options}), resume=resume
+    )
+
+
+def newest_message(model):
+    return json.dumps(model.requests[-1].items[-1], ensure_ascii=False)
+
+
+def extracts(model, *items):
+    blank = {"quote": "", "scope": "project", "tags": [], "replaces": "", "forbid": "", "about": ""}
+    model.side = say(json.dumps({"items": [blank | item for item in items]}))
+
+
+async def until(condition):
+    """Waits without holding up the event loop, in which extraction runs."""
+    return await asyncio.to_thread(wait_for, condition)
