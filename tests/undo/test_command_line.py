@@ -6,7 +6,7 @@ import sys
 import pexpect
 import pytest
 
-from tests.support.ken import KEN, wait_for
+from tests.support.ken import KEN, needs_program, wait_for
 from tests.support.scripted import call, say
 from tests.undo.helpers import edit, picture, put, sh
 
@@ -34,6 +34,21 @@ def test_what_a_command_changed_comes_back(ken, place):
     assert "while a command ran" in shown and "create  g" in shown
     ken("redo", "--yes")
     assert picture(ken.workspace) == after
+
+
+def test_a_sandboxed_command_that_breaks_a_stated_guard_is_reported_and_undone(ken, model):
+    needs_program("bwrap")
+    ken.write({"f": "a\n", "change.sh": "mkdir db; echo x > db/1.sql; rm f"})
+    ken.commit()
+    ken("memory", "add", "Leave SQL files to me", "--forbid", "edit(**/*.sql)")
+    before = picture(ken.workspace)
+    model.script(sh("sh change.sh"), say("Done."))
+    events = ken.events("go", "--mode", "auto")
+    (changed,) = [event for event in events if event["type"] == "files_changed"]
+    assert (changed["paths"], changed["not_covered"]) == (["db/1.sql", "f"], [])
+    assert "Leave SQL files to me" in model.requests[-1].results[-1]
+    ken("undo", "--yes")
+    assert picture(ken.workspace) == before
 
 
 def test_later_work_stays_and_the_model_is_told_once(ken, model):
@@ -121,7 +136,7 @@ def test_a_session_is_rewound_from_the_command_line(ken, model):
 
 def test_a_turn_that_only_reads_loads_and_stores_no_checkpoint(ken, model):
     ken.write({"f": "a\n"})
-    model.script(call("read_files", paths=["f"]), call("list_files"), say("Done."))
+    model.script(call("read_files", paths=["f"]), sh("ls | wc -l"), say("Done."))
     command = [sys.executable, "-X", "importtime", "-m", "kenning", "look"]
     done = subprocess.run(
         command, cwd=ken.workspace, env=ken.env, input="", capture_output=True, text=True

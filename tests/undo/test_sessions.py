@@ -65,6 +65,22 @@ async def test_edits_by_the_user_within_a_turn_stay(ken, start):
     assert (ken.read("f"), ken.read("mine")) == (b"a\nmine\nc\n", b"x")
 
 
+async def test_what_the_user_saves_during_a_command_is_listed_apart_and_never_lost(
+    ken, model, start
+):
+    agent = start()
+    finish = await waiting_command(ken, model, agent, "echo x > theirs")
+    ken.write({"mine": "saved meanwhile"})
+    await finish()
+    assert [(f.path, f.certain) for f in (await agent.undo()).files] == [
+        ("mine", False),
+        ("theirs", False),
+    ]
+    await agent.redo()
+    await agent.undo(keep=["mine"])
+    assert list(picture(ken.workspace)) == ["mine"] and ken.read("mine") == b"saved meanwhile"
+
+
 async def waiting_command(ken, model, agent, command):
     """Starts a turn whose command runs once ~/go exists, and returns what lets it finish."""
     model.script(sh(f"touch ~/waiting; until [ -e ~/go ]; do sleep 0.02; done; {command}"))

@@ -180,7 +180,7 @@ class _Scan:
         self._tree.put(path, new)
         if old and old.is_walked and not (new and new.is_walked):
             self._record_all_gone(path)
-        if old and new and old.state.skipped and old.stamp[1:] == new.stamp[1:]:
+        if old and new and old.state.skipped and _looks(old) == _looks(new):
             return  # as far as can be told without a copy, it is as it was
         if not same(old.state if old else None, new.state if new else None):
             self._differing.append((path, old, new))
@@ -216,6 +216,10 @@ class _Scan:
         tick = _TICK if status.st_ctime_ns % _SECOND else 2 * _SECOND
         stamp = stamp_of(status)
         return stamp if stamp[0] < self._started - tick else (-1, *stamp[1:])
+
+
+def _looks(entry: Entry) -> tuple[int, ...]:
+    return entry.state.mode, *entry.stamp[1:]
 
 
 def _lacks_copy(item: _Found) -> bool:
