@@ -1,0 +1,139 @@
+import pytest
+
+from tests.support.scripted import Reply, call, say
+from tests.terminal.window import DOWN, ENTER, ESCAPE, SHIFT_TAB, ctrl
+
+MENU = "  y  "
+
+
+def touch(name):
+    return call("command", command=f"touch {name}")
+
+
+@pytest.mark.parametrize(
+    "key, runs, asks_again", [("y", True, True), ("n", False, True), ("a", True, False), ("v", False, False)]
+)
+def test_an_approval_takes_one_key(ken, terminal, key, runs, asks_again):
+    ken.model.script(touch("made"), say("First."), touch("made"), say("Second."))
+    window = terminal()
+    window.say("go")
+    window.see(MENU)
+    assert "│ $ touch made" in window.lines and b"\a" in window.raw
+    window.press(key)
+    window.see("First.")
+    window.idle()
+    assert (ken.workspace / "made").exists() == runs
+    (ken.workspace / "made").unlink(missing_ok=True)
+    window.say("again")
+    window.see(MENU if asks_again else "Second.")
+    assert (ken.workspace / "made").exists() == (key == "a")
+
+
+def test_e_allows_every_edit(ken, terminal):
+    writes = [call("write_files", files=[{"path": name, "content": "new\n"}]) for name in "ab"]
+    ken.model.script(*writes, say("Done."))
+    window = terminal()
+    window.say("go")
+    window.see(MENU)
+    assert "│ 1 + new" in window.lines
+    window.press("e")
+    window.see("Done.")
+    assert ken.read("a") == ken.read("b") == b"new\n"
+    assert window.text.count("+ new") == 2
+
+
+def test_typing_does_not_answer_and_the_draft_survives_a_no_with_a_reason(ken, terminal):
+    ken.model.script(Reply(calls=touch("made").calls, pause_after=1), say("Understood."))
+    window = terminal()
+    window.say("go")
+    window.press("yes a")
+    window.draft_is("yes a")
+    ken.model.resume.set()
+    window.see(MENU)
+    window.press("ll y")
+    window.draft_is("yes all y")
+    window.see(MENU)
+    window.press("r")
+    window.see("reason ❯")
+    window.say("use the other file", then="Understood.")
+    window.draft_is("yes all y")
+    assert "use the other file" in ken.model.requests[1].results[0]
+    assert not (ken.workspace / "made").exists()
+
+
+def test_enter_approves_nothing_and_escape_interrupts(ken, terminal):
+    ken.model.script(touch("made"))
+    window = terminal()
+    window.say("go")
+    window.see(MENU)
+    window.press(ENTER, ESCAPE)
+    window.see("Interrupted.")
+    assert MENU not in window.text and not (ken.workspace / "made").exists()
+
+
+def test_an_approval_shows_everything_with_nothing_hidden(ken, terminal):
+    command = "touch first\r\n" + "true\n" * 60 + "echo \x1b[8m\u2060[red]last"
+    content = "".join(f"row{n}\n" for n in range(90)) + "\x1b[2K\rend\n"
+    ken.model.script(
+        call("command", command=command), call("write_files", files=[{"path": "f", "content": content}])
+    )
+    window = terminal(columns=40)
+    window.say("go")
+    window.see(MENU)
+    assert r"│ $ touch first\r" in window.lines and window.lines.count("│ true") == 60
+    assert r"│ echo \x1b[8m\u2060[red]last" in window.lines and "scroll up" in window.text
+    window.press("n")
+    window.see("Allow write_files?")
+    assert all(f"+ row{n}\n" in window.text for n in range(90)) and r"\x1b[2K" in window.text
+
+
+def test_a_plan_is_declined_with_a_reason_and_then_accepted(ken, terminal):
+    ken.model.script(say("Plan one."), say("Plan two."), say("Built."))
+    window = terminal()
+    window.press(SHIFT_TAB, SHIFT_TAB)
+    window.say("go")
+    window.see(MENU)
+    window.press("r")
+    window.see("reason ❯")
+    window.say("smaller")
+    window.see("Plan two.")
+    window.see(MENU)
+    window.press("a")
+    window.see("Built.")
+    assert "smaller" in ken.model.requests[1].text and "\nauto · " in window.text
+
+
+def test_trust_is_asked_before_the_first_turn(ken, terminal):
+    ken.write({".agents/config.json": {"permissions": {"allow": ["command(touch *)"]}}})
+    ken.model.script(touch("made"), say("Done."))
+    window = terminal()
+    window.say("go")
+    window.see("Trust it")
+    assert "command(touch *)" in window.text and not ken.model.requests
+    window.press(DOWN, ENTER)
+    window.see("Done.")
+    assert (ken.workspace / "made").exists()
+
+
+def test_what_is_learned_can_be_dropped_in_the_middle_of_a_turn(ken, terminal):
+    ken.model.script(
+        call("knowledge", action="add", text="Use pnpm", quote="always use pnpm"),
+        call("knowledge", action="add", text="Indent with tabs", quote="indent with tabs"),
+        say("Noted, both of them.", pause_after=2),
+    )
+    window = terminal()
+    window.say("always use pnpm, and indent with tabs")
+    window.see("Noted")
+    assert "◆ Learned: Use pnpm" in window.lines
+    window.press(ctrl("f"))
+    window.see("Forget which?")
+    window.say("pnpm")
+    window.see("Forgot")
+    assert [item["text"] for item in ken.json("memory", "list")] == ["Indent with tabs"]
+    ken.model.resume.set()
+    window.idle()
+    window.say("/clear")
+    window.until(lambda: "Noted" not in "".join(window.screen.display))
+    ken.model.script(say("With tabs."))
+    window.say("how do I indent?", then="With tabs.")
+    assert "◇ Recalled 1 item\n  Indent with tabs" in window.text
