@@ -82,7 +82,9 @@ def test_history_is_searched_and_goes_with_its_conversation(ken, terminal):
     window = terminal()
     window.press(UP)
     window.draft_is("the last words")
-    window.press(ctrl("c"), ctrl("r"), "DOOM", ENTER)
+    window.press(ctrl("c"))
+    window.draft_is("")
+    window.press(ctrl("r"), "DOOM", ENTER)
     window.draft_is("the doomed words")
     window.press(ctrl("u"), ctrl("d"))
     assert window.ended() == 0
