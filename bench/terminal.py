@@ -99,7 +99,9 @@ def measure(scratch: Path, pi_path: Path, rounds: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pi", type=Path, help="pi's executable; Node 22.19 or newer must be on PATH")
+    parser.add_argument(
+        "pi", type=Path, help="pi's executable; Node 22.19 or newer must be on PATH"
+    )
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()

@@ -15,7 +15,22 @@ from kenning.workspace.textfiles import file_diff
 
 FRAGMENTS = [
     *("\n", "\n\n", "\r\n", " ", "    ", "\t", "word", "中文", "\x1b[2J", "\x9b", "\u2028", "\0"),
-    *("```", "```py\n", "~~~\n", "`", "**", "*", "_", "__", "~~", "\\", "[a](b)", "[", "<b>", "&#27;"),
+    *(
+        "```",
+        "```py\n",
+        "~~~\n",
+        "`",
+        "**",
+        "*",
+        "_",
+        "__",
+        "~~",
+        "\\",
+        "[a](b)",
+        "[",
+        "<b>",
+        "&#27;",
+    ),
     *("# ", "- ", "1. ", "> ", "- [x] ", "---", "|", "| a | b |\n", "|---|---|\n", '"""', "/*"),
     *("many words " * 30, "x" * 450, "字" * 300),
 ]
@@ -38,7 +53,9 @@ def plain(source, width=60):
 def test_rows_are_safe_and_do_not_depend_on_the_deltas(source, width, step):
     whole = [to_ansi(row) for row in drawn(source, width)]
     assert [to_ansi(row) for row in drawn(source, width, step)] == whole
-    assert not re.search("[\x00-\x08\x0a-\x1f\x7f-\x9f]", re.sub(r"\x1b\[[\d;]*m", "", "".join(whole)))
+    assert not re.search(
+        "[\x00-\x08\x0a-\x1f\x7f-\x9f]", re.sub(r"\x1b\[[\d;]*m", "", "".join(whole))
+    )
     stream = MarkdownStream()
     stream.feed(source, width)
     assert all(row.cell_len <= width for row in stream.preview(width))
@@ -57,10 +74,16 @@ def test_a_long_paragraph_loses_no_word_and_leaves_no_markup(words):
     "source, rows",
     [
         ("\n\na\n\n\n\nb\n\n", ["a", "", "b"]),
-        ("Edit __init__.py and my_long_name, 2 * 3 * 4", ["Edit __init__.py and my_long_name, 2 * 3 * 4"]),
+        (
+            "Edit __init__.py and my_long_name, 2 * 3 * 4",
+            ["Edit __init__.py and my_long_name, 2 * 3 * 4"],
+        ),
         ("[docs](https://a.example) List<int> &amp;", ["docs (https://a.example) List<int> &amp;"]),
         ("- " + "word " * 13, ["•" + " word" * 11, "  word word"]),
-        ("1. Run:\n   ```sh\n   ls *\n     pwd\n   ```", ["1. Run:", "┌─ sh", "ls *", "  pwd", "└─"]),
+        (
+            "1. Run:\n   ```sh\n   ls *\n     pwd\n   ```",
+            ["1. Run:", "┌─ sh", "ls *", "  pwd", "└─"],
+        ),
         ("````md\n```\n# no\n````\n# yes", ["┌─ md", "```", "# no", "└─", "yes"]),
         ("```make\n\t" + "x" * 100, ["┌─ make", "\t" + "x" * 100, "└─"]),
         ("text\n\n    a = *b*", ["text", "", "    a = *b*"]),
@@ -73,7 +96,11 @@ def test_markdown(source, rows):
 
 
 @pytest.mark.parametrize(
-    "language, code", [("python", '"""One\nimport two\n"""\nimport three'), ("js", "/**\nimport two\n*/\nimport three")]
+    "language, code",
+    [
+        ("python", '"""One\nimport two\n"""\nimport three'),
+        ("js", "/**\nimport two\n*/\nimport three"),
+    ],
 )
 def test_a_string_or_comment_is_followed_across_lines(language, code):
     rows = {row.plain: row for row in drawn(f"```{language}\n{code}\n```")}

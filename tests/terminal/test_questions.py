@@ -11,7 +11,8 @@ def touch(name):
 
 
 @pytest.mark.parametrize(
-    "key, runs, asks_again", [("y", True, True), ("n", False, True), ("a", True, False), ("v", False, False)]
+    "key, runs, asks_again",
+    [("y", True, True), ("n", False, True), ("a", True, False), ("v", False, False)],
 )
 def test_an_approval_takes_one_key(ken, terminal, key, runs, asks_again):
     ken.model.script(touch("made"), say("First."), touch("made"), say("Second."))
@@ -75,7 +76,8 @@ def test_an_approval_shows_everything_with_nothing_hidden(ken, terminal):
     command = "touch first\r\n" + "true\n" * 60 + "echo \x1b[8m\u2060[red]last"
     content = "".join(f"row{n}\n" for n in range(90)) + "\x1b[2K\rend\n"
     ken.model.script(
-        call("command", command=command), call("write_files", files=[{"path": "f", "content": content}])
+        call("command", command=command),
+        call("write_files", files=[{"path": "f", "content": content}]),
     )
     window = terminal(columns=40)
     window.say("go")

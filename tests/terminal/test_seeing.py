@@ -21,13 +21,17 @@ def test_a_reply_streams_as_markdown_under_a_banner_and_over_a_status_line(ken, 
     window.idle()
     assert window.cell("bold now").bold and window.cell("import os").fg == "magenta"
     assert "import os" in window.lines
-    assert re.search(r"smart · anthropic/claude-sonnet-5-6 · main · \d+% of \w+ · \$0\.\d+", window.text)
+    assert re.search(
+        r"smart · anthropic/claude-sonnet-5-6 · main · \d+% of \w+ · \$0\.\d+", window.text
+    )
     assert "∴ Thought" in window.text and "A private thought." not in window.text
     window.press(ctrl("o"))
     window.see("A private thought.")
 
 
-@pytest.mark.parametrize("opening, line", [("```\n", "L{}\n"), ("", "- L{}\n"), ("", "L{} and so on and so forth, ")])
+@pytest.mark.parametrize(
+    "opening, line", [("```\n", "L{}\n"), ("", "- L{}\n"), ("", "L{} and so on and so forth, ")]
+)
 def test_finished_lines_print_once_through_a_resize(ken, terminal, opening, line):
     reply = opening + "".join(line.format(n) for n in range(200)) + "\nEnd"
     ken.model.script(say(reply, pause_after=len(reply) // 24))
@@ -53,7 +57,10 @@ def test_calls_are_panels_with_diffs_live_output_and_a_checklist(ken, terminal):
     ken.model.script(
         call("plan", steps=["[x] Look", "[>] Mend", "Check"]),
         call("edit_files", files=[edit]),
-        call("command", command="echo $((6*7)); until [ -e go ]; do sleep .05; done; seq 100 130; exit 3"),
+        call(
+            "command",
+            command="echo $((6*7)); until [ -e go ]; do sleep .05; done; seq 100 130; exit 3",
+        ),
         say("Done."),
     )
     window = terminal("--mode", "unrestricted", columns=40)

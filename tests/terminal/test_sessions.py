@@ -20,7 +20,9 @@ def test_leaving_says_how_to_resume_and_resuming_shows_the_conversation(ken, ter
     first.say("read it", then="It says one.")
     first.say("/quit")
     assert first.ended() == 0
-    second = terminal(*re.search(r"To resume: ken (.*)", first.text)[1].split(), ready="It says one.")
+    second = terminal(
+        *re.search(r"To resume: ken (.*)", first.text)[1].split(), ready="It says one."
+    )
     assert "❯ read it" in second.lines and "╭─ read_files a.txt" in second.lines
     second.say("sure?", then="Yes.")
     assert ken.model.requests[2].extends(ken.model.requests[1])
@@ -68,7 +70,9 @@ def test_workspace_moves_to_another_folder(ken, terminal):
 
 
 def test_rewind_takes_back_files_and_returns_the_message(ken, terminal):
-    ken.model.script(call("write_files", files=[{"path": "new", "content": "x\n"}]), say("Written."))
+    ken.model.script(
+        call("write_files", files=[{"path": "new", "content": "x\n"}]), say("Written.")
+    )
     window = terminal("--mode", "auto")
     window.say("write it", then="Written.")
     window.say("/rewind")

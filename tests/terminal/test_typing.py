@@ -2,7 +2,18 @@ import pytest
 
 from tests.support.ken import wait_for
 from tests.support.scripted import call, say
-from tests.terminal.window import BACKSPACE, DOWN, ENTER, ESCAPE, LEFT, SHIFT_TAB, TAB, UP, ctrl, pasted
+from tests.terminal.window import (
+    BACKSPACE,
+    DOWN,
+    ENTER,
+    ESCAPE,
+    LEFT,
+    SHIFT_TAB,
+    TAB,
+    UP,
+    ctrl,
+    pasted,
+)
 
 
 def test_keys_typed_before_the_program_is_ready_are_kept(ken, terminal):
@@ -99,7 +110,10 @@ def test_history_is_searched_and_goes_with_its_conversation(ken, terminal):
 def test_a_shell_command_is_shared_but_is_not_the_users_words(ken, terminal):
     ken.model.script(say("Heard."), say("Again."))
     window = terminal("--mode", "plan")
-    window.say("!touch made; echo $((6*7)) ${KEN_API_KEY:-no key} ${KEN_SESSION:-no mark} #.png", then="exit 0")
+    window.say(
+        "!touch made; echo $((6*7)) ${KEN_API_KEY:-no key} ${KEN_SESSION:-no mark} #.png",
+        then="exit 0",
+    )
     assert (ken.workspace / "made").exists() and not ken.model.requests
     window.say("!echo $((7*7)); sleep 600")
     window.see("│ 49")
@@ -132,7 +146,9 @@ def test_an_interrupt_keeps_the_session_and_what_was_typed(ken, terminal, key):
 
 
 def test_typing_during_a_turn_steers_it_and_a_command_waits(ken, terminal):
-    ken.model.script(call("command", command="until [ -e go ]; do sleep .05; done"), say("Steered."))
+    ken.model.script(
+        call("command", command="until [ -e go ]; do sleep .05; done"), say("Steered.")
+    )
     window = terminal("--mode", "unrestricted")
     window.say("go")
     window.see("Running command")
