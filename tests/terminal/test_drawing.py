@@ -142,3 +142,13 @@ def test_a_download_shows_its_progress():
     assert feed.live()[-1].plain == "━" * 5 + "─" * 20 + " 20% of 145 MB"
     feed.show(events.Progress("Downloading tiny", finished=True))
     assert feed.live() == []
+
+
+def test_an_approval_shows_the_arguments_that_its_summary_leaves_out():
+    page = Page(lambda: 80)
+    feed = Feed(page)
+    arguments = {"to": "main", "body": "start " * 50 + "ending", "force": True}
+    feed.show(events.ToolStarted("1", "push", "main start…", arguments))
+    feed.pose(events.ApprovalRequested("q", "1", "push", "main start…", "", []))
+    text = page.take()
+    assert "ending" in text and "force: true" in text and "to: " not in text

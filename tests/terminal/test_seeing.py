@@ -1,9 +1,10 @@
 import re
+import sys
 
 import pytest
 
 from tests.support.scripted import Reply, call, say
-from tests.terminal.window import ctrl
+from tests.terminal.window import Window, ctrl
 
 
 def test_a_reply_streams_as_markdown_under_a_banner_and_over_a_status_line(ken, terminal):
@@ -121,3 +122,18 @@ def test_a_dumb_terminal_chats_in_plain_lines(ken, terminal):
     assert window.ended() == 0
     assert (ken.workspace / "made").exists() and "ken --resume" in window.text
     assert b"\x1b" not in window.raw
+
+
+def test_the_bell_rings_when_a_long_turn_ends(ken):
+    program = (
+        "from kenning.frontends import cli; from kenning.frontends.terminal import view;"
+        "view.LONG_TURN_SECONDS = 0; cli.main()"
+    )
+    ken.model.script(say("Half a reply and the rest", pause_after=2))
+    window = Window([sys.executable, "-c", program], ken.env, ken.workspace)
+    window.say("go")
+    window.see("Half a reply")
+    assert b"\a" not in window.raw
+    ken.model.resume.set()
+    window.until(lambda: b"\a" in window.raw)
+    window.close()

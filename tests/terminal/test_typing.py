@@ -1,4 +1,5 @@
 import pytest
+from PIL import Image
 
 from tests.support.ken import wait_for
 from tests.support.scripted import call, say
@@ -166,3 +167,20 @@ def test_shift_tab_cycles_the_modes_but_never_into_unrestricted(terminal):
     for mode in ("plan", "ask", "smart", "auto", "plan"):
         window.press(SHIFT_TAB)
         window.see(f"\n{mode} · ")
+
+
+def test_an_image_dropped_on_the_window_is_attached(ken, terminal):
+    Image.new("RGB", (4, 4)).save(ken.home / "a shot.png")
+    ken.model.script(say("Seen."))
+    window = terminal()
+    window.press("look", pasted(f"'{ken.home}/a shot.png' "))
+    window.say("", then="Seen.")
+    assert "data:image/png" in ken.model.requests[0].text
+
+
+def test_a_hidden_paste_is_never_run_as_a_command(ken, terminal):
+    ken.model.script(say("Heard."))
+    window = terminal()
+    window.press(pasted("!touch made\n" * 50))
+    window.say("", then="Heard.")
+    assert "30 more lines" in window.text and not (ken.workspace / "made").exists()

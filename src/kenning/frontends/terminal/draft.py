@@ -1,7 +1,10 @@
 """The message that is being typed: its history, its completions and its pastes."""
 
+import os
 import re
+import shlex
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, ThreadedCompleter
@@ -13,6 +16,7 @@ from kenning.agent.input_history import earlier_inputs
 from kenning.agent.session import Session
 from kenning.frontends.terminal.drawing.rows import ACCENT, clip, literal
 from kenning.protocol.words import counted
+from kenning.workspace.images import is_image
 
 # A longer paste stands in the draft as a label.
 PASTE_LINES = 12
@@ -49,6 +53,8 @@ class Draft:
         return f" {text}" if text.startswith("!") and not typed.startswith("!") else text
 
     def paste(self, text: str) -> None:
+        if not self.buffer.text.startswith("!") and (image := _dropped_image(text)):
+            text = f'{" " * bool(self.buffer.text)}@"{image}" '
         self.buffer.insert_text(self._labelled(re.sub("\r\n?", "\n", text)), fire_event=False)
 
     def prefill(self, text: str) -> None:
@@ -98,6 +104,15 @@ class Draft:
 
     def _expanded(self, text: str) -> str:
         return _LABEL.sub(lambda label: self._pastes.get(label[0], label[0]), text)
+
+
+def _dropped_image(pasted: str) -> str:
+    """A terminal pastes the quoted path of a file that is dropped on it."""
+    with suppress(ValueError):
+        [path] = shlex.split(pasted[:PASTE_CHARACTERS])
+        if os.path.isabs(path) and is_image(path) and os.path.isfile(path):
+            return path
+    return ""
 
 
 class _History(History):

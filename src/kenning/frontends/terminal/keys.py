@@ -40,7 +40,7 @@ def bind_keys(view: "InlineView") -> KeyBindings:
 
     @keys.add("escape", filter=alone & ~is_searching, eager=True)
     def escape(event: KeyPressEvent) -> None:
-        if event.current_buffer.complete_state and not view.is_working:
+        if (state := event.current_buffer.complete_state) and state.completions:
             event.current_buffer.cancel_completion()
         else:
             view.escape()

@@ -15,6 +15,7 @@ from kenning.protocol.events import Answer, ApprovalRequested, Choice, Question
 NOTICE_SECONDS = 0.3
 PAUSE_SECONDS = 1.0  # in typing
 LISTED = 12
+SELECTED_ROWS = 3
 
 _REASON = Choice("no, because", "No, and say what to do instead")
 _KEYS = {**KEYS, "auto": "a", _REASON.value: "r"}
@@ -84,7 +85,9 @@ class Menu:
             )
             rows += hanging(Text("  "), warning, width)
         if self.typing:
-            return rows + self._picker_rows(width, max(min(LISTED, height - len(rows) - 1), 1))
+            return rows + self._picker_rows(
+                width, max(min(LISTED, height - len(rows) - SELECTED_ROWS), 1)
+            )
         current = self.current
         for choice in self._choices:
             key = (self._keys[choice.value], f"bold {ACCENT}")
@@ -107,16 +110,16 @@ class Menu:
         if current is None:
             return wrap(Text("  Nothing matches.", "dim"), width)
         first = max(listed.index(current) - room + 1, 0)
-        rows = [
-            clip(
-                literal(f"› {c.label}", f"bold {ACCENT}")
-                if c == current
-                else literal(f"  {c.label}"),
-                width,
-            )
-            for c in listed[first : first + room]
-        ]
-        hidden = len(listed) - first - len(rows)
+        rows, visible = [], listed[first : first + room]
+        for choice in visible:
+            if choice == current:
+                style = f"bold {ACCENT}"
+                rows += hanging(Text("› ", style), literal(choice.label, style), width)[
+                    :SELECTED_ROWS
+                ]
+            else:
+                rows.append(clip(literal(f"  {choice.label}"), width))
+        hidden = len(listed) - first - len(visible)
         return [*rows, Text(f"  … {hidden} more", "dim")] if hidden else rows
 
     def _listed(self) -> list[Choice]:

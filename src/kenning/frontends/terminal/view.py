@@ -1,6 +1,7 @@
 """The inline terminal: joins the driver, the feed, the draft and the screen."""
 
 import asyncio
+import logging
 import time
 from collections import deque
 from contextlib import suppress
@@ -48,14 +49,15 @@ class InlineView:
         self._working_since: float | None = None
         self._typed_at = 0.0
         self._hint = self._last_hint = ""
-        self._is_leaving = False
+        self._is_leaving = self._was_cancelled = False
+        self._driving: asyncio.Task[None] | None = None
 
     async def run(self) -> int:
+        logging.captureWarnings(True)  # on stderr they would tear the screen
         app, driver = self.screen.app, self._driver
         showing = asyncio.create_task(app.run_async(set_exception_handler=False))
         showing.add_done_callback(lambda _: driver.leave(1))  # the terminal has gone
-        driving = asyncio.create_task(driver.run())
-        self._force_exit = driving.cancel
+        self._driving = driving = asyncio.create_task(driver.run())
         try:
             await asyncio.wait([driving])
         finally:
@@ -95,7 +97,7 @@ class InlineView:
     async def read(self) -> str:
         if self._working_since and time.monotonic() - self._working_since > LONG_TURN_SECONDS:
             self.screen.display.bell()
-        self._working_since = None
+        self._working_since, self._was_cancelled = None, False
         self.screen.app.invalidate()
         while not self._queued:
             self._has_queued.clear()
@@ -150,22 +152,23 @@ class InlineView:
                 self.draft.prefill(self._queued.pop())
 
     def cancel(self) -> None:
-        if self.is_working or self.menu:
-            if self.is_working and not self._is_leaving:
-                self.escape()
-            else:
-                self.leave()
-        elif self.draft.buffer.text:
-            self.draft.take()  # the history has it, should that be a slip
-        elif self._is_leaving or self._last_hint == _ONCE_MORE:
+        """Ctrl-C. Pressed often enough it always gets out, even of work that does not stop."""
+        if self._is_leaving or self._last_hint == _ONCE_MORE:
             self.leave()
+        elif self.is_working and not self._was_cancelled:
+            self._was_cancelled = self.menu is None
+            self.escape()
+        elif self.menu and not self.is_working:
+            self.leave()
+        elif self.draft.buffer.text and not self.is_working:
+            self.draft.take()  # the history has it, should that be a slip
         else:
             self._hint = self._last_hint = _ONCE_MORE
 
     def leave(self) -> None:
-        if self._is_leaving:
-            self._force_exit()
-        self._is_leaving = True
+        if self._is_leaving and self._driving:
+            self._driving.cancel()
+        self._is_leaving, self._hint = True, "Finishing up. Ctrl-c leaves at once."
         self._driver.leave()
 
     def unfold(self) -> None:

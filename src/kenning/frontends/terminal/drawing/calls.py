@@ -1,6 +1,7 @@
 """Tool calls: live while they run, and a panel once they end."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from rich.text import Text
 
@@ -17,9 +18,9 @@ SHELL_ROWS = 200  # the user ran it in order to read it
 
 @dataclass
 class _Call:
-    name: str  # after those of the agents that it was delegated through
+    name: str  # after its agent's, if it was delegated
     subject: str
-    agent: str = ""  # that a `delegate` call starts
+    arguments: dict[str, Any] = field(default_factory=dict)
     output: str = ""
     approved_diffs: list[FileDiff] = field(default_factory=list)
 
@@ -34,22 +35,23 @@ class Calls:
         return next((call.name for call in reversed(self._running.values())), "")
 
     def start(self, event: ToolStarted) -> None:
-        parent = self._running.get(event.parent_call)
-        name = f"{parent.agent} › {event.name}" if parent else event.name
-        agent = str(event.arguments.get("agent") or name)
-        self._running[event.call_id] = _Call(name, event.summary, agent)
+        name = event.name
+        if parent := self._running.get(event.parent_call):
+            name = f"{parent.arguments.get('agent') or parent.name} › {name}"
+        self._running[event.call_id] = _Call(name, event.summary, event.arguments)
 
     def progress(self, event: ToolProgress) -> None:
         if call := self._running.get(event.call_id):
             call.output = (call.output + event.text)[-LIVE_CHARACTERS:]
 
-    def propose(self, request: ApprovalRequested) -> None:
-        """Leaves the panel open, for the answer and the result to follow."""
+    def propose(self, request: ApprovalRequested) -> int:
+        """Leaves the panel open for the answer and the result. Returns its height."""
         width = self._page.width
         call = self._running.get(request.call_id) or _Call(request.tool, request.summary)
         call.approved_diffs = request.diffs
-        rows = panels.body(panels.evidence(request, width - BORDER))
+        rows = panels.body(panels.evidence(request, width - BORDER, call.arguments))
         self._page.open_panel(("call", request.call_id), [*panels.top(call.name, "", width), *rows])
+        return len(rows)
 
     def finish(self, result: ToolResult) -> None:
         page, width = self._page, self._page.width

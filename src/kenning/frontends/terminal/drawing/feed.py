@@ -19,7 +19,6 @@ from kenning.protocol.words import counted
 if TYPE_CHECKING:
     from kenning.frontends.terminal.drawing.markdown import MarkdownStream
 
-MESSAGE_ROWS = 20  # of the user's own
 THOUGHT_ROWS = 2
 REPLAYED_TURNS = 20
 
@@ -57,11 +56,10 @@ class Feed:
     def say(self, text: str) -> None:
         """Shows a message of the user's."""
         self._end_reply()
-        whole = remarks.said(text, self._page.width)
-        if (rows := panels.folded(whole, MESSAGE_ROWS - 4, 4)) is not whole:
+        if (brief := remarks.abridged(text)) != text:
             self._page.fold(lambda width: remarks.said(text, width))
         self._replies += 1
-        self._page.add(f"message {self._replies}", rows)
+        self._page.add(f"message {self._replies}", remarks.said(brief, self._page.width))
 
     def show(self, event: events.Event) -> None:
         page, width = self._page, self._page.width
@@ -121,11 +119,10 @@ class Feed:
 
     def pose(self, question: events.Question) -> int:
         """Prints what a question is about, and returns how many rows that took."""
-        width = self._page.width
-        rows = panels.body(panels.evidence(question, width - panels.BORDER))
         if isinstance(question, events.ApprovalRequested):
-            self._calls.propose(question)
-        elif rows:
+            return self._calls.propose(question)
+        width = self._page.width
+        if rows := panels.body(panels.evidence(question, width - panels.BORDER, {})):
             self._page.open_panel(question.id, [*panels.top(question.topic, "", width), *rows])
         return len(rows)
 

@@ -1,5 +1,8 @@
 """The panel of a tool call. It has no right border, so it survives a resize and copies well."""
 
+import json
+from typing import Any
+
 from rich.text import Text
 
 from kenning.frontends.terminal.drawing.diffs import diff_rows
@@ -73,14 +76,28 @@ def folded(rows: list[Text], head: int, tail: int) -> list[Text]:
     return [*rows[:head], gap, *rows[len(rows) - tail :]]
 
 
-def evidence(question: Question, width: int) -> list[Text]:
+def evidence(question: Question, width: int, arguments: dict[str, Any]) -> list[Text]:
     """What a question is about: all of it, with nothing invisible."""
-    if isinstance(question, ApprovalRequested):
+    style = ""
+    if not isinstance(question, ApprovalRequested):
+        subject = question.detail
+    elif question.command:
+        subject, style = f"$ {question.command}", "bold"
+    elif question.diffs:
         paths = ", ".join(diff.path for diff in question.diffs)
-        subject = question.command or ("" if question.summary == paths else question.summary)
-        sign, style = ("$ ", "bold") if question.command else ("", "")
-    else:
-        subject, sign, style = question.detail, "", ""
-    lines = f"{sign}{subject}".split("\n") if subject else []
+        subject = "" if question.summary == paths else question.summary
+    else:  # a summary may be cut short
+        left_out = (
+            f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+            for name, value in arguments.items()
+            if not _is_in(question.summary, value)
+        )
+        subject = "\n".join([question.summary, *left_out])
+    lines = subject.split("\n") if subject else []
     rows = [Text(piece, style) for line in lines for piece in fold_words(exact(line), width)]
     return rows + diff_rows(question.diffs, width)
+
+
+def _is_in(summary: str, value: object) -> bool:
+    items = value if isinstance(value, list) else [value]
+    return all(item is None or (isinstance(item, str) and item in summary) for item in items)

@@ -13,12 +13,14 @@ from kenning.protocol.messages import PlanStep
 from kenning.protocol.words import counted, shorten
 
 RECALLED_ROWS = 3
+MESSAGE_LINES = 20
+MESSAGE_LINE_LENGTH = 2000
 _STEPS = {
     "done": ("✓ ", "green", "dim"),
     "active": ("▸ ", ACCENT, "bold"),
     "pending": ("○ ", "dim", ""),
 }
-_LEVELS = {"info": ("· ", "dim"), "warning": ("! ", "yellow"), "error": ("✗ ", "red")}
+_LEVELS = {"info": ("· ", "dim"), "warning": ("▲ ", "yellow"), "error": ("✗ ", "red")}
 
 
 def remark(text: str, width: int, level: str = "info") -> list[Text]:
@@ -31,6 +33,17 @@ def said(text: str, width: int) -> list[Text]:
     return hanging(Text("❯ ", f"bold {ACCENT}"), literal(text, "bold"), width)
 
 
+def abridged(message: str) -> str:
+    """Done before wrapping, which would be slow for a large paste."""
+    lines = message.split("\n")
+    if (hidden := len(lines) - MESSAGE_LINES) > 1:
+        lines[MESSAGE_LINES - 4 : -4] = [f"… {counted(hidden, 'more line')} (ctrl-o)"]
+    return "\n".join(
+        line if len(line) <= MESSAGE_LINE_LENGTH else f"{line[:MESSAGE_LINE_LENGTH]}… (ctrl-o)"
+        for line in lines
+    )
+
+
 def describe(event: events.Event, width: int) -> list[Text]:
     match event:
         case events.Notice():
@@ -38,7 +51,7 @@ def describe(event: events.Event, width: int) -> list[Text]:
         case events.TurnStarted() if event.attachments:
             return remark(f"Attached {', '.join(event.attachments)}", width)
         case events.Retrying():
-            text = f"{event.reason} Retrying in {event.delay:.3g} s (attempt {event.attempt})."
+            text = f"{event.reason.rstrip('.')}. Retrying in {event.delay:.3g} s (attempt {event.attempt})."
             return remark(text, width, "warning")
         case events.Compacted():
             sizes = f"{event.tokens_before:,} to {event.tokens_after:,} tokens"

@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.text import Text
 
 from kenning.agent.status import Status
+from kenning.config.agents import DEFAULT_AGENT
 from kenning.frontends.terminal.drawing.rows import ACCENT, clip, literal
 from kenning.protocol.events import Progress
 from kenning.protocol.version import VERSION
@@ -41,6 +42,7 @@ def status_line(status: Status, width: int) -> list[Text]:
     items = [
         Text(status.mode, f"bold {_MODE_STYLES[status.mode]}"),
         literal(model + effort, "dim") if model else Text("no model", "red"),
+        literal("" if status.agent == DEFAULT_AGENT else status.agent, "bold"),
         literal(status.branch, "dim"),
     ]
     if window := status.context_window:
@@ -54,7 +56,7 @@ def status_line(status: Status, width: int) -> list[Text]:
 
 def working(label: str, seconds: float, width: int) -> Text:
     frame = _SPINNER[int(time.monotonic() * 10) % len(_SPINNER)]
-    tail = Text(f" {duration(seconds)} · esc to interrupt", "dim")
+    tail = Text(f" ({duration(seconds)} · esc to interrupt)", "dim")
     return Text.assemble((f"{frame} ", ACCENT), clip(literal(label), width - len(tail) - 2), tail)
 
 
