@@ -6,13 +6,28 @@ from typing import TYPE_CHECKING
 from kenning.protocol.version import VERSION
 
 if TYPE_CHECKING:
+    from kenning.agent.attachments import Upload
     from kenning.agent.options import Options
     from kenning.agent.project import Project
     from kenning.agent.session import Session
-    from kenning.protocol import events
-    from kenning.protocol.errors import KenError
+    from kenning.protocol import effects, events
+    from kenning.protocol.errors import KenError, ToolError, UsageError
+    from kenning.tools.base import Tool
+    from kenning.tools.python import tool
 
-__all__ = ["KenError", "Options", "Project", "Session", "events"]
+__all__ = [
+    "KenError",
+    "Options",
+    "Project",
+    "Session",
+    "Tool",
+    "ToolError",
+    "Upload",
+    "UsageError",
+    "effects",
+    "events",
+    "tool",
+]
 __version__ = VERSION
 
 _HOMES = {
@@ -20,13 +35,19 @@ _HOMES = {
     "Options": "kenning.agent.options",
     "Project": "kenning.agent.project",
     "Session": "kenning.agent.session",
+    "Tool": "kenning.tools.base",
+    "ToolError": "kenning.protocol.errors",
+    "Upload": "kenning.agent.attachments",
+    "UsageError": "kenning.protocol.errors",
+    "tool": "kenning.tools.python",
 }
 
+if not TYPE_CHECKING:  # a type checker would take any name for one that exists
 
-def __getattr__(name: str) -> object:
-    # Imported on use, so that `ken --help` does not pay for the agent.
-    if name == "events":
-        return import_module("kenning.protocol.events")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'kenning' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    def __getattr__(name: str) -> object:
+        # Imported on use, so that `ken --help` does not pay for the agent.
+        if name in ("effects", "events"):
+            return import_module(f"kenning.protocol.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'kenning' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
