@@ -80,8 +80,8 @@ def cached_facts(provider: str, model: str) -> Facts | None:
 
 
 async def look_up_facts(provider: str, model: str) -> Facts:
-    # -I, or a file in the workspace could stand in for a module.
-    argv = [sys.executable, "-I", "-m", __name__, provider, model]
+    # -P, or a file in the workspace could stand in for a module.
+    argv = [sys.executable, "-P", "-m", __name__, provider, model]
     done = await asyncio.to_thread(
         subprocess.run, argv, stdin=subprocess.DEVNULL, capture_output=True, cwd="/"
     )

@@ -107,11 +107,11 @@ def _try_lock(descriptor: int) -> bool:
 
 def _spawn(launch: Launch, log: Path) -> "subprocess.Popen[bytes]":
     with log.open("wb") as output:
-        # -I, or a file in the workspace could stand in for a module.
+        # -P, or a file in the workspace could stand in for a module.
         process = subprocess.Popen(
             [
                 sys.executable,
-                "-I",
+                "-P",
                 "-m",
                 "kenning.models.local.server",
                 msgspec.json.encode(launch),

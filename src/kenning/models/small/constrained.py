@@ -5,6 +5,7 @@ way, so that each request still extends the one before.
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ _RULES = """Reply with one JSON object and nothing else.
 To use a tool: {"name": TOOL, "arguments": {...}}. Its result comes in the next message.
 When the work is done, or no tool is needed: {"answer": "your words to the user"}
 Tools:"""
+_FILE_NAME = re.compile(r"(?<![\w./~-])[\w./~-]{0,200}\w\.[A-Za-z]\w{0,7}\b")
 
 
 def _write(path: str, content: str) -> tuple[str, dict[str, Any], str]:
@@ -85,18 +87,18 @@ class Constrained:
         )
 
     def _options(self, request: Request) -> list[dict[str, Any]]:
-        calls = [
-            _exactly(
-                {"name": {"const": tool.name}, "arguments": _closed(plain_schema(tool.parameters))}
-            )
-            for tool in request.tools
-        ]
+        asked = request.messages[-1].typed.strip() if self._is_tiny else ""
+        named = sorted(set(_FILE_NAME.findall(asked)))  # or it takes a path from an example
+        shapes = {
+            tool.name: _closed(plain_schema(tool.parameters), named) for tool in request.tools
+        }
+        calls = [_exactly({"name": {"const": name}, "arguments": shapes[name]}) for name in shapes]
         answer = _exactly({"answer": {"type": "string"}})
         made = [(call.name, call.arguments) for call in _calls_of_this_turn(request.messages)]
         if len(made) > 1 and made[-1] == made[-2]:
             return [answer]  # at temperature 0 it would repeat itself for ever
         # Or a tiny model claims to have done what it has not.
-        must_act = self._is_tiny and request.messages[-1].typed.strip()
+        must_act = len(asked.split()) > 1 and not asked.endswith(("?", "？"))
         return calls if must_act else [*calls, answer]
 
     def _describe(self, tool: ToolSpec) -> str:
@@ -128,6 +130,8 @@ def _calls_of_this_turn(messages: Sequence[Message]) -> list[ToolCall]:
 
 
 def _examples(tools: list[ToolSpec]) -> Iterator[Message]:
+    yield _said("user", "Hello")
+    yield _said("assistant", _json({"answer": "Hello! What shall we work on?"}))
     for asked, (name, arguments, result), answer in _EXAMPLES:
         if any(tool.name == name for tool in tools):
             yield _said("user", asked)
@@ -161,14 +165,18 @@ def _exactly(properties: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _closed(schema: dict[str, Any]) -> dict[str, Any]:
-    """With no room for an invented argument, nor for an empty list."""
-    closed = {key: value for key, value in schema.items() if key != "description"}
+def _closed(schema: dict[str, Any], paths: list[str], key: str = "") -> dict[str, Any]:
+    """With no room for an invented argument, an empty list, or a path other than `paths`."""
+    closed = {name: value for name, value in schema.items() if name != "description"}
+    if paths and key in ("path", "paths") and schema.get("type") == "string":
+        closed["enum"] = paths
     if "properties" in schema:
-        closed["properties"] = {name: _closed(item) for name, item in schema["properties"].items()}
+        closed["properties"] = {
+            name: _closed(item, paths, name) for name, item in schema["properties"].items()
+        }
         closed["additionalProperties"] = False
     if "items" in schema:
-        closed |= {"items": _closed(schema["items"]), "minItems": 1}
+        closed |= {"items": _closed(schema["items"], paths, key), "minItems": 1}
     return closed
 
 

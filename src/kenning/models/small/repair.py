@@ -111,17 +111,30 @@ class _Mender:
         given = _renamed(given, properties, required if is_open else properties)
         unknown = {key: value for key, value in given.items() if key not in properties}
         absent = [key for key in required if key not in given]
-        items = properties.get(absent[0], {}).get("items") if len(absent) == 1 else None
-        if unknown and isinstance(items, dict) and (inner := _required(items)):
-            item = self._object(unknown, items)  # {path, content} for {files: [{path, content}]}
-            if all(key in item for key in inner):
-                given = {k: v for k, v in given.items() if k in properties} | {absent[0]: [item]}
+        if unknown and len(required) == 1 and (absent or not is_open):
+            given = self._folded(given, unknown, required[0], properties)
         return {
             key: self._value(value, properties.get(key))
             for key, value in given.items()
             if not (key in _REMARKS and key not in properties and not is_open)
             if not (value is None and key not in required and _refuses_null(properties.get(key)))
         }
+
+    def _folded(
+        self, given: dict[str, Any], loose: dict[str, Any], name: str, properties: Schema
+    ) -> dict[str, Any]:
+        """{path, content} as {files: [{path, content}]}, and one path beside several edits."""
+        shape, items = properties.get(name, {}).get("items"), given.get(name, [{}])
+        if not (isinstance(shape, dict) and _required(shape) and isinstance(items, list)):
+            return given
+        if not all(isinstance(item, dict) and not set(item) & set(loose) for item in items):
+            return given
+        folded = [self._object(loose | item, shape) for item in items]
+        if not all(
+            set(_required(shape)) <= set(item) <= set(_properties(shape)) for item in folded
+        ):
+            return given
+        return {key: value for key, value in given.items() if key in properties} | {name: folded}
 
 
 def _renamed(given: dict[str, Any], properties: Schema, wanted: Collection[str]) -> dict[str, Any]:

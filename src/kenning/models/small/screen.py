@@ -11,7 +11,7 @@ from kenning.models.dialects.base import Delta
 from kenning.models.request import Request
 from kenning.models.small import loose_json
 from kenning.models.small.call_forms import OPENERS
-from kenning.models.small.text_calls import in_fence, recover_calls
+from kenning.models.small.text_calls import FENCED, in_fence, recover_calls
 from kenning.protocol.events import ReasoningDelta, TextDelta
 from kenning.protocol.messages import Message, Part, Reasoning, Text, ToolCall
 
@@ -50,6 +50,8 @@ class Screen:
         calls: list[ToolCall] = []
         if self._constrained:
             text = _answer_in(text)
+        elif self._request.schema and (fenced := FENCED.fullmatch(text)):
+            text = fenced[1].strip()
         if self._request.tools and not reply.calls:
             names = [tool.name for tool in self._request.tools]
             is_cut = reply.stop == "length"

@@ -10,7 +10,7 @@ from kenning.protocol.messages import Message, ToolCall
 
 OPENER = re.compile("|".join(map(re.escape, OPENERS)))
 MAX_OPENERS = 20  # tried in one reply
-_FENCED = re.compile(r"\s*```(?:json|tool_call|tool_code)?\s*([\[{].*)```\s*", re.DOTALL)
+FENCED = re.compile(r"\s*```(?:json|tool_call|tool_code)?\s*([\[{].*)```\s*", re.DOTALL)
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
 _SHOWS = re.compile(
     r"(?i)\b(?:examples?|e\.g\.|for instance|such as|looks? like|syntax|would|could|might|never"
@@ -40,7 +40,7 @@ def in_fence(before: str) -> bool:
 
 
 def _candidates(text: str) -> Iterator[tuple[int, str]]:
-    if fenced := _FENCED.fullmatch(text):
+    if fenced := FENCED.fullmatch(text):
         yield 0, fenced[1]
     elif text.lstrip().startswith(("{", "[")):
         yield 0, text
