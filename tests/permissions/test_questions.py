@@ -7,6 +7,7 @@ import pytest
 from kenning.agent.options import Options
 from kenning.agent.session import Session
 from kenning.protocol.effects import Confirm, Write
+from kenning.protocol.errors import RefusedError
 from kenning.protocol.events import ApprovalRequested
 from tests.support.scripted import Reply, call, say
 
@@ -106,7 +107,7 @@ async def test_a_delegated_session_follows_its_parents_mode(ken):
         effects = [Write(ken.workspace / "a")]
         await child.gatekeeper.authorize("1", "tool", "", effects)
         parent.set_mode("plan")
-        with pytest.raises(Exception, match="plan mode"):
+        with pytest.raises(RefusedError, match="plan mode"):
             await child.gatekeeper.authorize("2", "tool", "", effects)
         await child.close()
 
@@ -128,6 +129,11 @@ def test_rules_from_the_chat_and_from_settings(ken):
     assert "config.json" in ken("permissions", "remove", "read(hr/**)", status=2).stderr
     ken("/permissions remove command(git push *)")
     assert "git push" not in json.dumps(ken.json("permissions", "list"))
+
+
+def test_a_malformed_rule_is_reported_with_its_file(ken):
+    ken.write({".agents/config.json": {"permissions": {"deny": ["Bash(rm *)"]}}})
+    assert "config.json: permissions.deny: 'Bash(rm *)'" in ken("go", status=2).stderr
 
 
 def test_a_command_of_the_model_cannot_widen_rights(ken):

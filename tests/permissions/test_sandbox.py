@@ -186,6 +186,12 @@ def test_git_cannot_be_planted_on_the_path(ken):
     assert names(ken.workspace / ".venv/bin") == ["activate"]
 
 
+def test_a_link_does_not_widen_a_writable_path(ken):
+    ken.write_home({".agents/config.json": {"sandbox": {"writable": [f"{ken.workspace}/out"]}}})
+    run(ken, "ln -s ~ out", "touch out/escaped")
+    assert not (ken.home / "escaped").exists()
+
+
 def test_where_no_sandbox_works_commands_ask(ken):
     ken.write_home({"bin/bwrap": "#!/bin/sh\necho 'no namespaces' >&2; exit 1\n"})
     (ken.home / "bin/bwrap").chmod(0o755)

@@ -26,7 +26,9 @@ _RUNTIME_SECRETS = (Path("/run/user"), Path("/run/secrets"), Path("/run/credenti
 def writable_folders(places: Places) -> list[Path]:
     levels = places.settings.levels
     added = [level.path(written) for level in levels for written in level.config.sandbox.writable]
-    return [*places.folders, *resolved(added)]
+    # One that lies in the workspace adds nothing, and a command could turn it into a link.
+    outside = [path for path in added if not inside(os.path.normpath(path), places.folders)]
+    return [*places.folders, *resolved(outside)]
 
 
 def sandbox_policy(book: Rulebook, env: Mapping[str, str]) -> Policy:
@@ -37,8 +39,8 @@ def sandbox_policy(book: Rulebook, env: Mapping[str, str]) -> Policy:
     frozen = [p for rule in book.restrictions("edit") for p in _covered(rule, places.root)]
     private = [*places.credentials, *places.private, *places.linked_secrets, *_RUNTIME_SECRETS]
     hidden = _outermost([path for path in [*private, *secrets, *unreadable] if _exists(path)])
-    on_path = [Path(folder) for folder in env.get("PATH", "").split(os.pathsep)]
-    programs = [one / name for one in on_path if inside(one, writable) for name in _OUR_PROGRAMS]
+    on_path = [one for one in env.get("PATH", "").split(os.pathsep) if inside(one, writable)]
+    programs = [Path(folder, name) for folder in on_path for name in _OUR_PROGRAMS]
     kept = [*places.configuration, *nested, *frozen, *private, *programs]
     # Whatever is not in a writable folder is read-only already.
     kept = [p for p in kept if inside(p, writable) and not inside(p, hidden) and not p.is_symlink()]
@@ -49,8 +51,10 @@ def sandbox_policy(book: Rulebook, env: Mapping[str, str]) -> Policy:
             "files here make more. The user can write rules that name folders, not single files."
         )
     missing = [path for path in kept if not _exists(path) and path.parent.is_dir()]
-    parents = {parent for path in [*kept, *hidden] for parent in path.parents}
-    by_rule = {parent for path in [*frozen, *unreadable, *private] for parent in path.parents}
+    by_path = (
+        path for path in [*frozen, *unreadable, *private, *programs] if inside(path, writable)
+    )
+    parents = {parent for path in by_path for parent in path.parents}
     return Policy(
         root=places.root,
         cache=cache_folder("sandbox", sha256(os.fsencode(places.root)).hexdigest()[:16]).resolve(),
@@ -62,12 +66,16 @@ def sandbox_policy(book: Rulebook, env: Mapping[str, str]) -> Policy:
             *(p for p in _needed(places, env) if not inside(p, writable)),
         ],
         reserved={path: path not in programs and _would_be_folder(path) for path in missing},
-        pinned=[path for path in parents & by_rule if inside(path, writable) and path.is_dir()],
+        pinned=[path for path in parents if _can_be_renamed(path, writable, [*kept, *hidden])],
     )
 
 
 def _would_be_folder(path: Path) -> bool:
     return PROTECTED.get(path.name, not path.suffix)
+
+
+def _can_be_renamed(folder: Path, writable: list[Path], protected: list[Path]) -> bool:
+    return bool(inside(folder, writable)) and not inside(folder, protected) and folder.is_dir()
 
 
 def _exists(path: Path) -> bool:
@@ -117,5 +125,5 @@ def _needed(places: Places, env: Mapping[str, str]) -> list[Path]:
     pointer = places.root / ".git"
     if os.path.isfile(pointer):
         folders.append(pointer.read_text(errors="replace").partition(":")[2].strip())
-    temporary = resolved(Path(folder) for folder in folders if folder.startswith("/tmp/"))
-    return [Path(*path.parts[:3]) for path in temporary if inside(path.parent, [Path("/tmp")])]
+    tops = {folder.split("/")[2] for folder in folders if folder.startswith("/tmp/")}
+    return [Path("/tmp", top) for top in sorted(tops - {"", ".", ".."})]

@@ -19,7 +19,7 @@ def resolved(paths: Iterable[Path]) -> list[Path]:
     return [Path(os.path.realpath(path)) for path in paths]
 
 
-def inside(path: Path, folders: Iterable[Path]) -> Path | None:
+def inside(path: Path | str, folders: Iterable[Path]) -> Path | None:
     """The first of the folders that is the path or holds it."""
     text = f"{path}/"
     return next((one for one in folders if text.startswith(f"{str(one).rstrip('/')}/")), None)
@@ -41,8 +41,8 @@ class Places:
     @cached_property
     def private(self) -> list[Path]:
         """Kenning's own data."""
-        database = [Path(f"{self.settings.db_path}{end}") for end in ("", "-wal", "-shm")]
-        return resolved([data_folder(), cache_folder(), *database])
+        *folders, database = resolved([data_folder(), cache_folder(), self.settings.db_path])
+        return [*folders, *(Path(f"{database}{end}") for end in ("", "-wal", "-shm"))]
 
     @cached_property
     def credentials(self) -> list[Path]:

@@ -23,7 +23,8 @@ _LOOKS = (
     "--quiet --exit-code --left-right --relative-date"
 )
 _SELECTS = (
-    "-0123456789 -bwiRmEF -nSG= -MC? --find-renames? --max-count= --skip= --since= --until= --after= --before= --author= "
+    "-0123456789 -bwiRmEF -nSG= -MC? --find-renames? "
+    "--max-count= --skip= --since= --until= --after= --before= --author= "
     "--committer= --grep= --all --branches? --tags? --remotes? --merges --no-merges --reverse "
     "--first-parent --follow --cached --staged --merge-base --diff-filter= --no-renames --topo-order "
     "--date-order --ancestry-path --ignore-all-space --ignore-space-change --ignore-blank-lines "

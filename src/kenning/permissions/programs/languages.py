@@ -19,7 +19,7 @@ _SED_SUBSTITUTIONS = "|".join(
     rf"[sy]{d}{_sed_regex(d)}{d}(?:\\.|[^\\\n{d}])*+{d}[gpiI0-9]*"
     for d in map(re.escape, "/|#,@:!")
 )
-_SED_SCRIPT = re.compile(
+_SED_SCRIPT = (
     rf"(?:[\s;}}]*+(?:{_SED_ADDRESS}(?: *, *{_SED_ADDRESS})?)? *!? *"
     rf"(?:\{{|(?:[pPdDnNgGhHxlqQ=]|{_SED_SUBSTITUTIONS}) *(?=[;}}\n]|\Z)))*+[\s;}}]*"
 )
@@ -44,7 +44,7 @@ def sed(command: Command, _: Env) -> Proof:
         scripts, files = files[:1], files[1:]
     elif parse_options(command.words[1:], spec, up_front=True).operands != files:
         raise UnprovenError("has options after its files")  # BSD would take a file as the script
-    if not all(map(_SED_SCRIPT.fullmatch, scripts)):
+    if not all(re.fullmatch(_SED_SCRIPT, script) for script in scripts):
         raise UnprovenError("has a script that may write or run something")
     return Proof(command.reads(files))
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from kenning.store.folders import data_folder
 
-_MARK_NS = 1_000_000_000  # as its modification time, tells a stand-in from the user's empty folder
+_MARK_NS = 1_234_568 * 10**9  # this modification time tells a stand-in from the user's own folder
 # Waits on a pipe that only we hold, and sweeps if that closes without a word, as on kill -9.
 _JANITOR = 'read -r _ || exec "$@"'
 
