@@ -133,7 +133,7 @@ def test_rules_from_the_chat_and_from_settings(ken):
 
 def test_a_malformed_rule_is_reported_with_its_file(ken):
     ken.write({".agents/config.json": {"permissions": {"deny": ["Bash(rm *)"]}}})
-    assert "config.json: permissions.deny: 'Bash(rm *)'" in ken("go", status=2).stderr
+    assert "config.json, line 4: 'Bash(rm *)'" in ken("go", status=2).stderr
 
 
 def test_a_command_of_the_model_cannot_widen_rights(ken):

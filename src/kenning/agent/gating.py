@@ -16,7 +16,7 @@ from kenning.permissions.gate import Gate, Guard, Verdict
 from kenning.permissions.path_patterns import is_unanchored
 from kenning.permissions.places import Places
 from kenning.permissions.rules import Rule, parse_rule
-from kenning.permissions.saved import add_rule, rules_by_decision, saved_rules
+from kenning.permissions.saved import add_rule, saved_rules
 from kenning.protocol.effects import Effect, Read, Run, stricter
 from kenning.protocol.errors import RefusedError, ToolError, UsageError
 from kenning.protocol.events import Answer, ApprovalRequested, Choice, Notice
@@ -50,16 +50,15 @@ class Gatekeeper:
     def build_gate(self) -> Gate:
         """Called at each turn, and whenever the mode or the agent changes."""
         session, project = self._session, self._session.project
-        saved = saved_rules(project.root)
-        rules = rules_by_decision(project.settings, saved)
+        given, saved = project.settings.config.permissions, saved_rules(project.root)
         self._built_from = session.mode, self._shared.all_edits, saved
         added = [existing_folder(folder) for folder in session.options.add_dirs]
         return Gate(
             Places(project.root, added, output_folder(session.id), project.settings),
             session.mode,
-            [*rules["allow"], *map(parse_rule, session.options.allow)],
-            rules["ask"],
-            rules["deny"],
+            _parsed([*given.allow, *saved.allow, *session.options.allow]),
+            _parsed([*given.ask, *saved.ask]),
+            _parsed([*given.deny, *saved.deny]),
             self._guards,
             lambda: session.context.env,
             self._shared.all_edits,
@@ -176,6 +175,10 @@ class Gatekeeper:
         if answer.choice in ("no", "never"):
             extent = "this call" if answer.choice == "no" else "this call, now and in future"
             raise RefusedError(f"The user refused {extent}. {answer.reason}".strip())
+
+
+def _parsed(texts: Sequence[str]) -> list[Rule]:
+    return [parse_rule(text) for text in texts]
 
 
 def _savable(verdict: Verdict) -> list[Rule]:

@@ -29,24 +29,10 @@ class ListedRule(Struct, frozen=True):
 
 def list_rules(root: Path, settings: Settings) -> list[ListedRule]:
     """Every rule in force, apart from a run's --allow flags and the guards in memory."""
-    return _listed(settings, saved_rules(root))
-
-
-def rules_by_decision(settings: Settings, saved: Permissions) -> dict[Decision, list[Rule]]:
-    rules: dict[Decision, list[Rule]] = {decision: [] for decision in DECISIONS}
-    for listed in _listed(settings, saved):
-        try:
-            rules[listed.decision].append(parse_rule(listed.rule))
-        except UsageError as error:
-            raise UsageError(f"{listed.source}: permissions.{listed.decision}: {error}") from error
-    return rules
-
-
-def _listed(settings: Settings, saved: Permissions) -> list[ListedRule]:
     sources = [(str(level.config_path), level.config.permissions) for level in settings.levels]
     return [
         ListedRule(decision, text, source)
-        for source, permissions in [*sources, (SAVED, saved)]
+        for source, permissions in [*sources, (SAVED, saved_rules(root))]
         for decision in DECISIONS
         for text in getattr(permissions, decision)
     ]
