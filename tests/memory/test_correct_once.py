@@ -3,6 +3,7 @@
 import json
 
 from tests.memory.helpers import extracts
+from tests.support.ken import needs_program
 from tests.support.scripted import Reply, call, say
 
 FREE = ("--mode", "unrestricted")
@@ -96,3 +97,14 @@ def test_a_store_that_fits_is_sent_whole_without_the_search_libraries(ken, model
     assert model.requests[-1].text.count("is deployed with flag") == 30
     assert "kenning.memory.recall" in done.stderr
     assert not any(f" {name}\n" in done.stderr for name in ("numpy", "onnxruntime", "tokenizers"))
+
+
+def test_a_guarded_path_is_read_only_in_the_sandbox(ken):
+    needs_program("bwrap")
+    ken.write({"generated/api.py": "old\n"})
+    ken("memory", "add", "Never touch generated code", "--forbid", "edit(generated/**)")
+    script = "open('ok', 'w'); open('gener' + 'ated/api.py', 'w')"
+
+    ken.calls(("command", {"command": f'python -c "{script}"'}), flags=("--mode", "auto"))
+
+    assert (ken.workspace / "ok").exists() and ken.read("generated/api.py") == b"old\n"

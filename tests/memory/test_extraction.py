@@ -162,3 +162,14 @@ async def test_zero_turns_it_off(ken, model, knowledge):
         await send(session, "Always use pnpm")
 
     assert not model.side_requests and not queue.waiting(knowledge.place)
+
+
+async def test_a_declined_guard_is_not_proposed_again(ken, model, knowledge):
+    item = {"text": "Never use npm", "quote": "Never use npm", "forbid": "command(npm *)"}
+    model.script(call("knowledge", action="add", **item))
+    extracts(model, item)
+    async with session_in(ken, can_ask=True) as session:
+        await send(session, "Never use npm", answers=["no"])
+        await settled(knowledge)
+
+    assert texts(knowledge) == ["Never use npm"] and knowledge.review_queue().items == []

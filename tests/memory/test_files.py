@@ -160,3 +160,17 @@ def test_blocks_never_overlap(text):
         line for block in markdown.parse(text.splitlines(True)) for line in (block.first, block.end)
     ]
     assert edges == sorted(edges)
+
+
+def test_sharing_keeps_a_teammates_item_that_has_the_same_id(ken, knowledge):
+    add(knowledge, "Mine", id="1")
+    ken.write({FILE: "- Theirs <!-- id=1 -->\n"})
+    knowledge.share("1")
+    assert texts(knowledge) == ["Mine", "Theirs"] and knowledge.get("1").stated
+
+
+def test_an_item_is_not_shared_into_an_open_comment(ken, knowledge):
+    ken.write({FILE: "<!-- never closed\n"})
+    with pytest.raises(UsageError, match="Close that first"):
+        knowledge.share(add(knowledge, "Mine").id)
+    assert texts(knowledge) == ["Mine"]

@@ -42,7 +42,10 @@ async def test_one_key_turns_a_correction_into_a_guard(ken, model, knowledge):
 
     saved, refused = model.requests[-1].results
     assert f"Enforced: {NPM}" in saved and "No, use pnpm, never npm" in refused
-    assert only(events.Learned, seen)[0].stated and knowledge.page().items[0].tags == ["tooling"]
+    assert only(events.Learned, seen)[0].stated and knowledge.page().items[0].tags == [
+        "correction",
+        "tooling",
+    ]
     assert "The user has stated" not in model.requests[-1].text  # it knows from its own call
 
 
@@ -149,3 +152,14 @@ async def test_nor_is_a_delegated_task(ken, model, knowledge):
 async def test_a_bad_call_says_what_to_mend(ken, knowledge, arguments, error):
     result = await use(ken, "go", **arguments)
     assert result.is_error and error in result.text and texts(knowledge) == []
+
+
+async def test_nor_is_the_prompt_of_a_run_that_a_command_started(
+    ken, model, knowledge, monkeypatch
+):
+    monkeypatch.setenv("KEN_SESSION", "outer")
+    model.script(call("knowledge", action="add", text="Always use yarn", quote="Always use yarn"))
+    async with session_in(ken, mode="plan") as session:
+        await send(session, "Always use yarn")
+    assert not knowledge.page().items[0].stated and knowledge.unsorted() == []
+    assert not model.side_requests

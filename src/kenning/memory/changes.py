@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from kenning.memory import files, retractions, rows
 from kenning.memory.checking import check_owner, checked, confined
 from kenning.memory.identity import record_first_commit
-from kenning.memory.items import Added, Item, LinkType, Origin
+from kenning.memory.items import EVERYWHERE, Added, Item, LinkType, Origin
 from kenning.memory.neighbours import history_of
 from kenning.memory.place import SHARED_FILE
 from kenning.memory.view import View
@@ -40,22 +40,28 @@ def add(view: View, draft: Item, replaces: str = "", *, only_propose: bool = Fal
 
 def _covers(view: View, known: Item, new: Item) -> bool:
     """Whether all who would see the new item see the known one, or will once they are merged."""
-    return (
-        known.active
-        and known.about == new.about
-        and known.agent in ("", new.agent)
-        and known.session in ("", new.session)
-        and (known.scope == new.scope or not known.file or not rows.project_of(view.place, known))
-    )
+    if not known.active or known.about != new.about:
+        return False
+    if (known.scope, known.agent, known.session) == (new.scope, new.agent, new.session):
+        return True
+    if known.agent or known.session:
+        return False
+    if new.agent or new.session:  # a statement for a few must not confirm what all would see
+        return (
+            known.stated
+            and not new.guards
+            and rows.project_of(view.place, known) in ("", rows.project_of(view.place, new))
+        )
+    return not known.file or not rows.project_of(view.place, known)
 
 
 def merge(view: View, known: Item, new: Item) -> Item:
-    """An observation adds nothing to what is stated. A statement confirms what was observed."""
+    """An observation can only propose to what is stated. A statement confirms what was observed."""
     if known.stated and not new.stated:
-        return known
-    widens = (
-        new.stated and not rows.project_of(view.place, new) and not new.agent and not known.file
-    )
+        new = replace(
+            known, proposed_guards=new.proposed_guards, created_at=known.updated_at, stated=False
+        )
+    widens = new.stated and new.scope in EVERYWHERE and known.scope == "project"
     guards = list(dict.fromkeys([*known.guards, *new.guards]))
     proposed = dict.fromkeys([*known.proposed_guards, *new.proposed_guards])
     merged = replace(
@@ -137,6 +143,8 @@ def confirm(view: View, item: Item) -> Item:
         old = view.find(item.would_replace) if item.would_replace else None
         guards = list(dict.fromkeys([*item.guards, *item.proposed_guards]))
         agreed = replace(item, stated=True, guards=guards, proposed_guards=[], would_replace="")
+        if item.outdated and not item.file:  # the user has just said that it holds
+            agreed = replace(agreed, about_digest=view.place.fingerprint(item.about))
         item = save(view, item, agreed, stated=True)
         if old and old.active:
             supersede(view, item, old)
@@ -145,6 +153,8 @@ def confirm(view: View, item: Item) -> Item:
 
 def decline(view: View, item: Item) -> Item:
     with rows.changing(view.place):
+        for rule in item.proposed_guards:
+            retractions.record_declined(view.place, rule)
         return save(view, item, replace(item, proposed_guards=[], would_replace=""))
 
 

@@ -29,7 +29,9 @@ class SecretError(UsageError):
 
 
 def checked(place: Place, item: Item, secrets: Collection[str]) -> Item:
-    text = valid_unicode(item.text).replace("\r\n", "\n").replace("\0", "").strip()
+    text = (
+        valid_unicode(item.text).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip()
+    )
     if not text:
         raise UsageError("An item needs some text.")
     if len(text) > MAX_TEXT_CHARACTERS:

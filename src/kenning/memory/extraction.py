@@ -144,16 +144,11 @@ def _as_item(view: View, proposal: Proposed, said: list[Said]) -> Item:
     return Item(
         text=text,
         scope="user" if proposal.scope in ("user", "universal") else "project",
-        tags=[*proposal.tags, *_pinning_tag(proposal.tags, found.words if found else "")],
+        tags=proposal.tags,
         guards=[proposal.forbid] if _is_rule(proposal.forbid) else [],
         about=proposal.about if _is_path(view.place, proposal.about) else "",
         origin=Origin("extraction", source.session, source.message, proposal.quote),
     )
-
-
-def _pinning_tag(tags: list[str], words: str) -> list[str]:
-    """A correction must reach the next conversation, whichever tags the model chose."""
-    return ["correction"] if "preference" not in tags and cues.is_lasting(words) else []
 
 
 def _is_rule(text: str) -> bool:

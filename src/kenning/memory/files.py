@@ -1,14 +1,13 @@
-"""Keeps the database in step with the Markdown files, which are the truth about their items."""
+"""Reads and writes the Markdown files, which are the truth about their items."""
 
 import os
 import re
 import time
 from collections.abc import Iterator
 
-import msgspec
 from msgspec.structs import replace
 
-from kenning.config.files import broken, is_file_within, read_text
+from kenning.config.files import MAX_FILE_BYTES, broken, read_text
 from kenning.memory import markdown, retractions, rows
 from kenning.memory.checking import checked
 from kenning.memory.items import Item, Origin
@@ -23,29 +22,12 @@ _HEADER = "# Knowledge\n\n"
 _MERGING = "knowledge.md merge=union\nmemory.md merge=union\n"
 
 
-def sync(place: Place) -> list[str]:
-    """Indexes the files that have changed. Returns what is wrong in any of them."""
-    known = {
-        file: (stamp, problems)
-        for file, stamp, problems in place.db.execute(
-            "SELECT file, stamp, problems FROM knowledge_files WHERE project IN ('', ?)",
-            (place.project,),
-        )
-    }
-    found: list[str] = []
-    for file in place.files.values():
-        stamp, problems = known.get(file.key, ("", "[]"))
-        is_current = stamp == _stamp(place, file)
-        found += msgspec.json.decode(problems) if is_current else _index(place, file)
-    return found
-
-
 def write_item(place: Place, name: str, item_id: str, item: Item | None) -> None:
     """Replaces, appends or removes one item, and leaves every other byte of the file alone."""
     file = place.files[name]
     path = file.path.resolve()
-    if file.project and not path.is_relative_to(place.root):
-        raise UsageError(f"{name} is a link to a place outside the workspace. Make it a file.")
+    if not place.may_use(file):
+        raise UsageError(f"{name} links outside the workspace, or to no Markdown. Make it a file.")
     is_new = not path.exists()
     if not is_new:
         read_text(path)  # refuses a file that is too large, or not text
@@ -54,29 +36,31 @@ def write_item(place: Place, name: str, item_id: str, item: Item | None) -> None
     lines = _lines(content.removeprefix(mark))
     ending = "\r\n" if "\r\n" in content else "\n"
     written = [markdown.render(item).replace("\n", ending)] if item else []
-    current = View(place).find(item_id)
-    for block_id, block in _identified(markdown.parse(lines)):
-        if block_id == item_id or (current and current.file and block.text == current.text):
-            lines[block.first : block.end] = written
-            break
+    if block := _block_of(markdown.parse(lines), View(place).require(item_id), name):
+        lines[block.first : block.end] = written
     else:
         lines += [ending] * bool(lines and not lines[-1].endswith(("\n", "\r"))) + written
-    contents = {path: (mark + "".join(lines)).encode()}
+    content = "".join(lines)
+    if item and item.text not in (block.text for block in markdown.parse(_lines(content))):
+        raise UsageError(f"{name} ends inside a comment or a code block. Close that first.")
+    contents = {path: (mark + content).encode()}
+    if len(contents[path]) > MAX_FILE_BYTES:
+        raise UsageError(f"{name} would pass its limit of {MAX_FILE_BYTES:,} bytes. Shorten it.")
     attributes = place.root / ".agents" / ".gitattributes"
     if file.project and item and not os.path.lexists(attributes):
         contents[attributes] = _MERGING.encode()
     write_all(contents)
 
 
+def _block_of(blocks: list[markdown.Block], item: Item, name: str) -> markdown.Block | None:
+    """An id alone proves nothing: a teammate's item may have the same."""
+    alike = [block for block in blocks if block.text == item.text]
+    own = (block for block in alike if block.value("id") == item.id)
+    return next(own, None) or (alike[0] if alike and item.file == name else None)
+
+
 def _lines(text: str) -> list[str]:
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
-
-
-def _stamp(place: Place, file: KnowledgeFile) -> str:
-    if not is_file_within(file.path, place.root if file.project else None):
-        return ""
-    status = file.path.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _identified(blocks: list[markdown.Block]) -> Iterator[tuple[str, markdown.Block]]:
@@ -93,10 +77,10 @@ def _identified(blocks: list[markdown.Block]) -> Iterator[tuple[str, markdown.Bl
             yield free[0], block
 
 
-def _index(place: Place, file: KnowledgeFile) -> list[str]:
+def index_file(place: Place, file: KnowledgeFile) -> list[str]:
     problems: list[str] = []
     with rows.changing(place):
-        stamp = _stamp(place, file)
+        stamp = place.stamp(file)
         try:
             _store(place, file, _read(place, file, problems) if stamp else [])
         except UsageError as error:  # what it held stays in force until it can be read again
@@ -140,13 +124,12 @@ def _store(place: Place, file: KnowledgeFile, items: list[Item]) -> None:
         item.id: item
         for item in view.select(f"active AND {CONFINED} AND file = :file", file=file.key)
     }
-    by_text = {item.text: item for item in old.values()}
-    written_ids = {item.id for item in items}
-    keys: dict[str, int] = {}
-    for item in items:
-        twin = by_text.get(item.text)
-        before = old.pop(twin.id if twin and twin.id not in written_ids else item.id, None)
-        keys[item.id] = _store_one(place, before, item)
+    by_text = {item.text: item.id for item in old.values()}
+    unchanged = {item.id: old.pop(by_text.get(item.text, ""), None) for item in items}
+    keys = {
+        item.id: _store_one(place, unchanged[item.id] or old.pop(item.id, None), item)
+        for item in items
+    }
     for item in old.values():
         retractions.record(place, item)
     rows.delete(place, [item.key for item in old.values()])

@@ -53,15 +53,16 @@ def identify(db: sqlite3.Connection, root: Path) -> Identity:
     return Identity(home.project + valid_unicode(inside), worktree, home.id)
 
 
+def lacks_first_commit(db: sqlite3.Connection, identity: Identity, root: Path) -> bool:
+    sql = "SELECT 1 FROM project_homes WHERE id = ? AND coalesce(first_commit, '') = ''"
+    return bool(db.execute(sql, (identity.home,)).fetchone() and git_root(root))
+
+
 def record_first_commit(db: sqlite3.Connection, identity: Identity, root: Path) -> None:
     """Apart from `identify`, because git takes a while to walk a long history."""
-    unknown = "id = ? AND coalesce(first_commit, '') = ''"
-    wanted = db.execute(f"SELECT 1 FROM project_homes WHERE {unknown}", (identity.home,)).fetchone()
-    if wanted and git_root(root):
-        db.execute(
-            f"UPDATE project_homes SET first_commit = ? WHERE {unknown}",
-            (_first_commit(root), identity.home),
-        )
+    if lacks_first_commit(db, identity, root):
+        sql = "UPDATE project_homes SET first_commit = ? WHERE id = ?"
+        db.execute(sql, (_first_commit(root), identity.home))
 
 
 def _known(db: sqlite3.Connection, birth: str, path: str, born: int) -> _Home | None:

@@ -1,8 +1,8 @@
 """The types of the knowledge graph."""
 
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Scope = Literal["universal", "user", "project", "agent", "session"]
 LinkType = Literal["relates_to", "depends_on", "refines", "example_of", "supersedes", "contradicts"]
@@ -10,6 +10,9 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 LINK_TYPES: tuple[LinkType, ...] = get_args(LinkType)
 EVERYWHERE: tuple[Scope, ...] = ("universal", "user")
 PINNED_TAGS = frozenset({"preference", "correction"})
+
+Date = Annotated[float, Meta(ge=0, le=1e11)]  # seconds since 1970
+Count = Annotated[int, Meta(ge=0, le=2**53)]
 
 
 class Link(Struct, frozen=True):
@@ -20,7 +23,7 @@ class Link(Struct, frozen=True):
 class Origin(Struct, frozen=True):
     source: str = "user"  # or `extraction`, `model`, `file`, `import`, `mcp`
     session: str = ""
-    message: int = 0  # its number in that session's log
+    message: Count = 0  # its number in that session's log
     quote: str = ""  # the user's words
 
 
@@ -44,10 +47,10 @@ class Item(Struct, frozen=True, kw_only=True):
     file: str = ""  # the Markdown file that holds it
     origin: Origin = Origin()
     active: bool = True  # false once superseded
-    created_at: float = 0
-    updated_at: float = 0
-    used_at: float = 0
-    uses: int = 0
+    created_at: Date = 0
+    updated_at: Date = 0
+    used_at: Date = 0
+    uses: Count = 0
     key: int = 0  # its row in this database
 
     @property

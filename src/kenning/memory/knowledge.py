@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from kenning.memory import changes, files, neighbours, rows, transfer, unsorted
+from kenning.memory import changes, neighbours, rows, transfer, unsorted
 from kenning.memory.checking import tag_name
 from kenning.memory.items import (
     Added,
@@ -22,6 +22,7 @@ from kenning.memory.items import (
     TagCount,
 )
 from kenning.memory.place import Place
+from kenning.memory.syncing import sync
 from kenning.memory.view import View
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import Emit
@@ -50,7 +51,7 @@ class Knowledge:
     @property
     def view(self) -> View:
         """Of the whole project, with the Markdown files as they are now."""
-        files.sync(self.place)
+        sync(self.place)
         return View(self.place)
 
     @cached_property
@@ -60,7 +61,7 @@ class Knowledge:
         return Searcher(self.place)
 
     def file_problems(self) -> list[str]:
-        return files.sync(self.place)
+        return sync(self.place)
 
     def get(self, item_id: str) -> Item:
         return self.view.require(item_id)
@@ -99,7 +100,7 @@ class Knowledge:
 
     def embed_backlog(self, seconds: float, emit: Emit = _ignore) -> int:
         """Returns how many items are left. Raises KenError if the model cannot be had."""
-        files.sync(self.place)
+        sync(self.place)
         return self.searcher.embed_backlog(seconds, emit)
 
     def around_item(self, item_id: str, depth: int = 2, limit: int = 100) -> Neighbourhood:

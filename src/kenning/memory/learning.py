@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from kenning.memory import changes
+from kenning.memory import changes, cues
 from kenning.memory.checking import tag_name
 from kenning.memory.grounding import Said, Support, claims, support_for
 from kenning.memory.items import Added, Item, Origin
-from kenning.memory.retractions import is_retracted
+from kenning.memory.retractions import is_retracted, was_declined
 from kenning.memory.view import View
 from kenning.memory.words import topic_words
 from kenning.protocol.errors import UsageError
@@ -30,6 +30,8 @@ def learn(view: View, proposal: Item, said: Sequence[Said], replaces: str = "") 
         raise StaleError
     if old and support and old.stated and old.updated_at > support.said.at:
         raise StaleError
+    rules = [r for r in item.proposed_guards if not was_declined(view.place, r, item.created_at)]
+    item = replace(item, proposed_guards=rules)
     if twin := _twin(view, item, old):
         item = replace(item, text=twin.text)
     return changes.add(view, item, replaces, only_propose=bool(old and needs_approval(old, item)))
@@ -39,10 +41,12 @@ def grounded(view: View, proposal: Item, support: Support | None) -> Item:
     origin = replace(proposal.origin, quote="")
     if support:
         origin = Origin(origin.source, support.said.session, support.said.message, support.words)
+    # A correction must reach the next conversation, whichever tags the model chose.
+    corrects = support and "preference" not in proposal.tags and cues.is_lasting(support.words)
     return replace(
         proposal,
         stated=support is not None,
-        tags=existing_tags(view, proposal.tags),
+        tags=existing_tags(view, [*proposal.tags, "correction"] if corrects else proposal.tags),
         guards=[],
         proposed_guards=[*proposal.guards, *proposal.proposed_guards],
         origin=origin,

@@ -83,6 +83,18 @@ class Place:
             self._files = now.settings, {file.name: file for file in self._find_files(now)}
         return self._files[1]
 
+    def may_use(self, file: KnowledgeFile) -> bool:
+        """A repository's link must not make Kenning send, or write to, some other file."""
+        real = Path(os.path.realpath(file.path))
+        return not file.project or (real.is_relative_to(self.root) and real.suffix == ".md")
+
+    def stamp(self, file: KnowledgeFile) -> str:
+        """Empty if there is nothing to read."""
+        if not (os.path.isfile(file.path) and self.may_use(file)):
+            return ""
+        status = file.path.stat()
+        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
     def fingerprint(self, about: str) -> str:
         """Changes when the file's content does. A folder only exists or not."""
         path = os.path.join(self.root, about)

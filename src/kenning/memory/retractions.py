@@ -36,5 +36,17 @@ def is_retracted(place: Place, text: str, quote: str = "", *, since: float = 0) 
     )
 
 
+def record_declined(place: Place, rule: str) -> None:
+    record(place, Item(text=_as_word(rule)))
+
+
+def was_declined(place: Place, rule: str, since: float) -> bool:
+    return is_retracted(place, _as_word(rule), since=since)
+
+
+def _as_word(rule: str) -> str:
+    return short_hash("".join(rule.split()))
+
+
 def _marks(text: str) -> set[str]:
-    return {short_hash(word, 2) for word in topic_words(text)}
+    return {short_hash(word, 3) for word in topic_words(text)}

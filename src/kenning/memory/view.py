@@ -11,6 +11,7 @@ from kenning.memory.items import Filter, Item, Link, Origin, Page, TagCount
 from kenning.memory.place import Place
 from kenning.memory.words import normalised, query_words, short_hash, term
 from kenning.protocol.errors import UsageError
+from kenning.protocol.words import valid_unicode
 
 MAX_PAGE = 1_000_000
 
@@ -69,7 +70,9 @@ class View(Struct, frozen=True):
         return map(self._item, self.run(sql, **values))
 
     def find(self, item_id: str) -> Item | None:
-        found = self.select("id = :id", "ORDER BY key LIMIT 1", index="items_by_id", id=item_id)
+        found = self.select(
+            "id = :id", "ORDER BY key LIMIT 1", index="items_by_id", id=valid_unicode(item_id)
+        )
         return found[0] if found else None
 
     def require(self, item_id: str) -> Item:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from kenning.memory.items import Added, Item, Scope
-from kenning.memory.knowledge import Knowledge
 from kenning.memory.view import View
 from kenning.tools.base import Action, Arguments, Tool, ToolContext, tool
 
 if TYPE_CHECKING:
     from kenning.memory.grounding import Said
+    from kenning.memory.knowledge import Knowledge
 
 
 class Call(Arguments):
@@ -31,7 +31,7 @@ class Call(Arguments):
 class Desk:
     """What a session hands the tool."""
 
-    knowledge: Knowledge
+    knowledge: "Callable[[], Knowledge]"
     view: Callable[[], View]
     said: "Callable[[], list[Said]]"
     # Shows the user what was stored and asks about its proposals. Returns the item as it then is.

@@ -38,7 +38,7 @@ def prepare_call(call: Call, desk: Desk) -> Action:
             f"text is over {MAX_ITEM_CHARACTERS:,} characters. Keep to one fact a note."
         )
     run, approval = actions[call.action](call, desk)
-    subject = shorten(redacted(call.text or call.id, desk.knowledge.place.settings.secrets()), 100)
+    subject = shorten(redacted(call.text or call.id, desk.view().place.settings.secrets()), 100)
     return Action(f"{call.action} {subject}".strip(), [Confirm(approval)] if approval else [], run)
 
 
@@ -95,11 +95,11 @@ def _update(call: Call, desk: Desk) -> Prepared:
 
 
 def _forget(call: Call, desk: Desk) -> Prepared:
-    typed = (item for item in desk.knowledge.unsorted() if item.id == call.id)
+    typed = (item for item in desk.knowledge().unsorted() if item.id == call.id)
     item = next(typed, None) or _item(desk, call.id)
 
     async def run(grant: Grant) -> Output:
-        desk.knowledge.forget(item.id)
+        desk.knowledge().forget(item.id)
         desk.receipts[grant.call_id] = [], [item.id]
         return Output(
             f"Forgot [{item.id}]. No longer follow it.", f"forgot {shorten(item.text, 80)}"
@@ -143,7 +143,7 @@ def _search(call: Call, desk: Desk) -> Prepared:
             items = [_item(desk, call.id)]
         elif call.text:
             found = await asyncio.to_thread(
-                desk.knowledge.search, call.text, only, MAX_RESULTS, view=view
+                desk.knowledge().search, call.text, only, MAX_RESULTS, view=view
             )
             items, notice = [hit.item for hit in found.hits], found.notice
         else:

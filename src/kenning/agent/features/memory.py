@@ -3,18 +3,21 @@
 import asyncio
 import logging
 import sqlite3
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from kenning.agent.features.base import Call, Feature
-from kenning.agent.knowledge import announcing, knowledge_of, notes, view_of
+from kenning.agent.knowledge import announcing, knowledge_of, notes, place_of, view_of
 from kenning.agent.knowledge.extracting import Extractor
 from kenning.agent.knowledge.recalling import Recaller
 from kenning.agent.project import Project
 from kenning.agent.startup import Announcer
+from kenning.config.trust import under_session
 from kenning.memory import rows
-from kenning.memory.identity import record_first_commit
+from kenning.memory.identity import lacks_first_commit, record_first_commit
 from kenning.memory.items import Added, Item
+from kenning.memory.syncing import sync
 from kenning.memory.view import CONFINED, STATED
 from kenning.permissions.gate import Guard
 from kenning.permissions.rules import parse_rule
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
 
 MAX_MESSAGES_QUOTED = 50  # the newest of a session
 _EMBEDDING_SLICE = 0.05  # seconds, so that a search never waits long for the index
+_FIRST_COMMIT_WAIT = 0.2  # seconds
 
 log = logging.getLogger(__name__)
 _rule = lru_cache(maxsize=1024)(parse_rule)
@@ -45,7 +49,10 @@ class Memory(Feature):
     def _desk(self) -> Desk:
         session = self.session
         return Desk(
-            knowledge_of(session.project), lambda: view_of(session), self._said, self._settle
+            lambda: knowledge_of(session.project),
+            lambda: view_of(session),
+            self._said,
+            self._settle,
         )
 
     async def tools(self) -> list[Tool]:
@@ -84,8 +91,13 @@ class Memory(Feature):
         if session.parent:
             return
         session.shared(Extractor).end_turn()
-        place = knowledge_of(session.project).place
-        await asyncio.to_thread(lambda: record_first_commit(place.db, place.identity, place.root))
+        place = place_of(session.project)
+        if lacks_first_commit(place.db, place.identity, place.root):
+            recording = asyncio.to_thread(
+                lambda: record_first_commit(place.db, place.identity, place.root)
+            )
+            with suppress(TimeoutError):  # in a long history, the thread finishes by itself
+                await asyncio.wait_for(recording, _FIRST_COMMIT_WAIT)
         if session.shared(Recaller).has_searched:
             self._embedding = asyncio.create_task(self._embed_backlog())
 
@@ -97,13 +109,13 @@ class Memory(Feature):
 
     @classmethod
     def erase(cls, project: Project, session_id: str) -> None:
-        rows.erase_session(knowledge_of(project).place, session_id)
+        rows.erase_session(place_of(project), session_id)
 
     def _read_files(self) -> None:
         """Once a message, so that nothing a call does to a file lifts a guard within the turn."""
         session = self.session
         say = session.shared(Announcer).once
-        for problem in knowledge_of(session.project).file_problems():
+        for problem in sync(place_of(session.project)):
             say(problem, "warning")
         self._has_read_files = True
         doubted = f"active AND {CONFINED} AND file != '' AND NOT {STATED}"
@@ -117,6 +129,8 @@ class Memory(Feature):
     def _said(self) -> "list[Said]":
         from kenning.memory.grounding import Said
 
+        if under_session():  # the prompt comes from a model's command
+            return []
         return [
             Said(self.session.id, logged.seq, logged.entry.typed, logged.created_at)
             for logged in self.session.conversation.entries

@@ -3,23 +3,28 @@
 from typing import TYPE_CHECKING
 
 from kenning.agent.project import Project
-from kenning.memory.knowledge import Knowledge
 from kenning.memory.place import Place, Surroundings
 from kenning.memory.view import View
 from kenning.memory.words import short_hash
 
 if TYPE_CHECKING:
     from kenning.agent.session import Session
+    from kenning.memory.knowledge import Knowledge
 
 
-def knowledge_of(project: Project) -> Knowledge:
+def knowledge_of(project: Project) -> "Knowledge":
     return project.shared(_open)
+
+
+def place_of(project: Project) -> Place:
+    """All that recall and guards need, without importing what changes the graph."""
+    return project.shared(_locate)
 
 
 def view_of(session: "Session") -> View:
     """A delegated task also sees what belongs to the sessions above it."""
     above = view_of(session.parent).sessions if session.parent else None
-    place = knowledge_of(session.project).place
+    place = place_of(session.project)
     return View(place, session.agent.name, (session.id, *(above or ())))
 
 
@@ -29,8 +34,14 @@ def provider_of(session: "Session") -> str:
     return short_hash(f"{endpoint.provider.name} {endpoint.base_url}")
 
 
-def _open(project: Project) -> Knowledge:
+def _open(project: Project) -> "Knowledge":
+    from kenning.memory.knowledge import Knowledge
+
+    return Knowledge(place_of(project))
+
+
+def _locate(project: Project) -> Place:
     def surroundings() -> Surroundings:
         return Surroundings(project.settings, project.agents, project.trusted)
 
-    return Knowledge(Place(project.db, project.root, surroundings))
+    return Place(project.db, project.root, surroundings)

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from kenning.agent.knowledge import view_of
+from kenning.agent.knowledge import knowledge_of, view_of
 from kenning.agent.questions import new_question_id
-from kenning.memory import changes
+from kenning.config.trust import under_session
 from kenning.memory.items import Added, Item
 from kenning.memory.neighbours import history_of
 from kenning.memory.view import PROPOSING, STATED, View, as_json
@@ -71,7 +71,7 @@ async def ask_about(session: "Session", item: Item) -> Item:
     """Returns the item as it then is."""
     view = view_of(session)
     proposal = proposal_of(view, item)
-    if not (proposal and item.stated and session.questions.can_ask):
+    if not (proposal and item.stated and session.questions.can_ask) or under_session():
         return item
     answer = await session.ask(
         QuestionAsked(
@@ -85,4 +85,5 @@ async def ask_about(session: "Session", item: Item) -> Item:
     now = view.find(item.id)
     if now is None or proposal_of(view, now) != proposal:  # it was settled or changed meanwhile
         return now or item
-    return (changes.confirm if answer.choice == "yes" else changes.decline)(view, now)
+    knowledge = knowledge_of(session.project)
+    return (knowledge.confirm if answer.choice == "yes" else knowledge.decline)(now.id)

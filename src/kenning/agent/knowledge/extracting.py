@@ -5,8 +5,9 @@ import logging
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from kenning.agent.knowledge import knowledge_of, provider_of
+from kenning.agent.knowledge import place_of, provider_of
 from kenning.agent.knowledge.announcing import announce
+from kenning.config.trust import under_session
 from kenning.memory import queue
 from kenning.memory.items import Added
 from kenning.memory.view import View
@@ -38,14 +39,15 @@ log = logging.getLogger(__name__)
 class Extractor:
     def __init__(self, session: "Session") -> None:
         self._session = session
-        self._place = knowledge_of(session.project).place
+        self._place = place_of(session.project)
         self._task: asyncio.Task[None] | None = None
         self._watching = ExitStack()
         self._has_backlog = True  # as far as is known
 
     @property
     def _every(self) -> int:
-        return self._session.project.settings.config.memory.extract_every
+        """0 is never, as in a run that a model's command started: its prompt is not the user's."""
+        return 0 if under_session() else self._session.project.settings.config.memory.extract_every
 
     async def begin_turn(self) -> None:
         await self._stop()

@@ -16,7 +16,7 @@ from kenning.protocol.messages import Text, note
 from kenning.protocol.words import shorten
 
 TAG = "knowledge"
-FRAME_TOKENS = 70  # kept free for the headings
+FRAME_TOKENS = 80  # kept free for the headings
 
 # By id: a hash of the item as it was sent, and the start of its text.
 Held = dict[str, tuple[str, str]]
@@ -45,14 +45,14 @@ def knowledge_note(
     """`notes` are those that will stand before this one."""
     held = held_in(notes)
     changed = [item for item in items if item.id in held]
-    new = [item for item in items if item.id not in held]
+    new = sorted((item for item in items if item.id not in held), key=lambda item: item.updated_at)
     unsorted = [item for item in new if queue.is_name(item.id) and not item.key]
     sections = {
         "Retracted; no longer follow or rely on:": [
             line(Item(id=item_id, text=held[item_id][1])) for item_id in retracted
         ],
         "Changed; these take the place of the earlier wording:": map(line, changed),
-        "The user has stated these. Follow them:": (
+        "The user has stated these, the newest last. Follow them:": (
             line(item) for item in new if item.stated and item not in unsorted
         ),
         "Typed in an earlier conversation. Follow what was meant to last:": map(line, unsorted),

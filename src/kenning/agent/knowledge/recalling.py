@@ -65,7 +65,7 @@ class Recaller:
             selection.offer(everything, "all fits")
             return self._send(view, selection, len(selection.omitted))
         pinned, unpinned = recall.pinned(view, int(room * recall.PINNED_SHARE))
-        selection.offer(pinned[::-1], "pinned")
+        selection.offer(pinned, "pinned")
         texts = [part for part in message.parts if isinstance(part, Text)]
         attached = [part.label for part in texts if part.source == "attached"]
         selection.offer(recall.about(view, attached), "about a file")
@@ -91,7 +91,7 @@ class Recaller:
 
     def carried(self, budget: int) -> list[Text]:
         view, room = view_of(self._session), min(budget, self.budget) - notes.FRAME_TOKENS
-        items = recall.whole_store(view, room) or recall.pinned(view, room)[0][::-1]
+        items = recall.whole_store(view, room) or recall.pinned(view, room)[0]
         return [notes.knowledge_note({}, items)] if items else []
 
     def _reconcile(self, view: View, selection: _Selection) -> None:
