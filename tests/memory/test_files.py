@@ -138,6 +138,11 @@ def test_reads_free_markdown():
     assert last.fields == [("tags", "a, b"), ("forbid", "command(rm *)")]
 
 
+def test_a_guard_counts_wherever_its_comment_stands():
+    (block,) = markdown.parse(["- Use pnpm <!-- forbid=“command(npm\xa0*)” -->,\n", "  always\n"])
+    assert (block.text, block.fields) == ("Use pnpm ,\nalways", [("forbid", "command(npm *)")])
+
+
 awkward = st.lists(
     st.sampled_from([*'ab \n\t-*#>"“\\=,;:()中', "<!--", "-->", "```", "1. "]), max_size=20
 ).map("".join)

@@ -17,6 +17,7 @@ from kenning.memory.words import short_hash
 from kenning.protocol.errors import UsageError
 from kenning.workspace.textfiles import write_all
 
+MAX_ITEMS = 5000  # in one file
 _HEADER = "# Knowledge\n\n"
 # With one line an item, keeping the lines of both sides is the right way to merge.
 _MERGING = "knowledge.md merge=union\nmemory.md merge=union\n"
@@ -95,7 +96,10 @@ def index_file(place: Place, file: KnowledgeFile) -> list[str]:
 def _read(place: Place, file: KnowledgeFile, problems: list[str]) -> list[Item]:
     items, secrets = [], place.settings.secrets()
     tags = set(View(place).tag_names())
-    for item_id, block in _identified(markdown.parse(_lines(read_text(file.path)))):
+    blocks = markdown.parse(_lines(read_text(file.path)))
+    if len(blocks) > MAX_ITEMS:
+        raise broken(file.path, None, f"over the limit of {MAX_ITEMS:,} items. Shorten it.")
+    for item_id, block in _identified(blocks):
         causes = markdown.misspelt_fields(block)
         item = markdown.as_item(block)
         section = block.heading.lower().replace(" ", "-")

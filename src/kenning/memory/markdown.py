@@ -16,8 +16,11 @@ _BULLET = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])(?:\s+|$)")
 _HEADING = re.compile(r" {0,3}#{1,6}(?:\s+(.*))?$")
 _NOT_TEXT = re.compile(r"\s*(?:[-*_=] *){3,}$|(?:<{7}|>{7}|\|{7})(?: |$)")  # rules, merge conflicts
 _FIELD = re.compile(
-    r'(\w{1,20}) ?[=:] ?("(?:\\.|[^"\\])*"|\w+\(.*?\)(?=[\s;,]|$)|[^\s;,]+(?:, ?[^\s;,=:]+(?=[\s;,]|$))*)'
+    r'(\w{1,20}) ?[=:] ?("(?:\\.|[^"\\])*"|\w+\(.{0,300}?\)(?=[\s;,]|$)|[^\s;,]+(?:, ?[^\s;,=:]+(?=[\s;,]|$))*)'
 )
+_TYPOGRAPHY = str.maketrans("“”\xa0", '"" ')
+
+Fields = list[tuple[str, str]]
 
 
 class Block(Struct):
@@ -25,7 +28,7 @@ class Block(Struct):
     end: int  # the line after its last
     text: str
     heading: str = ""
-    fields: list[tuple[str, str]] = []
+    fields: Fields = []
 
     def values(self, name: str) -> list[str]:
         return [value for field, value in self.fields if field == name]
@@ -94,13 +97,27 @@ def _block(lines: list[str], first: int, end: int, heading: str) -> Block:
     own = [line.rstrip("\r\n") for line in lines[first:end]]
     if bullet := _BULLET.match(own[0]):
         own = [own[0][bullet.end() :], *(re.sub(r"^(?: {1,2}|\t)", "", line) for line in own[1:])]
-    text, fields = "\n".join(own).strip(), []
-    before, opening, comment = text.rpartition("<!--")
-    if opening and comment.endswith("-->"):
-        text = before.strip()
-        plain = comment[:-3].replace("“", '"').replace("”", '"')
-        fields = [(name.lower(), _unquoted(value)) for name, value in _FIELD.findall(plain)]
+    text, fields = _without_comments("\n".join(own).strip())
     return Block(first, end, text, heading, fields)
+
+
+def _without_comments(written: str) -> tuple[str, Fields]:
+    """An id in a closing comment marks an item that `render` wrote, whose text may hold others."""
+    text, _, last = written.rpartition("<!--")
+    if last.endswith("-->") and "id" in dict(fields := _fields(last[:-3])) and text:
+        return text.strip(), fields
+    first, *pieces = written.split("<!--")
+    kept, fields = [first], []
+    for piece in pieces:
+        comment, closed, after = piece.partition("-->")
+        kept.append(after if closed else f"<!--{piece}")
+        fields += _fields(comment) if closed else []
+    return "".join(kept).strip(), fields
+
+
+def _fields(comment: str) -> Fields:
+    plain = comment.translate(_TYPOGRAPHY)
+    return [(name.lower(), _unquoted(value)) for name, value in _FIELD.findall(plain)]
 
 
 def _unquoted(value: str) -> str:
@@ -124,7 +141,7 @@ def as_item(block: Block) -> Item:
 
 def misspelt_fields(block: Block) -> list[str]:
     """Any other word in a comment is somebody's remark."""
-    unknown = (name for name, _ in block.fields if name not in FIELDS)
+    unknown = (name for name, _ in block.fields[:10] if name not in FIELDS)
     return [
         f"`{name}` is not a field. Write `{meant}`."
         for name in unknown
@@ -151,4 +168,4 @@ def _quoted(value: str) -> str:
     if re.fullmatch(r"[\w./]+(?:[,-][\w./]+)*", value):
         return value
     quoted = json.dumps(value, ensure_ascii=False)
-    return re.sub("(?<=--)>|<(?=!--)|[“”]", lambda mark: f"\\u{ord(mark[0]):04x}", quoted)
+    return re.sub("(?<=--)>|<(?=!--)|[“”\xa0]", lambda mark: f"\\u{ord(mark[0]):04x}", quoted)
