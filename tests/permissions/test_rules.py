@@ -71,7 +71,7 @@ def test_a_guard_refuses_in_the_users_words(ken, gate_for, misjudged):
 
 
 def test_a_deny_rule_holds_wherever_the_options_stand(gate_for, misjudged):
-    rules = ["git push --force *", "rm -rf *", "kubectl delete *", "curl * | sh"]
+    rules = ["git push --force *", "rm -rf *", "kubectl\xa0delete *", "curl * | sh"]
     gate = gate_for("unrestricted", deny=[f"command({rule})" for rule in rules])
     denied = """
         git -C . push origin main --force

@@ -62,8 +62,11 @@ def might_catch(pattern: str, command: Command) -> bool:
 @lru_cache(maxsize=1024)
 def _words(pattern: str) -> tuple[str, ...]:
     marked = pattern.replace("\\*", _STAR).replace("*", _ANY)
+    lexer = shlex.shlex(marked, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.whitespace += "\xa0"  # as in a rule that was copied from a web page
     try:
-        words = shlex.split(marked)
+        words = list(lexer)
     except ValueError:
         words = marked.split()
     return tuple(word.replace(_STAR, "*") for word in words) or ("",)
