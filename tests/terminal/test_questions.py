@@ -83,7 +83,7 @@ def test_an_approval_shows_everything_with_nothing_hidden(ken, terminal):
     window.say("go")
     window.see(MENU)
     assert r"│ $ touch first\r" in window.lines and window.lines.count("│ true") == 60
-    assert r"│ echo \x1b[8m\u2060[red]last" in window.lines and "scroll up" in window.text
+    assert r"│ echo \x1b[8m\u2060[red]last" in window.lines and "scroll" in window.text
     window.press("n")
     window.see("Allow write_files?")
     assert all(f"+ row{n}\n" in window.text for n in range(90)) and r"\x1b[2K" in window.text

@@ -98,12 +98,21 @@ def test_history_is_searched_and_goes_with_its_conversation(ken, terminal):
     window.draft_is("")
     window.press(ctrl("r"), "DOOM", ENTER)
     window.draft_is("the doomed words")
-    window.press(ctrl("u"), ctrl("d"))
+    window.press(ctrl("c"), ctrl("d"))
     assert window.ended() == 0
     doomed = next(s["id"] for s in ken.json("session", "list") if "doomed" in s["title"])
     ken("session", "delete", doomed, "--yes")
     assert not [p for p in ken.home.rglob("*") if p.is_file() and b"doomed" in p.read_bytes()]
     window = terminal()
+    window.press(UP, UP)
+    window.draft_is("the kept words")
+    last = ken.json("session", "list")[0]["id"]
+    window.press(ctrl("e"), ctrl("u"))
+    window.say(f"/memory delete {last}")
+    window.see("  y  ")
+    window.press("y")
+    window.see("Erased")
+    window.idle()
     window.press(UP, UP)
     window.draft_is("the kept words")
 

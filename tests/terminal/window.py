@@ -31,6 +31,10 @@ class _Screen(pyte.Screen):
             self.scrollback.append(self.buffer[0])
         super().index()
 
+    def select_graphic_rendition(self, *codes):
+        # pyte has no "dim", and nothing here blinks. No colour beyond the sixteen is in use.
+        super().select_graphic_rendition(*(5 if code == 2 else code for code in codes))
+
     def rows(self):
         return [*self.scrollback, *(self.buffer[y] for y in range(self.lines))]
 

@@ -29,7 +29,9 @@ _LABEL = re.compile(r"\[paste #\d+: [\d,]+ lines?\]")
 class Draft:
     def __init__(self) -> None:
         self._completer = _Completer()
-        self._pastes: dict[str, str] = {}
+        self._pastes: dict[str, str] = {}  # by label
+        self._labels: dict[str, str] = {}
+        self._stored: set[str] = set()
         self.buffer = Buffer(
             completer=ThreadedCompleter(self._completer),
             complete_while_typing=True,
@@ -38,11 +40,16 @@ class Draft:
         )
 
     def attach(self, session: Session) -> None:
+        """Reads the history again, and drops from it what is no longer stored."""
         self._completer.session = session
-        recent = reversed(self.buffer.history.get_strings())
-        stored = (self._labelled(text) for text in earlier_inputs(session.project))
-        self.buffer.history = _History(list(dict.fromkeys([*recent, *stored])))
-        self.buffer.reset(self.buffer.document)
+        stored = earlier_inputs(session.project)
+        gone, self._stored = self._stored.difference(stored), set(stored)
+        before = self.buffer.history.get_strings()[::-1]
+        kept = [entry for entry in before if self._expanded(entry).strip() not in gone]
+        entries = list(dict.fromkeys([*kept, *map(self._labelled, stored)]))
+        if entries != list(dict.fromkeys(before)):
+            self.buffer.history = _History(entries)
+            self.buffer.reset(self.buffer.document)
 
     def take(self) -> str:
         """Empties the draft into the history, and returns it with its pastes in full."""
@@ -98,7 +105,8 @@ class Draft:
         lines = text.rstrip("\n").count("\n") + 1
         if lines <= PASTE_LINES and len(text) <= PASTE_CHARACTERS:
             return text
-        label = f"[paste #{len(self._pastes) + 1}: {counted(lines, 'line')}]"
+        label = f"[paste #{len(self._labels) + 1}: {counted(lines, 'line')}]"
+        label = self._labels.setdefault(text, label)
         self._pastes[label] = text
         return label
 

@@ -10,10 +10,12 @@ from rich.text import Text
 from kenning.frontends.cli.asking import KEYS
 from kenning.frontends.terminal.drawing.rows import ACCENT, clip, exact, hanging, literal, wrap
 from kenning.protocol.events import Answer, ApprovalRequested, Choice, Question
+from kenning.protocol.words import shorten
 
 # A key that was on its way when the question came must not answer it.
 NOTICE_SECONDS = 0.3
 PAUSE_SECONDS = 1.0  # in typing
+REASON_LENGTH = 240  # it may quote the command, which is shown whole above it
 LISTED = 12
 SELECTED_ROWS = 3
 
@@ -94,14 +96,14 @@ class Menu:
             mark = Text.assemble("› " if choice == current else "  ", key, "  ")
             rows += hanging(mark, literal(choice.label, "bold" if choice == current else ""), width)
         if isinstance(self.question, ApprovalRequested) and self.question.rules:
-            rules = exact(", ".join(self.question.rules))
+            rules = shorten(exact(", ".join(self.question.rules)), 2 * width)
             rows += hanging(Text("  "), Text(f"a and v save the rule {rules}", "dim"), width)
         return rows
 
     def _title(self) -> Text:
         question = self.question
         if isinstance(question, ApprovalRequested):
-            why = Text(f" {exact(question.reason[:1].upper() + question.reason[1:])}", "dim")
+            why = Text(f" {shorten(exact(question.reason), REASON_LENGTH)}", "dim")
             return Text.assemble(literal(f"Allow {question.tool}?", "bold"), why)
         return literal(question.text, "bold")
 

@@ -7,7 +7,7 @@ from kenning.agent.session import Session
 from kenning.agent.shell import shell_command
 from kenning.protocol.effects import MODES, Mode, stricter
 from kenning.protocol.errors import KenError
-from kenning.protocol.events import Choice, Learned, Notice, QuestionAsked
+from kenning.protocol.events import Choice, Event, Learned, Notice, QuestionAsked, TurnStarted
 from kenning.protocol.words import shorten
 
 if TYPE_CHECKING:
@@ -32,18 +32,34 @@ def explain_mode(session: Session) -> str:
     return f"{session.mode}: {MODE_HELP[session.mode]}"
 
 
-async def forget(session: Session, view: "View", learned: list[Learned]) -> None:
-    """Drops one of the items, and takes it off the list."""
-    from kenning.agent.slash.registry import run_command
+class Lessons:
+    """What was learned while the terminal has been open, so that one key can drop it."""
 
-    wanted = learned[0].id
-    if len(learned) > 1:
-        choices = [Choice(item.id, shorten(item.text, 200)) for item in reversed(learned)]
-        question = QuestionAsked(new_question_id(), "pick", "Forget which?", choices)
-        if (wanted := (await view.ask(question)).choice) == "no":
-            return
-    learned[:] = [item for item in learned if item.id != wanted]
-    try:
-        await run_command(session, "memory", f"forget {wanted}")
-    except KenError as error:
-        view.show(Notice(str(error), "warning"))
+    def __init__(self) -> None:
+        self.items: dict[str, Learned] = {}
+        self._fresh: set[str] = set()  # since the user's last message
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Learned):
+            self.items[event.id] = event
+            self._fresh.add(event.id)
+        elif isinstance(event, TurnStarted):
+            self._fresh.clear()
+
+    async def forget_one(self, session: Session, view: "View") -> None:
+        """Asks which, unless just one is new."""
+        from kenning.agent.slash.registry import run_command
+
+        if len(self._fresh) == 1:
+            [wanted] = self._fresh
+        else:
+            choices = [Choice(i.id, shorten(i.text, 200)) for i in reversed(self.items.values())]
+            question = QuestionAsked(new_question_id(), "pick", "Forget which?", choices)
+            if (wanted := (await view.ask(question)).choice) == "no":
+                return
+        self.items.pop(wanted, None)
+        self._fresh.clear()
+        try:
+            await run_command(session, "memory", f"forget {wanted}")
+        except KenError as error:
+            view.show(Notice(str(error), "warning"))

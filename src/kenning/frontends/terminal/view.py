@@ -45,7 +45,7 @@ class InlineView:
         self._queued: deque[str] = deque()
         self._has_queued = asyncio.Event()
         self._one_menu = asyncio.Lock()
-        self._learned: list[events.Learned] = []  # since the user's last message
+        self._lessons = shortcuts.Lessons()
         self._working_since: float | None = None
         self._typed_at = 0.0
         self._hint = self._last_hint = ""
@@ -84,10 +84,9 @@ class InlineView:
                 self._copy(event.value)
             case events.ActionRequested(action="prefill"):
                 self.draft.prefill(event.value)
-            case events.Learned():
-                self._learned.append(event)
-            case events.TurnStarted():
-                self._learned = []
+            case events.TurnEnded(steps=0) if self._driver.session:
+                self.draft.attach(self._driver.session)  # a command may have deleted a conversation
+        self._lessons.hear(event)
         self._feed.show(event)
         self.screen.app.invalidate()
 
@@ -184,8 +183,8 @@ class InlineView:
                 self._hint = str(error)
 
     def forget(self) -> None:
-        if (session := self._driver.session) and self._learned and not self.menu:
-            self.screen.app.create_background_task(shortcuts.forget(session, self, self._learned))
+        if (session := self._driver.session) and self._lessons.items and not self.menu:
+            self.screen.app.create_background_task(self._lessons.forget_one(session, self))
         else:
             self._hint = "Nothing was just learned. /memory lists what is known."
 

@@ -22,6 +22,7 @@ class _Call:
     subject: str
     arguments: dict[str, Any] = field(default_factory=dict)
     output: str = ""
+    has_taught: bool = False
     approved_diffs: list[FileDiff] = field(default_factory=list)
 
 
@@ -44,6 +45,10 @@ class Calls:
         if call := self._running.get(event.call_id):
             call.output = (call.output + event.text)[-LIVE_CHARACTERS:]
 
+    def note_learning(self) -> None:
+        for call in self._running.values():
+            call.has_taught = call.name == "knowledge"
+
     def propose(self, request: ApprovalRequested) -> int:
         """Leaves the panel open for the answer and the result. Returns its height."""
         width = self._page.width
@@ -56,7 +61,7 @@ class Calls:
     def finish(self, result: ToolResult) -> None:
         page, width = self._page, self._page.width
         call = self._running.pop(result.call_id, None) or _Call(result.name, result.subject)
-        if result.plan:  # the checklist follows
+        if result.plan or (call.has_taught and not result.is_error):  # shown in a form of its own
             return
         goes_on = page.is_open(("call", result.call_id))
         diffs_shown = goes_on and call.approved_diffs == result.diffs

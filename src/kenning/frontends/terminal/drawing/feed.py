@@ -111,11 +111,11 @@ class Feed:
                 self._end_reply()
                 self._calls.forget()
                 self._progress, self._retry_at, self._step = {}, 0, ""
-                page.add("remark", remarks.ending(event, width))
-            case _:
-                if isinstance(event, events.Retrying):
-                    self._retry_at = time.monotonic() + event.delay
-                page.add("remark", remarks.describe(event, width))
+            case events.Retrying():
+                self._retry_at = time.monotonic() + event.delay
+            case events.Learned():
+                self._calls.note_learning()
+        page.add("remark", remarks.describe(event, width))
 
     def pose(self, question: events.Question) -> int:
         """Prints what a question is about, and returns how many rows that took."""

@@ -10,6 +10,7 @@ from rich.text import Text
 
 MAX_HIGHLIGHTED = 500  # characters in a line
 
+_SPANNING = {String, Comment.Multiline}
 _STYLES = {
     Comment: "dim italic",
     Comment.Preproc: "magenta",
@@ -60,7 +61,7 @@ class Highlighter:
             if end > 0 and (style := _style_of(token)):
                 row.stylize(style, max(start, 0), end)
             if end > len(line):
-                return row, token in String or token in Comment.Multiline
+                return row, not _SPANNING.isdisjoint(token.split())
             start = end
         return row, False
 

@@ -58,6 +58,8 @@ def describe(event: events.Event, width: int) -> list[Text]:
             return remark(f"Context {event.method}: {sizes}.", width)
         case events.FilesChanged():
             return _changed(event, width)
+        case events.TurnEnded():
+            return _ending(event, width)
         case events.Learned():
             return _learned(event, width)
     return []
@@ -84,6 +86,9 @@ def recalled(event: events.Recalled, width: int, *, whole: bool = False) -> list
         else:
             text = literal(shorten(item.text, width), "dim")
             rows.append(clip(Text.assemble("  ", warning, text), width))
+    if whole:
+        for item in event.omitted:
+            rows += hanging(Text("  "), literal(f"Left out: {item.text}", "dim"), width)
     return rows
 
 
@@ -95,7 +100,7 @@ def command_output(event: events.CommandOutput, width: int) -> list[Text]:
     return rows + diff_rows(event.diffs, width)
 
 
-def ending(event: events.TurnEnded, width: int) -> list[Text]:
+def _ending(event: events.TurnEnded, width: int) -> list[Text]:
     if event.error:
         return remark(event.error, width, "warning" if event.outcome == "limit" else "error")
     if event.outcome == "interrupted":
@@ -108,7 +113,8 @@ def ending(event: events.TurnEnded, width: int) -> list[Text]:
 def _learned(event: events.Learned, width: int) -> list[Text]:
     verb = "Learned" if event.stated else "Observed"
     text = Text.assemble((f"{verb}: ", "bold magenta"), literal(event.text))
-    for label, detail in (("Replaces", event.replaces), ("Forbids", event.guard)):
+    details = {"Replaces": event.replaces, "Enforced": event.guard, "To review": event.proposal}
+    for label, detail in details.items():
         if detail:
             text.append_text(literal(f"\n{label}: {detail}", "dim"))
     text.append_text(
