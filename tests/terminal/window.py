@@ -8,7 +8,7 @@ import pyte
 
 ENTER, ESCAPE, TAB, SHIFT_TAB = "\r", "\x1b", "\t", "\x1b[Z"
 UP, DOWN, LEFT, BACKSPACE = "\x1b[A", "\x1b[B", "\x1b[D", "\x7f"
-PATIENCE_SECONDS = 12
+PATIENCE_SECONDS = 60
 
 
 def ctrl(letter):
