@@ -139,6 +139,12 @@ async def test_so_is_one_that_another_server_cut(ken, stub):
         await complete(ken, request(user("word " * 8000)), KEN_BASE_URL=server.url)
 
 
+async def test_a_low_count_that_proves_nothing_draws_a_warning(ken, stub):
+    server = stub(lambda _: chat_reply(usage=(1500, 2)))
+    _, events = await complete(ken, request(user("word " * 8000)), KEN_BASE_URL=server.url)
+    assert shown(events) == "Hello." and "read only 1,500 tokens" in events[-1].text
+
+
 async def test_offline_refuses_a_model_that_ollama_relays(ken, stub):
     server = stub(ollama(SHOWN | {"remote_host": "https://cloud.invalid"}))
     with pytest.raises(UsageError, match="cloud"):

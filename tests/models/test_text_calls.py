@@ -54,7 +54,17 @@ def test_each_form_is_a_call_and_is_not_shown(form, size):
     assert (streamed, reply.text, reply.reasoning, reply.stop) == ("", "", "Hm.", "tool_calls")
 
 
-@pytest.mark.parametrize("lead", ["I'll look.\n", "I'll look.", "Listing it:\n\n", "```\na\n```\n"])
+@pytest.mark.parametrize(
+    "lead",
+    [
+        "I'll look.\n",
+        "I'll look.",
+        "Listing it:\n\n",
+        "```\na\n```\n",
+        "It would fail.\n",
+        "Let me see what examples/ contains:\n",
+    ],
+)
 def test_words_may_lead_to_calls(lead):
     reply, streamed = screened(f"{lead}{HERMES}\n{HERMES}")
     assert (len(reply.calls), reply.text, streamed) == (2, lead, lead)

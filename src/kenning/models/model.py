@@ -15,7 +15,7 @@ from kenning.models.request import Request
 from kenning.models.retries import MAX_RETRIES, with_retries
 from kenning.models.small.runaway import RunawayError, bounded
 from kenning.models.transport import Transport
-from kenning.models.windows import was_truncated, window_named_in
+from kenning.models.windows import is_far_short, is_usual_window, window_named_in
 from kenning.protocol.errors import ModelError
 from kenning.protocol.events import Emit, Notice
 from kenning.protocol.messages import Message, ToolCall
@@ -36,6 +36,7 @@ class Model:
         self._prices = Prices(endpoint.provider.price_id, endpoint.model)
         self._proven_window: int | None = None  # from a refusal, so it beats every claim
         self._constrained: Constrained | None = None
+        self._has_warned = False
 
     @property
     def name(self) -> str:
@@ -53,12 +54,17 @@ class Model:
 
     @property
     def max_output(self) -> int:
-        return TINY_OUTPUT if self._is_under(TINY_PARAMETERS) else self.endpoint.provider.max_output
+        return TINY_OUTPUT if self.is_tiny else self.endpoint.provider.max_output
 
     @property
     def is_small(self) -> bool:
         """Whether it does better with a short prompt and few tools."""
         return self.window <= SMALL_WINDOW or self._is_under(SMALL_PARAMETERS)
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether it is too small to be trusted with a judgement, such as what to remember."""
+        return self._is_under(TINY_PARAMETERS)
 
     async def prepare(self, emit: Emit) -> None:
         """Gets the model ready to answer. Quick when it already is."""
@@ -71,7 +77,10 @@ class Model:
             nonlocal request
             transport = await self._connection.open(emit)
             try:
-                return await self._exchange(transport, request, show)
+                reply = await self._exchange(transport, request, show)
+                if self.endpoint.provider.self_hosted and reply.usage:
+                    self._check_all_was_read(transport, reply.usage.input_tokens, emit)
+                return reply
             except RunawayError as error:
                 if not request.may_think:
                     raise
@@ -117,25 +126,33 @@ class Model:
         if provider.self_hosted:
             show = bounded(request, show, on_this_machine=provider.on_this_machine)
         screen = Screen(request, show, constrained=is_constrained)
-        reply = await transport.send(sent, screen.feed, *hooks)
-        if provider.self_hosted and reply.usage:
-            self._check_all_was_read(sent, transport, reply.usage.input_tokens)
-        return screen.finish(reply)
+        return screen.finish(await transport.send(sent, screen.feed, *hooks))
 
     def _constrain(self, request: Request) -> Request:
         from kenning.models.small.constrained import Constrained
 
         if self._constrained is None:
-            self._constrained = Constrained(is_tiny=self._is_under(TINY_PARAMETERS))
+            self._constrained = Constrained(is_tiny=self.is_tiny)
         return self._constrained.rewrite(request)
 
-    def _check_all_was_read(self, sent: Request, transport: Transport, counted: int) -> None:
+    def _check_all_was_read(self, transport: Transport, counted: int, emit: Emit) -> None:
         is_full = transport.endpoint.provider.dialect == "ollama" and counted >= self.window
-        if is_full or was_truncated(sent, transport.sent_bytes, counted):
+        is_short = is_far_short(transport.sent, transport.sent_bytes, counted)
+        if is_full or (is_short and is_usual_window(counted)):
             raise ModelError(
                 f"The server dropped part of the prompt, to fit a context size of {counted}. "
                 "Give it a larger window, or set KEN_CONTEXT_WINDOW to the one that it has.",
                 "overflow",
+            )
+        # No proof: some servers leave what they had cached out of the count.
+        if is_short and not self._has_warned:
+            self._has_warned = True
+            advice = "If it drops what does not fit, set KEN_CONTEXT_WINDOW to its window."
+            emit(
+                Notice(
+                    f"{self.name} read only {counted:,} tokens of a longer prompt. {advice}",
+                    "warning",
+                )
             )
 
     def _learn_from(

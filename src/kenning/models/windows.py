@@ -18,8 +18,12 @@ def window_named_in(refusal: str) -> int | None:
     return next((window for window in found if window >= MIN_WINDOW), None)
 
 
-def was_truncated(request: Request, sent_bytes: int, counted: int) -> bool:
-    """Whether the server counted far fewer tokens than were sent, as when it drops the start."""
+def is_usual_window(tokens: int) -> bool:
+    return any(abs(tokens - 2**power) <= 8 for power in range(11, 18))
+
+
+def is_far_short(request: Request, sent_bytes: int, counted: int) -> bool:
+    """Whether the server counted far fewer tokens than were sent, as when it drops some."""
     if counted < 1000 or sent_bytes < counted * 7:  # the usual case, kept cheap
         return False
     texts = [request.system]

@@ -12,11 +12,17 @@ OPENER = re.compile("|".join(map(re.escape, OPENERS)))
 MAX_OPENERS = 20  # tried in one reply
 FENCED = re.compile(r"\s*```(?:json|tool_call|tool_code)?\s*([\[{].*)```\s*", re.DOTALL)
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
+# In the sentence before a block, these say that it is only shown.
 _SHOWS = re.compile(
-    r"(?i)\b(?:examples?|e\.g\.|for instance|such as|looks? like|syntax|would|could|might|never"
-    r"|do not|don't|won't|will not|says|said|quoted?|quoting|tells? me|asks? me|(?:call|this|the|following) format"
-    r"|(?:contains?|reads|shows?|prints?|includes?|written)(?: this| as| the following)?:)|例如|示例|比如|格式"
+    r"(?i)\b(?:(?:for|an|this) example(?! \w*(?:file|folder|test))|looks? like (?:this|so)|like this"
+    r"|(?:not|never|n't) (?:\w+ )?(?:run|call|execut)|demonstrat|illustrat)|例如|示例|比如"
 )
+# These do so only if that sentence introduces the block, and is no statement of intent.
+_MAY_SHOW = re.compile(
+    r"(?i)\b(?:examples?|e\.g|for instance|such as|looks? like|syntax|format|would|could|might|never"
+    r"|says|said|quot\w+|tells?|asks?|contains?|reads|shows?|prints?|includes?|writes|written)\b|格式"
+)
+_INTENT = re.compile(r"(?i)\b(?:let me|let's|i'll|i will|i need to|i'm going to)\b(?! show| quote)")
 _FIRST_NAME = re.compile(r"""(?:["']name["']\s*:\s*["']|<function=|<invoke name=["'])([\w.-]+)""")
 
 
@@ -59,7 +65,10 @@ def _leads_to_a_call(before: str, line: str) -> bool:
     if line.strip() and not line.rstrip().endswith((".", "!", ":", "。", "：", "！")):
         return False
     sentence = re.split(r"(?<!e\.g)[.!?。](?:\s+|$)|\n", before.rstrip().rstrip(".")[-400:])[-1]
-    return not _SHOWS.search(sentence)
+    introduces = not before.rstrip().endswith((".", "!", "。", "！")) and not _INTENT.search(
+        sentence
+    )
+    return not (_SHOWS.search(sentence) or (introduces and _MAY_SHOW.search(sentence)))
 
 
 def _is_copied(written: str, history: Sequence[Message]) -> bool:
