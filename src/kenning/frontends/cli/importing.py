@@ -1,0 +1,94 @@
+"""`ken import`."""
+
+import asyncio
+from pathlib import Path
+
+import click
+
+from kenning.agent.project import Project
+from kenning.config.trust import refuse_under_session
+from kenning.frontends.cli.common import confirm, json_option, print_json, say, warn, yes_option
+from kenning.frontends.plain import one_line
+from kenning.importers.finding import READERS, plan_import
+from kenning.importers.move import Move
+from kenning.importers.plan import Section
+from kenning.protocol.words import counted
+
+
+@click.command("import")
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Only show what would be done.")
+@click.option("--stated", is_flag=True, help="Take knowledge of unknown origin as your own word.")
+@yes_option
+@json_option
+@click.option("--workspace", metavar="DIR", help="Import into this folder.")
+def command(
+    paths: tuple[Path, ...],
+    dry_run: bool,
+    stated: bool,
+    yes: bool,
+    as_json: bool,
+    workspace: str | None,
+) -> int:
+    """Move in from Hypergolic, HyperChat, Hyena, Claude Code or Codex.
+
+    Looks in their usual places, or at PATHS, and shows what it will do before it asks. It changes
+    no source and replaces nothing, so it is safe to run again.
+    """
+    if not dry_run:
+        refuse_under_session("change settings")
+    move = Move(Project(workspace), vouched=stated)
+    plan_import(move, paths)
+    sections = move.plan.sections
+    for line in (line for section in sections for line in _describe(section)):
+        (warn if as_json else say)(line)
+    steps = sum(len(section.steps) for section in sections)
+    if not sections:
+        names = ", ".join(reader.NAME for reader in READERS)
+        closing = f"Found nothing of {names}. Name its folder or file: ken import PATH"
+    elif dry_run or not steps:
+        closing = "This was a dry run: nothing was written." if steps else "Nothing new to import."
+    else:
+        confirm("Import all this?", yes=yes)
+        closing = _apply(move)
+    (warn if as_json else say)(closing)
+    if as_json:
+        print_json([_as_json(section) for section in sections])
+    return int(any(section.errors for section in sections))
+
+
+def _apply(move: Move) -> str:
+    def remarks() -> list[str]:
+        return [
+            line for s in move.plan.sections for line in _describe(s) if line[:3] in ("  -", "  !")
+        ]
+
+    before = remarks()
+    try:
+        move.plan.apply()
+        move.project.reload()
+    finally:
+        asyncio.run(move.records.close())
+    lines = [line for line in remarks() if line not in before]
+    errors = sum(len(section.errors) for section in move.plan.sections)
+    lines.append(f"Imported, but for {counted(errors, 'error')}." if errors else "Imported.")
+    if move.project.left_out:
+        lines.append("This workspace's models, servers and variables wait for: ken trust")
+    return "\n".join(lines)
+
+
+def _describe(section: Section) -> list[str]:
+    lines = [
+        *(f"+ {step.what}{' -> ' * bool(step.target)}{step.target}" for step in section.steps),
+        *([f"= {section.already:,} already here"] if section.already else []),
+        *(f"- Not carried over: {text}" for text in section.left_out),
+        *(f"! {text}" for text in section.errors),
+        *(f"Note: {text}" for text in section.notes),
+    ]
+    heading = one_line(f"{section.name}, from {', '.join(section.sources)}")
+    return [heading, *(f"  {one_line(line)}" for line in lines or ["Nothing to import."]), ""]
+
+
+def _as_json(section: Section) -> dict[str, object]:
+    steps = [{"what": step.what, "target": step.target} for step in section.steps]
+    return {**vars(section), "steps": steps}

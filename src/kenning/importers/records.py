@@ -1,0 +1,140 @@
+"""Plans what goes into the database: conversations and knowledge."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from kenning.agent.knowledge import knowledge_of
+from kenning.agent.project import Project
+from kenning.importers.conversation import Conversation
+from kenning.importers.plan import Plan
+from kenning.importers.reading import open_untouched, tables_of
+from kenning.memory.checking import MAX_TEXT_CHARACTERS
+from kenning.memory.items import Item, Origin
+from kenning.memory.secrets import has_secret
+from kenning.protocol.words import counted, shorten
+from kenning.store.database import transaction
+
+# The number of entries, and whether it has gone on in Kenning.
+_SESSIONS = "SELECT session_id, count(*), max(kind = 'setup') FROM entries GROUP BY session_id"
+_ITEMS = """
+    SELECT id, text, agent, stated FROM items WHERE project = '' OR project IN (
+        SELECT project || substr(?1, length(path) + 1) FROM project_homes
+        WHERE substr(?1 || '/', 1, length(path) + 1) = path || '/')
+"""
+
+
+class Records:
+    def __init__(self, plan: Plan, project: Project, *, vouched: bool) -> None:
+        """`vouched`: the user takes knowledge of unknown origin as their own word."""
+        self._plan, self.vouched = plan, vouched
+        self._projects = {project.root: project}
+
+    def conversations(self, root: Path, found: Sequence[Conversation]) -> None:
+        """`root` need not exist. One that has grown since an earlier import is extended."""
+        project = self._project(root if root.is_dir() else self._plan.root)
+        stored = {key: (count, went_on) for key, count, went_on in _query(project, _SESSIONS)}
+        new = []
+        for conversation in {c.id: c for c in found if c.entries}.values():
+            count, went_on = stored.get(conversation.id, (0, False))
+            if went_on or count >= len(conversation.entries):
+                self._plan.have()
+            else:
+                new.append(conversation)
+        if new:
+            self._plan.add(
+                counted(len(new), "conversation"), root, partial(_save, project, root, new)
+            )
+
+    def knowledge(self, root: Path, found: Sequence[Item], tags: Sequence[str] = ()) -> None:
+        project = self._project(root)
+        stored = {row[0]: row[1:] for row in _query(project, _ITEMS, str(root))}
+        worded = set(stored.values())
+        items = [replace(item, origin=Origin("import")) for item in found if self._fits(item)]
+        raised = {i.id for i in items if i.stated and stored.get(i.id) == (i.text, i.agent, False)}
+        new = {
+            item.id: item
+            for item in items
+            if item.id in raised
+            or (item.id not in stored and (item.text, item.agent, item.stated) not in worded)
+        }
+        self._plan.have(len(items) - len(new))
+        # A link needs both its ends, and one that is known is merged with itself.
+        pairs = [{item.id, link.to} for item in items for link in item.links]
+        ends = {key for pair in pairs if not pair.isdisjoint(new) for key in pair} - new.keys()
+        linking = [i for i in items if i.id in ends and stored.get(i.id, [i.text])[0] == i.text]
+        known_tags = {name for (name,) in _query(project, "SELECT name FROM tags")}
+        if new_tags := [tag for tag in tags if tag not in known_tags]:
+            self._plan.add(
+                f"tags {', '.join(new_tags)}", root, partial(_add_tags, project, new_tags)
+            )
+        if new:
+            stated = sum(item.stated for item in new.values())
+            counts = {
+                "stated item": stated,
+                "observation": len(new) - stated,
+                "link": sum(len(item.links) for item in new.values()),
+            }
+            what = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+            apply = partial(self._store, project, [*new.values(), *linking], raised)
+            self._plan.add(f"knowledge: {what}", root, apply)
+
+    async def close(self) -> None:
+        for project in self._projects.values():
+            await project.close()
+
+    def reload(self) -> None:
+        for project in self._projects.values():
+            project.reload()
+
+    def _project(self, root: Path) -> Project:
+        if root not in self._projects:
+            self._projects[root] = Project(root)
+        return self._projects[root]
+
+    def _fits(self, item: Item) -> bool:
+        if has_secret(item.text, ()):
+            self._plan.leave(f"the item {item.id}", "it seems to hold a key or a password.")
+        elif len(item.text) > MAX_TEXT_CHARACTERS:
+            why = f"it is over {MAX_TEXT_CHARACTERS:,} characters."
+            self._plan.leave(f'the item "{shorten(item.text, 40)}"', why)
+        else:
+            return bool(item.text.strip())
+        return False
+
+    def _store(self, project: Project, items: list[Item], raised: set[str]) -> None:
+        knowledge = knowledge_of(project)
+        with transaction(project.db):
+            for key in raised:  # as an observation it had lost its scope
+                if (old := knowledge.view.find(key)) and not old.stated:
+                    knowledge.forget(key)
+            for problem in knowledge.import_items(items).problems:
+                self._plan.leave("knowledge", problem)
+
+
+def _query(project: Project, sql: str, *values: str) -> list[Any]:
+    path = project.settings.db_path
+    if not tables_of(path) >= {"entries", "items"}:
+        return []
+    with open_untouched(path) as db:
+        return db.execute(sql, values).fetchall()
+
+
+def _save(project: Project, root: Path, conversations: list[Conversation]) -> None:
+    store = project.store
+    with transaction(project.db):
+        for each in conversations:
+            if not store.exists(each.id):
+                title = each.title or "Imported conversation"
+                store.create(each.id, root, each.agent, title, created_at=each.started_at)
+            stored = store.entries(each.id)
+            if all(old.entry == new.entry for old, new in zip(stored, each.entries, strict=False)):
+                store.extend(each.id, each.entries[len(stored) :], billed=False)
+
+
+def _add_tags(project: Project, tags: list[str]) -> None:
+    for tag in tags:
+        knowledge_of(project).add_tag(tag)

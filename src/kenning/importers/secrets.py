@@ -1,0 +1,66 @@
+"""Takes the secrets out of an MCP server's settings."""
+
+import re
+from typing import Any
+
+from kenning.config.settings import is_secret_name
+from kenning.memory.secrets import has_secret
+
+_NAME = r"(?i:key|token|secret|password|passwd|pwd|credential|auth\w{0,9}|cookie|sig)"
+# Each has one group, which is the secret. The rest of an argument stays in view for `ken trust`.
+_WITHIN = re.compile(
+    r"://[^\s/:@]*:([^\s/]+)@"
+    rf"|{_NAME}[\"']?(?:=|: ?)[\"']?(?!//)(?:(?:Bearer|Basic|token) )?+([^\s&;\"']+)"
+    r"|(?<![\w.+-])((?=[\w.+-]{0,80}?(?:(?=[A-Za-z]{0,15}\d)(?=\d{0,15}[A-Za-z])[A-Za-z\d]{16}"
+    r"|[\da-f]{8}-[\da-f]{4}-))[\w.+-]+=*)"
+)
+
+
+def without_secrets(name: str, server: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The server with `${VARIABLE}` for each secret, and the values of those variables."""
+    variables: dict[str, str] = {}
+
+    def moved(value: str, label: str) -> str:
+        # With the server's name, so that its OPENAI_API_KEY does not become Kenning's own.
+        base = variable = re.sub(r"[^A-Z0-9]", "_", f"MCP_{name}_{label}".upper())
+        while variables.setdefault(variable, value) != value:
+            variable = f"{base}_{len(variables) + 1}" if variable == base else f"{variable}_"
+        return f"${{{variable}}}"
+
+    def within(match: re.Match[str]) -> str:
+        start, end = match.span(match.lastindex or 0)
+        secret, text = match.string[start:end], match.string
+        kept = "${" in secret or text.rfind("${", 0, start) > text.rfind("}", 0, start)
+        hidden = secret if kept else moved(secret, "SECRET")
+        return text[match.start() : start] + hidden + text[end : match.end()]
+
+    def cleaned(value: Any, label: str = "") -> Any:
+        text = str(value)
+        if isinstance(value, bool) or not text.strip():
+            return value
+        if _is_secret_label(label) and "${" not in text:
+            return moved(text, label.lstrip("-"))
+        if has_secret(partly := _WITHIN.sub(within, text), ()) and "${" not in text:
+            return moved(text, "SECRET")
+        return value if partly == text else partly
+
+    result = dict(server)
+    for key in filter(server.get, ("env", "headers", "oauth")):
+        result[key] = {
+            label: cleaned(value, label) if key != "oauth" or _is_secret_label(label) else value
+            for label, value in server[key].items()
+        }
+    if words := server.get("args"):
+        flags = ["", *(str(word) if re.fullmatch(r"-[\w-]+", str(word)) else "" for word in words)]
+        result["args"] = [
+            cleaned(word, "" if str(word).startswith("-") else flag)
+            for word, flag in zip(words, flags, strict=False)
+        ]
+    result |= {key: cleaned(server[key]) for key in ("command", "url") if key in server}
+    return result, variables
+
+
+def _is_secret_label(label: str) -> bool:
+    return is_secret_name(label) or bool(
+        re.search(r"(?i)cookie|auth|pass|pwd|webhook|_PAT$", label)
+    )
