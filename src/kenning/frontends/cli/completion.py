@@ -1,7 +1,7 @@
 """`ken completion`, and the answers that its scripts ask for."""
 
 import click
-from click.shell_completion import CompletionItem, get_completion_class
+from click.shell_completion import CompletionItem, ShellComplete, get_completion_class
 
 from kenning.frontends.cli.app import COMMANDS, ken, routed
 from kenning.protocol.errors import KenError, UsageError
@@ -29,14 +29,17 @@ def complete(group: click.Group, instruction: str) -> int:
     words, incomplete = completer.get_completion_args()
     try:
         words = _routed(words, incomplete)
-        items = [*_own_names(words, incomplete), *completer.get_completions(words, incomplete)]
+        if words:
+            items = [*_own_names(words, incomplete), *completer.get_completions(words, incomplete)]
+        else:  # click would import every command
+            items = [CompletionItem(name) for name in COMMANDS if name.startswith(incomplete)]
     except (KenError, OSError):  # broken settings must not spill onto the command line
         items = []
     print("\n".join(map(completer.format_completion, items)))
     return 0
 
 
-def _completer(group: click.Group, shell: str) -> click.shell_completion.ShellComplete:
+def _completer(group: click.Group, shell: str) -> ShellComplete:
     if not (completer := get_completion_class(shell)):
         raise UsageError(f"There is no completion for {shell!r}. Shells: {', '.join(SHELLS)}.")
     return completer(group, {}, "ken", VARIABLE)
