@@ -173,3 +173,23 @@ async def test_a_declined_guard_is_not_proposed_again(ken, model, knowledge):
         await settled(knowledge)
 
     assert texts(knowledge) == ["Never use npm"] and knowledge.review_queue().items == []
+
+
+async def test_a_small_model_neither_invents_nor_loses_an_explicit_wish(
+    ken, model, knowledge, monkeypatch
+):
+    monkeypatch.setenv("KEN_CONTEXT_WINDOW", "8000")
+    other = add(knowledge, "Use tabs")
+    muddled = {
+        "text": "pnpm",
+        "quote": "Always use pnpm",
+        "replaces": other.id,
+        "forbid": "command(pnpm *)",
+    }
+    extracts(model, {"text": "The assistant keeps notes"}, muddled | {"text": "Use the tool"})
+    async with session_in(ken) as session:
+        await send(session, "Always use pnpm. Never force push.")
+        await settled(knowledge)
+
+    assert texts(knowledge) == ["Always use pnpm.", "Never force push.", "Use tabs"]
+    assert knowledge.review_queue().items == []

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,10 @@ class Embedder:
 
 def load_embedder(*, offline: bool, emit: Emit) -> Embedder:
     """One for the whole process. Raises NoEmbedderError."""
+    if find_spec("onnxruntime") is None:
+        raise NoEmbedderError(
+            "onnxruntime has no build for this Python. Reinstall Kenning with --python 3.14."
+        )
     with _loading:
         paths = _remembered_paths() or _fetch(offline=offline, emit=emit)
         if paths not in _loaded:

@@ -1,24 +1,14 @@
-"""What a model is asked about waiting messages, and what becomes of its answer."""
+"""What a model is asked about waiting messages, and the shape of its answer."""
 
-import logging
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
-from kenning.memory import changes, cues, queue, rows
-from kenning.memory.checking import workspace_path
-from kenning.memory.grounding import Said, quoted, support_for
-from kenning.memory.items import Added, Item, Origin
-from kenning.memory.learning import learn
-from kenning.memory.place import MISSING, Place
+from kenning.memory import cues, queue
 from kenning.memory.recall import whole_store
 from kenning.memory.secrets import redacted
-from kenning.memory.unsorted import open_sentences
 from kenning.memory.view import View
-from kenning.permissions.rules import parse_rule
-from kenning.protocol.errors import UsageError
 from kenning.protocol.words import shorten
 
 MAX_ITEMS = 8  # from one answer
@@ -44,8 +34,6 @@ Answer with JSON, {"items": [...]}, where each item has:
 - about: the path of the one file that it describes, else ""
 """
 
-log = logging.getLogger(__name__)
-
 
 class Proposed(Struct):
     text: str
@@ -57,22 +45,29 @@ class Proposed(Struct):
     about: str = ""
 
 
-def schema(tags: list[str]) -> dict[str, Any]:
+def schema(tags: list[str], *, bounded: bool) -> dict[str, Any]:
+    """Bounds keep a small model from repeating itself to the end. Some vendors refuse them."""
+
     def strict(**properties: Any) -> dict[str, Any]:
         shape = {"type": "object", "properties": properties, "required": list(properties)}
         return shape | {"additionalProperties": False}
 
-    text = {"type": "string"}
+    def text(longest: int) -> dict[str, Any]:
+        return {"type": "string"} | ({"maxLength": longest} if bounded else {})
+
+    def array(items: dict[str, Any], longest: int) -> dict[str, Any]:
+        return {"type": "array", "items": items} | ({"maxItems": longest} if bounded else {})
+
     item = strict(
-        quote=text,
-        text=text,
-        scope={**text, "enum": ["project", "user"]},
-        tags={"type": "array", "items": {**text, "enum": tags[:40]} if tags else text},
-        replaces=text,
-        forbid=text,
-        about=text,
+        quote=text(160),
+        text=text(160),
+        scope={"type": "string", "enum": ["project", "user"]},
+        tags=array({"type": "string", "enum": tags[:40]} if tags else text(20), 2),
+        replaces=text(40),
+        forbid=text(60),
+        about=text(60),
     )
-    return strict(items={"type": "array", "items": item})
+    return strict(items=array(item, 3))
 
 
 def prompt(view: View, entries: list[queue.Waiting], room: int) -> tuple[str, list[queue.Waiting]]:
@@ -115,69 +110,3 @@ def parse(answer: str) -> list[Proposed]:
         for one in listed[:MAX_ITEMS]
     ]
     return msgspec.convert(filled, list[Proposed])
-
-
-def store(view: View, entries: list[queue.Waiting], proposals: list[Proposed]) -> list[Added]:
-    """Takes the entries off the queue in the same transaction, so nothing is learned twice."""
-    with rows.changing(view.place):
-        present = queue.remove(view.place, entries)  # a session may have been deleted meanwhile
-        said = [Said(e.session, e.message, e.typed, e.at) for e in entries if e.id in present]
-        if len(said) < len(entries):
-            proposals = [proposal for proposal in proposals if quoted(proposal.quote, said)]
-        learned = []
-        for proposal in proposals:
-            old = view.find(proposal.replaces.strip("[] "))
-            try:
-                learned.append(
-                    learn(view, _as_item(view, proposal, said), said, old.id if old else "")
-                )
-            except UsageError as error:
-                log.info("An extracted item was not stored: %s", error)
-        return learned
-
-
-def _as_item(view: View, proposal: Proposed, said: list[Said]) -> Item:
-    text, found = proposal.text, quoted(proposal.quote, said)
-    if found and cues.is_lasting(found.words) and not support_for(text, proposal.quote, said):
-        text = found.words  # the model's wording strays, so the user's own is kept
-    source = found.said if found else said[-1]
-    return Item(
-        text=text,
-        scope="user" if proposal.scope in ("user", "universal") else "project",
-        tags=proposal.tags,
-        guards=[proposal.forbid] if _is_rule(proposal.forbid) else [],
-        about=proposal.about if _is_path(view.place, proposal.about) else "",
-        origin=Origin("extraction", source.session, source.message, proposal.quote),
-    )
-
-
-def _is_rule(text: str) -> bool:
-    try:
-        parse_rule(text)
-    except UsageError:
-        return False
-    return True
-
-
-def _is_path(place: Place, text: str) -> bool:
-    try:
-        return workspace_path(place, text) != "." and place.fingerprint(text) != MISSING
-    except (UsageError, OSError):
-        return False
-
-
-def give_up(view: View, entries: list[queue.Waiting]) -> list[Added]:
-    """With no model to judge them, sentences that read as lasting are kept as they were typed."""
-    learned = []
-    with rows.changing(view.place):
-        for entry in entries:
-            for sentence in open_sentences(view.place, entry):
-                item = Item(
-                    text=sentence,
-                    stated=cues.is_explicit(sentence),
-                    tags=["correction"],
-                    origin=Origin("extraction", entry.session, entry.message, sentence),
-                )
-                learned.append(changes.add(view, replace(item, created_at=entry.at)))
-        queue.remove(view.place, entries)
-    return learned

@@ -99,12 +99,16 @@ def claims(text: str) -> list[tuple[str, bool]]:
     ]
 
 
+def subjects(text: str) -> set[str]:
+    return topic_words(text) - _FILLER
+
+
 def takes_back(item: Item, quote: str, said: Sequence[Said]) -> bool:
     """Whether the user has said, since the item was stored, that it is to go."""
     since = [one for one in said if one.at >= item.updated_at]
     found = quoted(quote, since)
     passages = [found] if found else [] if quote.strip() else list(_passages(since[-1:], 1))
-    topic = topic_words(item.text) - _FILLER
+    topic = subjects(item.text)
     for passage in passages:
         words = normalised(passage.words)
         names_it = (

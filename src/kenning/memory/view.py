@@ -107,7 +107,14 @@ class View(Struct, frozen=True):
             f" WHERE active AND guards != '[]' AND {STATED} AND {VISIBLE}"
         )
         return [
-            (rule, quote if text.rstrip(".") in quote else f"{quote} ({text})" if quote else text)
+            (
+                rule,
+                quote
+                if text.rstrip(".").lower() in quote.lower()
+                else f"{quote} ({text})"
+                if quote
+                else text,
+            )
             for guards, text, quote in rows.fetchall()
             for rule in _strings(guards)
         ]

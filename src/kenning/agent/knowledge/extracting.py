@@ -127,11 +127,11 @@ class Extractor:
         return entries if is_due else []
 
     async def _extract(self, entries: list[queue.Waiting]) -> None:
-        from kenning.memory import extraction
+        from kenning.memory import extraction, sorting
 
         view = View(self._place, entries[0].agent, ())
         if hopeless := [entry for entry in entries if entry.attempts >= MAX_ATTEMPTS]:
-            self._announce(extraction.give_up(view, hopeless))
+            self._announce(sorting.give_up(view, hopeless))
             return
         model = self._session.models.at_tier("fast")
         room = min(model.window * 3 // 2, MAX_PROMPT_CHARACTERS)
@@ -139,11 +139,13 @@ class Extractor:
         request = Request(
             system=extraction.SYSTEM,
             messages=[Message("user", [Text(prompt, "context")])],
-            schema=extraction.schema(view.tag_names()),
+            schema=extraction.schema(
+                view.tag_names(), bounded=model.endpoint.provider.on_this_machine
+            ),
             max_tokens=min(2048, model.window // 4),
         )
         answer = await self._ask(model, request, taken)
-        self._announce(extraction.store(view, taken, extraction.parse(answer)))
+        self._announce(sorting.store(view, taken, extraction.parse(answer), wary=model.is_small))
 
     async def _ask(self, model: Model, request: Request, entries: list[queue.Waiting]) -> str:
         queue.count_attempt(self._place, entries, 1)
