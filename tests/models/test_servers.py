@@ -1,6 +1,7 @@
 """Self-hosted servers: their windows, templates and listings."""
 
 import json
+import os
 
 import pytest
 
@@ -91,6 +92,15 @@ async def test_an_overflow_gives_the_window_away(ken, model, refusal):
         await opened.complete(request(), print)
     await opened.close()
     assert (raised.value.fault, opened.window) == ("overflow", 8192)
+
+
+async def test_a_hosted_window_is_looked_up_and_outlasts_its_prices(ken, model):
+    model.script(Reply("Hi."))
+    reply, _ = await complete(ken, **model.env("messages"))
+    assert reply.usage.cost > 0
+    for cached in (ken.home / ".cache/kenning/prices").iterdir():
+        os.utime(cached, (0, 0))
+    assert open_model(ken).window == 1_000_000
 
 
 def test_an_overflow_may_name_no_window():

@@ -47,12 +47,12 @@ class Connection:
         if self._asks_again and self._endpoint.provider.on_this_machine and not self.served.window:
             # It was down when it was asked, or has only now loaded the model.
             self._has_asked = self._asks_again = False
-        elif not self._has_asked and response.headers.get("server") == "llama.cpp":
+        elif not self.served.knows_template and response.headers.get("server") == "llama.cpp":
             await self._check_template(response)
 
     async def _check_template(self, response: httpx2.Response) -> None:
+        """llama-server may not have been asked, or not have answered in time."""
         assert self._transport
-        self._has_asked = True
         client, endpoint = self._transport.client, self._transport.endpoint
         self.served = await ask_llama_server(client, endpoint, self.served)
         if not self.served.takes_tools and b'"tools":' in response.request.content:
@@ -84,6 +84,8 @@ class Connection:
             self._transport.aim_at(wire)
         else:
             self._transport = Transport(wire, self._settings)
-        self.served = Served(engine.launch.window, engine.parameters, engine.takes_tools)
-        self._engine, self._has_asked = engine, True
+        self.served = Served(
+            engine.launch.window, engine.parameters, engine.takes_tools, knows_template=True
+        )
+        self._engine = engine
         return self._transport

@@ -5,6 +5,7 @@ process reads it while the first request is under way, and the answer is cached.
 """
 
 import asyncio
+import math
 import subprocess
 import sys
 import time
@@ -48,11 +49,13 @@ class Prices:
     def __init__(self, provider: str, model: str) -> None:
         self._names = provider, model
         self._facts = cached_facts(provider, model) if provider else Facts()
+        # Old prices may be wrong, but an old window keeps a resumed session from being compacted.
+        self._earlier = self._facts or cached_facts(provider, model, math.inf) or Facts()
         self._lookup: asyncio.Task[Facts] | None = None
 
     @property
     def window(self) -> int | None:
-        return self._facts.window if self._facts else None
+        return (self._facts and self._facts.window) or self._earlier.window
 
     def start_lookup(self) -> None:
         """Call it once a request is on the wire, which it then cannot hold up."""
@@ -71,10 +74,10 @@ class Prices:
             self._lookup.cancel()
 
 
-def cached_facts(provider: str, model: str) -> Facts | None:
+def cached_facts(provider: str, model: str, max_age: float = FRESH_SECONDS) -> Facts | None:
     with suppress(OSError, msgspec.DecodeError):
         path = _cache_path(provider, model)
-        if time.time() - path.stat().st_mtime < FRESH_SECONDS:
+        if time.time() - path.stat().st_mtime < max_age:
             return msgspec.json.decode(path.read_bytes(), type=Facts)
     return None
 

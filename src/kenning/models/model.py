@@ -47,8 +47,8 @@ class Model:
         """In tokens. It may change after `prepare`, and after any request."""
         served = self._connection.served
         configured = self.endpoint.context_window
-        if configured and served.window and not served.is_ollama:  # only Ollama can be given more
-            configured = min(configured, served.window)
+        if configured and (most := served.trained_window if served.is_ollama else served.window):
+            configured = min(configured, most)
         window = configured or served.window or self._prices.window or self.endpoint.provider.window
         return min(window, self._proven_window or window)
 
@@ -118,7 +118,8 @@ class Model:
             transport.aim_at(replace(transport.endpoint, context_window=self.window))
         hooks = self._prices.start_lookup, self._connection.check_response
         # These vendors' own servers never leave a call or a thought in the text.
-        if provider.dialect in ("messages", "responses") and not self.endpoint.url_from:
+        is_clean = provider.dialect in ("messages", "responses") and not self.endpoint.url_from
+        if is_clean and not is_constrained:
             return await transport.send(sent, show, *hooks)
 
         from kenning.models.small.screen import Screen

@@ -107,6 +107,7 @@ _ROWS = [
         url_names=("MOONSHOT_BASE_URL", "KIMI_BASE_URL"),
         models=("kimi-k3.2-flash", "kimi-k3.1-pro", "kimi-k3.1-pro"),
         price_id="moonshotai",
+        top_effort="max",
         max_output=32_000,
         json_style="json_object",
         always_wants_reasoning=True,

@@ -18,6 +18,8 @@ class Served(Struct, frozen=True):
     window: int | None = None
     parameters: int | None = None
     takes_tools: bool = True
+    knows_template: bool = False
+    trained_window: int | None = None  # Ollama's window is ours to set, up to this
     is_ollama: bool = False  # whatever provider it was named as
     is_relayed: bool = False  # Ollama passes it on to its cloud
 
@@ -45,6 +47,7 @@ async def ask_llama_server(client: httpx2.AsyncClient, endpoint: Endpoint, known
     props = await quick_json(client, str(url), bearer(endpoint))
     return replace(
         known,
+        knows_template=True,
         window=_count(props, "default_generation_settings", "n_ctx") or known.window,
         takes_tools=_at(props, "chat_template_caps", "supports_tools") is not False,
     )
@@ -72,6 +75,7 @@ async def _ask_ollama(client: httpx2.AsyncClient, endpoint: Endpoint) -> Served:
         window if shown else None,
         parameters,
         takes_tools=not isinstance(abilities, list) or "tools" in abilities,
+        trained_window=shape.trained_window,
         is_ollama=bool(shown),
         is_relayed=bool(shown.get("remote_host")),
     )

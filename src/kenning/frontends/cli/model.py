@@ -34,7 +34,7 @@ def command() -> None:
 @json_option
 @with_project
 def list_models(project: Project, as_json: bool) -> None:
-    """Show hosted models with keys, running servers, and embedded models."""
+    """Show the models at hand."""
     options = asyncio.run(list_choices(project.settings))
     if as_json:
         print_json(options)
@@ -64,7 +64,10 @@ def _state(option: ModelOption) -> str:
 @click.argument("name", default="default")
 @with_project
 def pull(project: Project, name: str) -> None:
-    """Download a model: a catalogue name, or OWNER/REPOSITORY[:QUANT] on Hugging Face."""
+    """Download a model.
+
+    NAME is from `ken model list`, or OWNER/REPOSITORY[:QUANT] on Hugging Face.
+    """
     show = Printer(streams_answer=False).show
     path = asyncio.run(model_file(name := _embedded(name), project.settings, show))
     say(f"local/{name} is at {path} ({format_size(path.stat().st_size)}).")
@@ -101,7 +104,7 @@ def remove(project: Project, name: str) -> None:
 @click.argument("name", required=False)
 @with_project
 def stop(project: Project, name: str | None) -> None:
-    """Stop the embedded engine of one model, or of all, and free its memory."""
+    """Stop the engine of one embedded model, or of all."""
     if name is None:
         files = [Path(engine.launch.path) for engine in engines.all_running()]
     else:
