@@ -133,7 +133,9 @@ class Model:
         from kenning.models.small.constrained import Constrained
 
         if self._constrained is None:
-            self._constrained = Constrained(is_tiny=self.is_tiny)
+            self._constrained = Constrained(
+                is_small=self._is_under(SMALL_PARAMETERS), is_tiny=self.is_tiny
+            )
         return self._constrained.rewrite(request)
 
     def _check_all_was_read(self, transport: Transport, counted: int, emit: Emit) -> None:

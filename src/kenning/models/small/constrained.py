@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from kenning.models.request import Request
 from kenning.models.schemas import plain_schema
+from kenning.models.small.examples import FOR_OTHERS, FOR_TINY, Example
 from kenning.protocol.messages import Image, Message, Part, Text, ToolCall, ToolSpec
 from kenning.protocol.words import shorten
 
@@ -23,50 +24,9 @@ Tools:"""
 _FILE_NAME = re.compile(r"(?<![\w./~-])[\w./~-]{0,200}\w\.[A-Za-z]\w{0,7}\b")
 
 
-def _write(path: str, content: str) -> tuple[str, dict[str, Any], str]:
-    return "write_files", {"files": [{"path": path, "content": content}]}, f"Created {path}."
-
-
-# A request, a call with its result, and an answer. Without these, a very small model sends nonsense.
-_EXAMPLES = [
-    (
-        "Write a file notes.md that says buy milk",
-        _write("notes.md", "buy milk"),
-        "I created notes.md.",
-    ),
-    (
-        "What is the port in app.ini?",
-        ("read_files", {"paths": ["app.ini"]}, "port = 80"),
-        "The port is 80.",
-    ),
-    ("Make src/one.py containing x = 1", _write("src/one.py", "x = 1"), "I created src/one.py."),
-    (
-        "In app.ini, change 80 to 443",
-        (
-            "edit_files",
-            {"files": [{"path": "app.ini", "old_string": "80", "new_string": "443"}]},
-            "Edited app.ini.",
-        ),
-        "I changed 80 to 443 in app.ini.",
-    ),
-    ("Save the word blue in color.txt", _write("color.txt", "blue"), "I created color.txt."),
-    (
-        "Run python src/one.py",
-        ("command", {"command": "python src/one.py"}, "(no output)"),
-        "It ran and printed nothing.",
-    ),
-    (
-        "Create todo.txt with the text call Sam",
-        _write("todo.txt", "call Sam"),
-        "I created todo.txt.",
-    ),
-]
-
-
 class Constrained:
-    def __init__(self, *, is_tiny: bool) -> None:
-        """A tiny model gets worked examples, and must act before it answers a request."""
-        self._is_tiny = is_tiny
+    def __init__(self, *, is_small: bool, is_tiny: bool) -> None:
+        self._is_small, self._is_tiny = is_small, is_tiny
         self._sources: list[Message] = []
         self._rewritten: list[Message] = []
 
@@ -76,10 +36,13 @@ class Constrained:
         fresh = request.messages[len(self._sources) :]
         self._sources += fresh
         self._rewritten += map(self._as_text, fresh)
-        examples = _examples(request.tools) if self._is_tiny else ()
+        examples = _as_turns(FOR_TINY if self._is_tiny else FOR_OTHERS, request.tools)
+        rules = [_RULES, *map(self._describe, request.tools)]
+        if not self._is_tiny:
+            rules.append("The first few turns are examples from another project.")
         return replace(
             request,
-            system="\n".join([request.system, "", _RULES, *map(self._describe, request.tools)]),
+            system="\n".join([request.system, "", *rules]),
             messages=[*examples, *self._rewritten],
             tools=[],
             schema=request.schema or {"anyOf": self._options(request)},
@@ -87,8 +50,9 @@ class Constrained:
         )
 
     def _options(self, request: Request) -> list[dict[str, Any]]:
-        asked = request.messages[-1].typed.strip() if self._is_tiny else ""
-        named = sorted(set(_FILE_NAME.findall(asked)))  # or it takes a path from an example
+        asked = request.messages[-1].typed.strip() if self._is_small else ""
+        # Or a tiny model takes a path from an example.
+        named = sorted(set(_FILE_NAME.findall(asked))) if self._is_tiny else []
         shapes = {
             tool.name: _closed(plain_schema(tool.parameters), named) for tool in request.tools
         }
@@ -97,7 +61,7 @@ class Constrained:
         made = [(call.name, call.arguments) for call in _calls_of_this_turn(request.messages)]
         if len(made) > 1 and made[-1] == made[-2]:
             return [answer]  # at temperature 0 it would repeat itself for ever
-        # Or a tiny model claims to have done what it has not.
+        # Or a small model claims to have done what it has not.
         must_act = len(asked.split()) > 1 and not asked.endswith(("?", "？"))
         return calls if must_act else [*calls, answer]
 
@@ -129,15 +93,14 @@ def _calls_of_this_turn(messages: Sequence[Message]) -> list[ToolCall]:
     return [call for message in recent[start:] for call in message.calls]
 
 
-def _examples(tools: list[ToolSpec]) -> Iterator[Message]:
-    yield _said("user", "Hello")
-    yield _said("assistant", _json({"answer": "Hello! What shall we work on?"}))
-    for asked, (name, arguments, result), answer in _EXAMPLES:
-        if any(tool.name == name for tool in tools):
-            yield _said("user", asked)
-            yield _said("assistant", _call(name, arguments))
-            yield _said("user", _result(name, result))
-            yield _said("assistant", _json({"answer": answer}))
+def _as_turns(examples: list[Example], tools: list[ToolSpec]) -> Iterator[Message]:
+    for example in examples:
+        if {step.tool for step in example.steps} <= {tool.name for tool in tools}:
+            yield _said("user", example.request)
+            for step in example.steps:
+                yield _said("assistant", _call(step.tool, step.arguments))
+                yield _said("user", _result(step.tool, step.result))
+            yield _said("assistant", _json({"answer": example.answer}))
 
 
 def _said(role: Literal["user", "assistant"], text: str) -> Message:
