@@ -2,6 +2,7 @@
 
 import base64
 import re
+import time
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any
@@ -37,7 +38,11 @@ class Conversation:
         self, assistant: str, key: str, started_at: float, agent: str, *, is_users: bool
     ) -> None:
         """Unless `is_users`, its messages are not taken as the user's own word."""
-        self.id, self.agent, self.started_at = stable_id(assistant, key), agent, started_at
+        self.id, self.agent, self.started_at = (
+            stable_id(assistant, key),
+            agent,
+            _dated(started_at, time.time()),
+        )
         self.title = ""
         self.entries: list[Logged] = []
         self._assistant = assistant
@@ -97,7 +102,11 @@ class Conversation:
 
     def _add(self, entry: Entry, at: float) -> None:
         last = self.entries[-1].created_at if self.entries else self.started_at
-        self.entries.append(Logged(len(self.entries) + 1, at or last, entry))
+        self.entries.append(Logged(len(self.entries) + 1, _dated(at, last), entry))
+
+
+def _dated(seconds: float, otherwise: float) -> float:
+    return seconds if 0 < seconds < 10**10 else otherwise
 
 
 def image(data: str) -> Image | Text:

@@ -64,6 +64,6 @@ class Move:
     def note_observations(self) -> None:
         self.plan.note(
             "Knowledge that a model may have written becomes observations, which stay in one "
-            "project until you confirm them with `ken memory review`. To take what is not marked "
-            "as inferred as your own word, with its scope, pass --stated."
+            "project and wait in `ken memory review`. With --stated, all that is not marked as "
+            "inferred counts as your own word, and keeps its scope."
         )

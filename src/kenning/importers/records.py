@@ -69,7 +69,7 @@ class Records:
         known_tags = {name for (name,) in _query(project, "SELECT name FROM tags")}
         if new_tags := [tag for tag in tags if tag not in known_tags]:
             self._plan.add(
-                f"tags {', '.join(new_tags)}", root, partial(_add_tags, project, new_tags)
+                counted(len(new_tags), "tag"), root, partial(_add_tags, project, new_tags)
             )
         if new:
             stated = sum(item.stated for item in new.values())

@@ -16,13 +16,18 @@ _WITHIN = re.compile(
 )
 
 
+def variable_name(words: str) -> str:
+    """Letters outside ASCII are spelt as codes, so that two such names stay apart."""
+    return re.sub(r"[^A-Z0-9]", "_", words.encode("ascii", "backslashreplace").decode().upper())
+
+
 def without_secrets(name: str, server: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
     """The server with `${VARIABLE}` for each secret, and the values of those variables."""
     variables: dict[str, str] = {}
 
     def moved(value: str, label: str) -> str:
         # With the server's name, so that its OPENAI_API_KEY does not become Kenning's own.
-        base = variable = re.sub(r"[^A-Z0-9]", "_", f"MCP_{name}_{label}".upper())
+        base = variable = variable_name(f"MCP_{name}_{label}")
         while variables.setdefault(variable, value) != value:
             variable = f"{base}_{len(variables) + 1}" if variable == base else f"{variable}_"
         return f"${{{variable}}}"

@@ -11,6 +11,7 @@ from kenning.config.schema import ModelEntry
 from kenning.importers.destination import Destination
 from kenning.importers.move import Move
 from kenning.importers.reading import read_data, shaped
+from kenning.importers.secrets import variable_name
 from kenning.models.providers import PROVIDERS, TIERS
 
 FILES = ("app-settings.jsonc", "ai_models.json", "gpt_models.json")
@@ -81,7 +82,7 @@ def model_name(key: str) -> str:
 
 
 def key_variable(name: str) -> str:
-    return re.sub(r"[^A-Z0-9]", "_", f"HYPERCHAT_{name.removeprefix('hyperchat-')}_KEY".upper())
+    return variable_name(f"HYPERCHAT_{name.removeprefix('hyperchat-')}_KEY")
 
 
 def add_model(into: Destination, name: str, model: Model, key_env: str = "") -> bool:

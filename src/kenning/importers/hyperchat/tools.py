@@ -46,6 +46,8 @@ def tool_fields(
         return None, servers, still_blocked
     tools = [name for entry in wanted for name in _ours(*entry) if name not in barred]
     tools += [f"{server_name(s)}__{tool or '*'}" for s, tool in wanted if s in servers]
+    if servers and not any(tool for server, tool in wanted if server in servers):
+        tools.append("mcp_call")  # reaches every tool of those servers
     return (
         list(dict.fromkeys([*tools, "knowledge", "load"] if tools else [])),
         servers,

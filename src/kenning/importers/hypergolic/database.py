@@ -36,7 +36,7 @@ class _Block(Struct):
     tool_use_id: str = ""
     content: "str | list[_Block]" = ""
     is_error: bool = False
-    source: Any = None
+    source: dict[str, Any] = {}
 
 
 def is_database(path: Path) -> bool:
@@ -60,7 +60,7 @@ def read_database(move: Move, path: Path) -> None:
         }
         _read_conversations(move, tables, places, path)
         _read_knowledge(move, tables, roots, places, move.is_users(path))
-    except (sqlite3.Error, KeyError, ValueError) as error:
+    except (sqlite3.Error, KeyError, TypeError, ValueError) as error:
         raise broken(path, None, f"damaged, or not of Hypergolic 0.8 ({error!r}).") from error
     if approvals := tables["tool_auto_approvals"]:
         what = counted(len(approvals), "saved approval")
@@ -93,14 +93,25 @@ def _read_conversations(move: Move, tables: Tables, places: dict[str, Path], pat
         if row.get("stop_reason") == "error":
             errors += 1
         elif row["session_id"] in found:
-            content = json.loads(row["content"])
-            content = [{"type": "text", "text": content}] if isinstance(content, str) else content
-            _add_message(found[row["session_id"]], row, shaped(content, list[_Block], path))
+            with move.plan.trying():
+                _add_message(found[row["session_id"]], row, _blocks(row, path))
     if errors:
         move.plan.leave(counted(errors, "error message"), "they are not the model's replies.")
     for root in dict.fromkeys(places.values()):
         with move.plan.trying():
             move.records.conversations(root, [c for key, c in found.items() if places[key] == root])
+
+
+def _blocks(row: dict[str, Any], path: Path) -> list[_Block]:
+    try:
+        content = json.loads(row["content"])
+    except ValueError as error:
+        raise broken(path, None, f"the message {row['id']} is damaged, and left out.") from error
+    return (
+        [_Block("text", content)]
+        if isinstance(content, str)
+        else shaped(content, list[_Block], path)
+    )
 
 
 def _add_message(conversation: Conversation, row: dict[str, Any], blocks: list[_Block]) -> None:
