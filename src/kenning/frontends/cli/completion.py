@@ -1,5 +1,7 @@
 """`ken completion`, and the answers that its scripts ask for."""
 
+import re
+
 import click
 from click.shell_completion import CompletionItem, ShellComplete, get_completion_class
 
@@ -72,5 +74,6 @@ def _own_names(words: list[str], incomplete: str) -> list[CompletionItem]:
     return [
         CompletionItem(name)
         for name in dict.fromkeys(names)
-        if name.startswith(incomplete) and name.isprintable()
+        if name.startswith(incomplete)
+        and re.fullmatch(r"[\w.:/@-]+", name)  # bash inserts it unquoted
     ]
