@@ -83,6 +83,7 @@ def test_a_name_is_mended_only_to_a_tool_on_offer():
         '{"command": "rm -rf build/tm',
         '{"command": "rm -rf build"',
         '{"command": "echo "a" b"}',
+        r'{"command": "grep \b\d a"}',
         '{"command": "a"}{"command": "b"}',
         '{"command": "ls", "cwd": "sub"}',
         '{"cmd": "a", "script": "b"}',

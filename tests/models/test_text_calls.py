@@ -112,6 +112,10 @@ def test_a_call_in_a_thought_does_not_run():
     assert not screened(f"<think>\n{HERMES}\n</think>No.")[0].calls
 
 
+def test_a_loop_of_empty_thoughts():
+    assert screened("<think></think>" * 2000 + "Yes.", 100_000)[1] == "Yes."
+
+
 def test_a_call_that_the_limit_cut_is_marked():
     [call] = screened(HERMES[:-18], stop="length")[0].calls
     assert call.cut_off

@@ -13,7 +13,7 @@ from kenning.protocol.errors import UsageError
 # A local model may read a long prompt for many minutes before its first token.
 TIMEOUT = httpx2.Timeout(connect=15, read=900, write=120, pool=None)
 QUICK_SECONDS = 2
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")  # OLLAMA_HOST is often the last
 _CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 

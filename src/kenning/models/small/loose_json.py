@@ -16,6 +16,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(r"""\\u[0-9a-fA-F]{4}|\\.|\"""", re.DOTALL)
+_ESCAPABLE = '"\\/bfnrt'
 _PYTHON = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -36,7 +37,7 @@ def read_value(text: str, start: int = 0) -> tuple[Any, int]:
         if not pieces and piece not in ("{", "["):
             raise ValueError("not an object or an array")
         if token.lastgroup == "string":
-            piece = f'"{_ESCAPE.sub(_escaped, piece[1:-1])}"'
+            piece = _string(piece[1:-1])
         elif piece == ":" and not pieces[-1].endswith('"'):
             pieces[-1] = json.dumps(pieces[-1].strip())
         elif piece in ("}", "]") and pieces[-1] == ",":
@@ -62,8 +63,14 @@ def loads(text: str) -> Any:
     return value
 
 
-def _escaped(match: re.Match[str]) -> str:
-    found = match[0]
+def _string(inside: str) -> str:
+    escaped = {found[1] for found in _ESCAPE.findall(inside) if len(found) == 2}
+    if escaped & {"b", "f"} and escaped - {*_ESCAPABLE, "'"}:
+        raise ValueError("beside a stray backslash, this may be a regex or a control character")
+    return f'"{_ESCAPE.sub(lambda match: _escaped(match[0]), inside)}"'
+
+
+def _escaped(found: str) -> str:
     if found in ('"', "\\'"):
         return '\\"' if found == '"' else "'"
-    return found if len(found) > 2 or found[1] in '"\\/bfnrt' else f"\\{found}"
+    return found if len(found) > 2 or found[1] in _ESCAPABLE else f"\\{found}"

@@ -43,7 +43,9 @@ class Screen:
             self._show(delta)
         else:
             self._pending += delta.text
-            self._step()
+            step = None
+            while step != self._step:  # a step that hands over leaves the rest for the next
+                (step := self._step)()
 
     def finish(self, reply: Message) -> Message:
         thought, text = _split_thought(reply.text)
@@ -66,7 +68,6 @@ class Screen:
 
     def _go(self, step: Callable[[], None], rest: str) -> None:
         self._step, self._pending = step, rest
-        step()
 
     def _opening(self) -> None:
         text = self._pending.lstrip()
@@ -126,10 +127,12 @@ def _before_partial(text: str, marks: tuple[str, ...]) -> int:
 
 def _split_thought(text: str) -> tuple[str, str]:
     for tag, close in _THINK.items():
-        if text.lstrip().startswith(tag):
-            thought, _, rest = text.lstrip().removeprefix(tag).partition(close)
-            more, rest = _split_thought(rest) if rest.lstrip().startswith(tag) else ("", rest)
-            return thought + more, rest.lstrip()
+        thoughts = []
+        while text.lstrip().startswith(tag):
+            thought, _, text = text.lstrip().removeprefix(tag).partition(close)
+            thoughts.append(thought)
+        if thoughts:
+            return "".join(thoughts), text.lstrip()
     lone = _LONE_CLOSE.search(text)
     before = text[: lone.start()] if lone else ""
     if lone and "<think>" not in before and not in_fence(before) and text[lone.end() :].strip():

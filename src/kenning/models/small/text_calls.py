@@ -85,7 +85,7 @@ def _is_copied(written: str, history: Sequence[Message]) -> bool:
 
 def _bare(text: str) -> str:
     # Without white space, or the line numbers that a read adds.
-    return "".join(re.sub(r"(?m)^\s*\d+[\t:|→]", "", text).split())
+    return "".join(re.sub(r"(?m)^ *+\d++[\t:|→]", "", text).split())
 
 
 def _as_text(arguments: object) -> str:
