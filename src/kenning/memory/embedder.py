@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -21,6 +21,7 @@ FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 DIMENSIONS = 384
 MAX_TOKENS = 128
 RETRY_SECONDS = 600
+_MAX_CHARACTERS = MAX_TOKENS * 10
 _LABEL = "Downloading the embedding model (23 MB)"
 
 Vectors = NDArray[np.float32]
@@ -49,12 +50,25 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Of length 1. One at a time: a quantised model's output depends on the rest of a batch."""
-        vectors = np.array([self.token_vectors(text).mean(axis=0) for text in texts], np.float32)
+        vectors = np.array([self._token_vectors(text).mean(axis=0) for text in texts], np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
 
-    def token_vectors(self, text: str) -> Vectors:
-        ids = np.array([self._tokenizer.encode(text[: MAX_TOKENS * 10]).ids], np.int64)
+    def embed_stressing(self, text: str, stress: Mapping[str, float]) -> Vectors:
+        """One vector, in which each word counts once, and as much again as `stress` says."""
+        words: list[list[str]] = []
+        for piece in self._tokenizer.tokenize(text[:_MAX_CHARACTERS]):
+            if piece.startswith("##"):
+                words[-1].append(piece[2:])
+            else:
+                words.append([piece])
+        weights = [1 + stress.get("".join(pieces), 0) for pieces in words for _ in pieces]
+        vector: Vectors = np.array(weights, np.float32) @ self._token_vectors(text)
+        vector /= np.linalg.norm(vector)
+        return vector
+
+    def _token_vectors(self, text: str) -> Vectors:
+        ids = np.array([self._tokenizer.encode(text[:_MAX_CHARACTERS]).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
         vectors: Vectors = self._model.run(None, inputs)[0][0]
         return vectors

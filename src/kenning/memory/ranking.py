@@ -9,7 +9,8 @@ Scores = NDArray[np.floating]
 Mask = NDArray[np.bool_]
 
 # A word that only one item has scores about 1, in a store of any size.
-MEANING = 4.0  # for a cosine of 1
+MEANING = 4.5  # for a cosine of 1
+STRESS = 8.0  # on a rare word, so that a name found everywhere does not decide the meaning
 NEIGHBOURS_WORD = 0.7  # a word of the query that only a linked item has
 ONE_LINK, TWO_LINKS = 0.35, 0.25  # of the best score that far away
 MIN_COSINE = 0.2  # below this, with no word in common, an item has nothing to do with the query
@@ -18,7 +19,7 @@ _FULL_LENGTH = 30  # words
 
 
 class Ranking:
-    def __init__(self, index: Index, visible: Mask, postings: list[Rows]) -> None:
+    def __init__(self, index: Index, visible: Mask, postings: dict[str, Rows]) -> None:
         """`postings` has, for each word of the query, the rows that hold it."""
         self._index, self._visible = index, visible
         linked = visible[index.sources] & visible[index.targets]
@@ -31,9 +32,11 @@ class Ranking:
         self._meaning, self._length = np.zeros(len(visible)), np.ones(len(visible))
         self._is_close = np.zeros(len(visible), bool)
         total = visible.sum()
-        for rows in postings:
-            rows = rows[visible[rows]]
+        self.stress: dict[str, float] = {}  # how much more each word counts in the query's vector
+        for word, holders in postings.items():
+            rows = holders[visible[holders]]
             rarity = np.log(1 + (total - len(rows) + 0.5) / (len(rows) + 0.5)) / np.log(total + 2)
+            self.stress[word] = STRESS * min(rarity, 0.7)
             has = np.zeros(len(visible), bool)
             has[rows] = True
             beside = self._to[has[self._from]]

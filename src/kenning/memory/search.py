@@ -42,7 +42,7 @@ class Searcher:
             if not (visible.any() and query and limit > 0):
                 return Found([], int(visible.sum()))
             ranking = Ranking(
-                index, visible, [index.rows_with(word) for word in query_words(query)]
+                index, visible, {word: index.rows_with(word) for word in query_words(query)}
             )
             try:
                 notice = self._add_meaning(ranking, query, patience, emit)
@@ -71,8 +71,8 @@ class Searcher:
         if self._missing() <= SMALL_BACKLOG:
             self._catch_up(self._embedder(emit), patience)
         if self._index.embedded.any():
-            cosines = self._index.similarity(self._embedder(emit).embed([query])[0])
-            ranking.add_meaning(cosines, _latin_share(query))
+            vector = self._embedder(emit).embed_stressing(query, ranking.stress)
+            ranking.add_meaning(self._index.similarity(vector), _latin_share(query))
         if not (missing := self._missing()):
             return ""
         return f"{counted(missing, 'item')} can be found only by words so far. `ken memory index` embeds them."

@@ -130,10 +130,10 @@ class Extractor:
         from kenning.memory import extraction, sorting
 
         view = View(self._place, entries[0].agent, ())
-        if hopeless := [entry for entry in entries if entry.attempts >= MAX_ATTEMPTS]:
+        model = self._session.models.at_tier("fast")
+        if hopeless := [e for e in entries if e.attempts >= MAX_ATTEMPTS or model.is_tiny]:
             self._announce(sorting.give_up(view, hopeless))
             return
-        model = self._session.models.at_tier("fast")
         room = min(model.window * 3 // 2, MAX_PROMPT_CHARACTERS)
         prompt, taken = await asyncio.to_thread(extraction.prompt, view, entries, room)
         request = Request(
