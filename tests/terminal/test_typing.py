@@ -193,3 +193,10 @@ def test_a_hidden_paste_is_never_run_as_a_command(ken, terminal):
     window.press(pasted("!touch made\n" * 50))
     window.say("", then="Heard.")
     assert "30 more lines" in window.text and not (ken.workspace / "made").exists()
+
+
+def test_a_paste_that_the_terminal_does_not_mark_is_not_sent_either(ken, terminal):
+    window = terminal()
+    window.press("one\rtwo\rthree\r")
+    window.see("❯ one\n  two\n  three\n")
+    assert window.text.count("❯") == 1 and not ken.model.requests

@@ -31,11 +31,19 @@ class Keyboard(Vt100Input):
     def __init__(self, on_keys: Callable[[], None]) -> None:
         super().__init__(sys.stdin)
         self._on_keys = on_keys
+        self._paste_goes_on = False
 
     def read_keys(self) -> list[KeyPress]:
         keys = super().read_keys()
-        # Ctrl-J comes alone. After other keys, it is an Enter typed before the terminal was ours.
-        if len(keys) > 1 and keys[-1].data == "\n" and not self.has_unread_keys():
+        text = "".join(key.data for key in keys)
+        is_text = "\x1b" not in text and all(key.key != Keys.BracketedPaste for key in keys)
+        # Not every terminal marks a paste, but nobody types three lines in one instant.
+        is_paste = is_text and (self._paste_goes_on or len(text.strip().splitlines()) >= 3)
+        self._paste_goes_on = is_paste and self.has_unread_keys()
+        if is_paste:
+            keys = [KeyPress(Keys.BracketedPaste, text)]
+        elif len(keys) > 1 and keys[-1].data == "\n":
+            # Ctrl-J comes alone. This is an Enter that was typed before the terminal was ours.
             keys[-1] = KeyPress(Keys.ControlM, "\r")
         self._on_keys()
         return keys

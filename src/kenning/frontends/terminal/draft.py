@@ -1,14 +1,16 @@
 """The message that is being typed: its history, its completions and its pastes."""
 
+import asyncio
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from contextlib import suppress
 
 from prompt_toolkit.buffer import Buffer
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion, ThreadedCompleter
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
+from prompt_toolkit.filters import Condition
 from prompt_toolkit.history import History
 from rich.text import Text
 
@@ -28,13 +30,13 @@ _LABEL = re.compile(r"\[paste #\d+: [\d,]+ lines?\]")
 
 class Draft:
     def __init__(self) -> None:
-        self._completer = _Completer()
+        self._completer = _Completer(self._complete_again)
         self._pastes: dict[str, str] = {}  # by label
         self._labels: dict[str, str] = {}
         self._stored: set[str] = set()
         self.buffer = Buffer(
-            completer=ThreadedCompleter(self._completer),
-            complete_while_typing=True,
+            completer=self._completer,
+            complete_while_typing=Condition(lambda: _may_complete(self.buffer.document)),
             history=_History([]),
             tempfile_suffix=".md",
         )
@@ -101,6 +103,11 @@ class Draft:
             rows.append(Text(f"  … {hidden} more", "dim"))
         return rows
 
+    def _complete_again(self, completed: Document) -> None:
+        """The text may have changed while the workspace was being searched."""
+        if self.buffer.text != completed.text and _may_complete(self.buffer.document):
+            self.buffer.start_completion()
+
     def _labelled(self, text: str) -> str:
         lines = text.rstrip("\n").count("\n") + 1
         if lines <= PASTE_LINES and len(text) <= PASTE_CHARACTERS:
@@ -137,17 +144,27 @@ class _History(History):
         pass
 
 
+def _may_complete(document: Document) -> bool:
+    typed = document.text_before_cursor
+    return not typed.startswith("!") and ("@" in typed or typed.startswith("/"))
+
+
 class _Completer(Completer):
-    session: Session | None = None
+    def __init__(self, when_done: Callable[[Document], None]) -> None:
+        self.session: Session | None = None
+        self._when_done = when_done
 
-    def get_completions(
-        self, document: Document, complete_event: CompleteEvent
-    ) -> Iterator[Completion]:
+    def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
+        from kenning.agent.completion import complete
+
         typed = document.text_before_cursor
-        if self.session and not typed.startswith("!") and ("@" in typed or typed.startswith("/")):
-            from kenning.agent.completion import complete
+        for found in complete(self.session, typed) if self.session else ():
+            yield Completion(found.text, found.start - len(typed), display_meta=found.description)
 
-            for found in complete(self.session, typed):
-                yield Completion(
-                    found.text, found.start - len(typed), display_meta=found.description
-                )
+    async def get_completions_async(
+        self, document: Document, event: CompleteEvent
+    ) -> AsyncGenerator[Completion, None]:
+        found = await asyncio.to_thread(list, self.get_completions(document, event))
+        asyncio.get_running_loop().call_soon(self._when_done, document)
+        for completion in found:
+            yield completion

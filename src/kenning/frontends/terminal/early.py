@@ -1,6 +1,7 @@
 """Shows a prompt before the libraries that run it have loaded, so it imports next to nothing."""
 
 import os
+import signal
 import sys
 import termios
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ def early_prompt() -> Iterator[None]:
     before, held = termios.tcgetattr(0), termios.tcgetattr(0)
     held[0] &= ~termios.ICRNL
     held[3] &= ~(termios.ECHO | termios.ICANON)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         termios.tcsetattr(0, termios.TCSANOW, held)
         _write(f"{_PASTE_MARKS_ON}\r\x1b[K❯ ")

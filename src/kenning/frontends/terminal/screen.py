@@ -96,9 +96,13 @@ class Screen:
         typed = min(self._draft.document.line_count, self._most_typed_rows())
         # Whatever outgrew the window would be left behind in the scrollback at each redraw.
         room = max(size.rows - len(self._below) - typed - 2, 1)
-        self._above = self._content.above(room)[-room:]
+        before, self._above = self._above, self._content.above(room)[-room:]
+        # tmux remembers how long a row once was, and would rewrap it by that at a resize.
+        has_shrunk = len(before) != len(self._above) or any(
+            new.cell_len < old.cell_len for old, new in zip(before, self._above, strict=True)
+        )
         self.focus()
-        if finished := self.page.take():
+        if (finished := self.page.take()) or has_shrunk:
             self.app.renderer.erase()
             self.display.enable_bracketed_paste()  # erasing turned it off
             self.display.write_raw(finished)

@@ -52,6 +52,9 @@ class Feed:
                 self.say(event.text)
             self.show(event)
         self._step = ""
+        if session.is_saved:
+            title = session.project.store.find(session.id).title
+            self.show(events.Notice(f"You are in session {session.id}: {title}"))
 
     def say(self, text: str) -> None:
         """Shows a message of the user's."""
