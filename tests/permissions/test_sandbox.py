@@ -67,6 +67,85 @@ def test_the_hosts_servers_cannot_be_reached_without_a_rule(ken, monkeypatch):
             server.accept()[0].close()
 
 
+def test_a_command_can_use_its_own_unix_sockets(ken):
+    script = """
+import asyncio, multiprocessing, os, socket, threading
+
+def talk(address):
+    with socket.socket(socket.AF_UNIX) as server, socket.socket(socket.AF_UNIX) as client:
+        server.bind(address)
+        server.listen()
+        threading.Thread(target=client.connect, args=[address]).start()
+        server.accept()[0].sendall(b"hi")
+        assert client.recv(2) == b"hi"
+
+async def talk_without_blocking():
+    async with await asyncio.start_unix_server(lambda _, out: out.close(), "async.sock"):
+        await asyncio.open_unix_connection("async.sock")
+
+if __name__ == "__main__":
+    for address in ["own.sock", "\\0abstract", *(f"/tmp/{n}.sock" for n in range(150))]:
+        talk(address)
+    asyncio.run(talk_without_blocking())
+    with multiprocessing.get_context("forkserver").Pool(1) as pool:
+        print(pool.map(abs, [-1]), multiprocessing.Manager().list([2]))
+"""
+    ken.write({"own.py": script})
+    assert run(ken, "python own.py") == ["[1] [2]\n"]
+
+
+def test_a_socket_of_the_hosts_is_not_reached_in_another_way(ken, monkeypatch):
+    script = """
+from socket import *
+import os
+
+def attempt(action):
+    try:
+        action()
+        print("reached")
+    except OSError:
+        print("refused")
+
+own = socket(AF_UNIX)
+own.bind("own.sock")
+own.listen()
+os.symlink("host.sock", "link.sock")
+attempt(lambda: socket(AF_UNIX).connect("link.sock"))
+os.rename("host.sock", "own.sock")
+attempt(lambda: socket(AF_UNIX).connect("own.sock"))
+attempt(lambda: socket(AF_UNIX).connect("\\0" + os.getcwd()[-90:]))
+attempt(lambda: socket(AF_UNIX, SOCK_DGRAM).sendto(b"x", "datagrams.sock"))
+"""
+    ken.write({"try.py": script})
+    monkeypatch.chdir(ken.workspace)
+    with (
+        socket.create_server("host.sock", family=socket.AF_UNIX),
+        socket.create_server(f"\0{str(ken.workspace)[-90:]}", family=socket.AF_UNIX),
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as datagrams,
+    ):
+        datagrams.bind("datagrams.sock")
+        assert run(ken, "python try.py") == ["refused\n" * 4]
+
+
+def test_the_next_command_reaches_a_background_server_and_undo_is_whole(ken):
+    server = """
+import socket
+with socket.create_server(("127.0.0.1", 8000)) as server:
+    open("ready", "w")
+    while True:
+        server.accept()[0].sendall(b"served")
+"""
+    client = python("import socket; print(socket.create_connection(('127.0.0.1', 8000)).recv(9))")
+    _, answer = ken.calls(
+        ("command", {"command": python(server), "background": True}),
+        ("command", {"command": f"until [ -e ready ]; do sleep 0.05; done; {client}"}),
+        flags=AUTO,
+    )
+    assert answer == "b'served'\n"
+    assert ".mcp.json" not in ken("undo", "--yes").stdout  # a stand-in is no change
+    assert names(ken.workspace) == []
+
+
 def test_leaving_the_sandbox_asks(ken):
     arguments = {"command": "touch ../outside", "outside_sandbox": True}
     [result] = ken.calls(("command", arguments), flags=AUTO, status=3)
@@ -175,7 +254,7 @@ def test_killing_ken_leaves_no_process_and_no_litter(ken):
     process.kill()
     process.communicate()
     wait_for(lambda: not alive_in(ken.workspace))
-    assert names(ken.workspace) == ["started"]
+    wait_for(lambda: names(ken.workspace) == ["started"])
 
 
 def test_git_cannot_be_planted_on_the_path(ken):

@@ -80,7 +80,7 @@ def _sandboxed_job(text: str, context: ToolContext, progress: Callable[[str], No
     with ExitStack() as stack:
         launch = stack.enter_context(confined(bash(text), policy, context.jobs.scratch))
         env = context.env | launch.variables
-        job = Job(launch.argv, context.root, env, context.buffer, progress, launch.pass_fds)
+        job = Job(launch.argv, context.root, env, context.buffer, progress, launch.popen)
         job.process.cleanup = stack.pop_all().close
     job.explain = partial(explain_block, text)
     return job

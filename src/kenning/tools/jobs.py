@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import subprocess
 import tempfile
 from codecs import getincrementaldecoder
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from kenning.protocol.errors import ToolError
 from kenning.tools.output import OutputBuffer
-from kenning.workspace.processes import Process
+from kenning.workspace.processes import Popen, Process
 
 MAX_JOBS = 16
 MAX_OUTPUT_BYTES = 256_000_000  # between two reads; past it the command is stopped
@@ -27,7 +28,7 @@ class Job:
         env: Mapping[str, str],
         new_buffer: Callable[[], OutputBuffer],
         progress: Callable[[str], None] | None = None,
-        pass_fds: Sequence[int] = (),
+        popen: Popen = subprocess.Popen,
     ) -> None:
         self._new_buffer = new_buffer
         self._unread = new_buffer()
@@ -35,7 +36,7 @@ class Job:
         self._decoder = getincrementaldecoder("utf-8")("replace")
         self._flooded = False
         self.explain: Callable[[str, int | None], str] = lambda output, status: ""
-        self.process = Process(argv, cwd, env, self._receive, pass_fds)
+        self.process = Process(argv, cwd, env, self._receive, popen)
 
     def read(self) -> str:
         unread, self._unread = self._unread, self._new_buffer()

@@ -42,6 +42,8 @@ GRACE_SECONDS = 0.5
 _CHUNK_BYTES = 65536
 _HAS_PROC = os.path.isdir("/proc")
 
+Popen = Callable[..., subprocess.Popen[bytes]]
+
 
 def command_environment(session_id: str, withheld: set[str]) -> dict[str, str]:
     """The user's environment, less Kenning's keys. Nothing from a .env is in it."""
@@ -68,13 +70,13 @@ class Process:
         cwd: Path,
         env: Mapping[str, str],
         on_output: Callable[[bytes], None],
-        pass_fds: Sequence[int] = (),
+        popen: Popen = subprocess.Popen,
     ) -> None:
         self._loop = asyncio.get_running_loop()
         self._on_output = on_output
         self.cleanup: Callable[[], None] = lambda: None  # runs once it has ended
         self._ended: asyncio.Future[int] = self._loop.create_future()
-        self._child = subprocess.Popen(
+        self._child = popen(
             ["/bin/sh", "-c", _WITH_LIFELINE, "sh", *argv],
             cwd=cwd,
             env={**env, "PWD": str(cwd)},
@@ -82,7 +84,6 @@ class Process:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
-            pass_fds=pass_fds,
         )
         assert self._child.stdout
         self._output = self._child.stdout.fileno()

@@ -10,6 +10,7 @@ from itertools import islice
 from kenning.workspace.checkpoints.ignoring import is_cache
 from kenning.workspace.checkpoints.states import State, parents, without_copy
 from kenning.workspace.checkpoints.vault import MB, Vault
+from kenning.workspace.sandbox.placeholders import has_mark
 
 MAX_IGNORED_ENTRIES = 1000
 
@@ -18,7 +19,8 @@ def status_of(path: bytes) -> os.stat_result | None:
     """None also for a path behind a link: what lies there belongs to another place."""
     folder = os.path.dirname(path)
     try:
-        return os.lstat(path) if os.path.realpath(folder) == folder else None
+        status = os.lstat(path)
+        return status if os.path.realpath(folder) == folder and not has_mark(status) else None
     except OSError:
         return None
 

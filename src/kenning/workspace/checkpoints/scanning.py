@@ -20,6 +20,7 @@ from kenning.workspace.checkpoints.states import (
 )
 from kenning.workspace.checkpoints.tree import Entry, Stamp, Tree, stamp_of, summarise
 from kenning.workspace.checkpoints.vault import MB, Vault
+from kenning.workspace.sandbox.placeholders import has_mark
 
 MAX_ENTRIES = 250_000
 _SECOND = 10**9
@@ -126,7 +127,11 @@ class _Scan:
             except OSError:
                 folder.stamp = None
             else:
-                if old is None or old.stamp != stamp_of(status) or self._judge_again:
+                if has_mark(status):
+                    # The sandbox's stand-in. It may be filled, so the folder is listed next time.
+                    folder.stamp = (-1, *stamp_of(own)[1:])
+                    self._record(inner, old, None)
+                elif old is None or old.stamp != stamp_of(status) or self._judge_again:
                     found.append(_Found(inner, status, old))
         for name in folder.entries.keys() - names:
             self._record(path + b"/" + name, folder.entries[name], None)

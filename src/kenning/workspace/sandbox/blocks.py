@@ -2,10 +2,7 @@
 
 import re
 
-_NO_NETWORK = (
-    "there is no network, and each command has a loopback of its own, so start a server and its "
-    "client in one command"
-)
+_NO_NETWORK = "there is no network, and only servers started in the sandbox can be reached"
 _SIGNS = {
     r"read-only file ?system|EROFS|resource busy": (
         "only the workspace and $TMPDIR are writable, and not .git, Kenning's settings or paths "
@@ -14,7 +11,7 @@ _SIGNS = {
     r"network is unreachable|could not resolve|name resolution|name or service not known"
     r"|connection refused|(failed to|couldn't|could not|cannot|unable to) connect|dns error"
     r"|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|nodename nor servname": _NO_NETWORK,
-    r"operation not permitted|EPERM": "Unix sockets and privileged calls are not allowed",
+    r"operation not permitted|EPERM": "privileged calls and some kinds of socket are not allowed",
     r"permission denied|EACCES": "secret files and paths under a rule cannot be read",
 }
 _ADVICE = "If it must do that, run it again with outside_sandbox, which asks the user."

@@ -3,15 +3,20 @@
 import os
 import shutil
 import subprocess
+import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
+from typing import Any
 
 from kenning.store.folders import data_folder
 from kenning.workspace.sandbox.placeholders import is_placeholder, placeholders
 from kenning.workspace.sandbox.policy import Launch, Policy
-from kenning.workspace.sandbox.seccomp import MACHINES, socket_filter
+from kenning.workspace.sandbox.seccomp import MACHINES
+from kenning.workspace.sandbox.switchboard import filtered_thread
 
 _TMP = Path("/tmp")
 _OWN = "ken-tmp"  # TMPDIR, where no name is taken by a read-only folder of the real /tmp
@@ -19,53 +24,86 @@ _OWN = "ken-tmp"  # TMPDIR, where no name is taken by a read-only folder of the 
 _ISOLATED = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
 _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 
+_preparing = threading.Lock()
 
-@cache
-def _program() -> str | None:
-    return shutil.which("bwrap")
+
+class _UnavailableError(Exception):
+    pass
 
 
 def problem() -> str | None:
-    if not _program():
-        return (
+    try:
+        with _preparing:
+            _prepared()
+    except _UnavailableError as error:
+        return str(error)
+    return None
+
+
+@contextmanager
+def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[Launch]:
+    thread, start = _prepared()
+
+    def popen(*arguments: Any, **options: Any) -> subprocess.Popen[bytes]:
+        return thread.submit(subprocess.Popen, *arguments, **options).result()
+
+    with suppress(FileExistsError):
+        (scratch / _OWN).mkdir()
+    with placeholders(policy.root, policy.reserved):
+        line = [*start, *_mounts(policy, scratch), "--chdir", str(policy.root), "--", *argv]
+        temporary = _TMP if _TMP in policy.writable else _TMP / _OWN
+        yield Launch(line, policy.variables(temporary), popen)
+
+
+@cache
+def _prepared() -> tuple[ThreadPoolExecutor, list[str]]:
+    """The thread to start a sandbox from, and the words that start one. Both have been tried."""
+    if not (bwrap := shutil.which("bwrap")):
+        raise _UnavailableError(
             "bubblewrap is not installed. Install it with your package manager: "
             "`sudo apt install bubblewrap` or `sudo dnf install bubblewrap`."
         )
     if (machine := os.uname().machine) not in MACHINES:
-        return f"The sandbox needs {' or '.join(MACHINES)}, and this machine is {machine}."
-    with _started([], ["/bin/sh", "-c", ":"]) as launch:
-        trial = subprocess.run(
-            launch.argv, stdin=subprocess.DEVNULL, capture_output=True, pass_fds=launch.pass_fds
+        raise _UnavailableError(
+            f"The sandbox needs {' or '.join(MACHINES)}, and this machine is {machine}."
         )
-    if trial.returncode == 0:
-        return None
-    return (
+    try:
+        thread = filtered_thread(MACHINES[machine])
+    except OSError as error:
+        raise _UnavailableError(
+            f"The sandbox needs a kernel with seccomp filters ({error.strerror})."
+        ) from error
+    starts = [[bwrap, *_ISOLATED, *_SYSTEM]]
+    if entering := _shared_loopback(bwrap):
+        starts.insert(0, [*entering, bwrap, *_ISOLATED, "--share-net", *_SYSTEM])
+    for start in starts:
+        line = [*start, "/bin/sh", "-c", ":"]
+        trial = thread.submit(subprocess.run, line, stdin=DEVNULL, capture_output=True).result()
+        if trial.returncode == 0:
+            return thread, start
+    raise _UnavailableError(
         f"bubblewrap cannot start ({trial.stderr.decode(errors='replace').strip()}). It needs "
         "unprivileged user namespaces: on Ubuntu, give bwrap an AppArmor profile that allows "
         "`userns`; in a container, allow it to create namespaces and mount /proc."
     )
 
 
-@contextmanager
-def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[Launch]:
-    with suppress(FileExistsError):
-        (scratch / _OWN).mkdir()
-    with (
-        placeholders(policy.root, policy.reserved),
-        _started([*_mounts(policy, scratch), "--chdir", str(policy.root)], argv) as launch,
-    ):
-        temporary = _TMP if _TMP in policy.writable else _TMP / _OWN
-        yield Launch(launch.argv, policy.variables(temporary), launch.pass_fds)
-
-
-@contextmanager
-def _started(options: list[str], argv: Sequence[str]) -> Iterator[Launch]:
-    with open(os.memfd_create("seccomp"), "w+b", buffering=0) as program:
-        program.write(socket_filter(os.uname().machine))
-        program.seek(0)
-        seccomp = ("--seccomp", str(program.fileno()))
-        line = [str(_program()), *_ISOLATED, *seccomp, *_SYSTEM, *options, "--", *argv]
-        yield Launch(line, pass_fds=[program.fileno()])
+def _shared_loopback(bwrap: str) -> list[str]:
+    """The words that enter a network with only a loopback, where commands can reach each other."""
+    if not (nsenter := shutil.which("nsenter", path=os.defpath)):
+        return []
+    maker = [bwrap, "--unshare-user", "--unshare-net", "--ro-bind", "/", "/"]
+    maker += ["/bin/sh", "-c", "echo $$; read -r _"]
+    with subprocess.Popen(maker, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as process:
+        assert process.stdout
+        try:
+            folder = f"/proc/{int(process.stdout.readline())}/ns"
+            # The namespaces last for as long as we hold them open.
+            held = {kind: os.open(f"{folder}/{kind}", os.O_RDONLY) for kind in ("user", "net")}
+        except (OSError, ValueError):
+            return []
+    options = [f"--{kind}=/proc/{os.getpid()}/fd/{number}" for kind, number in held.items()]
+    return [nsenter, "--preserve-credentials", *options]
 
 
 def _mounts(policy: Policy, scratch: Path) -> list[str]:

@@ -4,6 +4,7 @@ A stand-in is an empty folder or a dead socket, so git and searches pass over bo
 last sandbox that uses it ends.
 """
 
+import atexit
 import fcntl
 import os
 import stat
@@ -11,21 +12,25 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
 from kenning.store.folders import data_folder
 
 _MARK_NS = 1_234_568 * 10**9  # this modification time tells a stand-in from the user's own folder
-# Waits on a pipe that only we hold, and sweeps if that closes without a word, as on kill -9.
-_JANITOR = 'read -r _ || exec "$@"'
+# Waits on a pipe that only we hold, and sweeps what we left when that closes, as on kill -9.
+_JANITOR = 'read -r _; [ -s "$0" ] && exec "$@" "$0"'
 
 
 def is_placeholder(path: Path) -> bool:
     try:
-        status = path.lstat()
+        return has_mark(path.lstat())
     except OSError:
         return False
+
+
+def has_mark(status: os.stat_result) -> bool:
     kind = stat.S_IFMT(status.st_mode)
     return status.st_mtime_ns == _MARK_NS and kind in (stat.S_IFDIR, stat.S_IFSOCK)
 
@@ -33,14 +38,7 @@ def is_placeholder(path: Path) -> bool:
 @contextmanager
 def placeholders(root: Path, reserved: Mapping[Path, bool]) -> Iterator[None]:
     ledger = data_folder("locks") / f"sandbox-{sha256(os.fsencode(root)).hexdigest()[:32]}"
-    sweeper = [sys.executable, "-I", "-m", __name__, str(ledger)]
-    janitor = subprocess.Popen(
-        ["/bin/sh", "-c", _JANITOR, "sh", *sweeper],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+    _hire_janitor(ledger)
     try:
         # Removing a stand-in would lift the mount from it in every sandbox, so each holds a lock.
         with ledger.open("ab", buffering=0) as held:
@@ -51,7 +49,19 @@ def placeholders(root: Path, reserved: Mapping[Path, bool]) -> Iterator[None]:
             yield
     finally:
         _sweep(ledger)
-        janitor.communicate(b"\n")
+
+
+@cache
+def _hire_janitor(ledger: Path) -> None:
+    janitor = subprocess.Popen(
+        ["/bin/sh", "-c", _JANITOR, ledger, sys.executable, "-I", "-m", __name__],
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    atexit.register(janitor.communicate)
 
 
 def _create(path: Path, is_folder: bool) -> None:

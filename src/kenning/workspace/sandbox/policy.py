@@ -1,6 +1,9 @@
+import subprocess
 from pathlib import Path
 
 from msgspec import Struct
+
+from kenning.workspace.processes import Popen
 
 # Tools that keep their cache under the home folder whatever XDG_CACHE_HOME says.
 _CACHE_VARIABLES = {
@@ -33,4 +36,4 @@ class Policy(Struct, frozen=True):
 class Launch(Struct, frozen=True):
     argv: list[str]
     variables: dict[str, str] = {}
-    pass_fds: list[int] = []
+    popen: Popen = subprocess.Popen

@@ -1,0 +1,151 @@
+"""Makes the connections of sandboxed programs, so that they reach only their own Unix sockets.
+
+The kernel pauses a program at `connect` and `listen`, and hands us the call. Were a checked
+`connect` let through, the program could change its address meanwhile. So we make it ourselves, on
+the program's socket, which stays in the program's network namespace.
+"""
+
+import errno
+import fcntl
+import os
+import select
+import struct
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from socket import AF_UNIX
+from typing import NamedTuple
+
+from kenning.workspace.sandbox.seccomp import Calls, checked, filter_this_thread, libc
+
+MAX_OWN_SOCKETS = 128  # each holds a descriptor of ours
+_MAX_CONNECTING = 64  # at once: a connection waits while its server's backlog is full
+_MAX_ADDRESS_BYTES = 128
+_RECEIVE, _SEND, _IS_WAITING, _OPEN_SOCKET_FILE = 0xC0502100, 0xC0182101, 0x40082102, 0x89E0
+_REQUEST, _REPLY = struct.Struct("=QI4xi12xi4xQI28x"), struct.Struct("=QqiI")
+_CARRY_ON = 1
+_UNIX = AF_UNIX.to_bytes(2, sys.byteorder)
+
+
+class _Request(NamedTuple):
+    id: int
+    thread: int
+    call: int
+    descriptor: int
+    address: int
+    length: int
+
+
+def filtered_thread(calls: Calls) -> ThreadPoolExecutor:
+    """Start sandboxes from it. It lasts, since they end when the thread that started them does."""
+    thread = ThreadPoolExecutor(1, "sandbox")
+    try:
+        _check_access(calls)
+        listener = thread.submit(filter_this_thread, calls, hands_over=True).result()
+    except OSError:  # an old kernel, or something around us has a listener already
+        thread.submit(filter_this_thread, calls, hands_over=False).result()
+    else:
+        threading.Thread(target=_Switchboard(calls, listener).serve, daemon=True).start()
+    return thread
+
+
+def _check_access(calls: Calls) -> None:
+    """Raises if this machine lets no process take a descriptor from another."""
+    with suppress(FileNotFoundError):
+        if Path("/proc/sys/kernel/yama/ptrace_scope").read_text().strip() == "3":
+            raise PermissionError
+    with open(os.devnull, "rb") as file:
+        os.close(_descriptor_of(calls, os.getpid(), file.fileno()))
+
+
+def _descriptor_of(calls: Calls, thread: int, number: int) -> int:
+    status = Path(f"/proc/{thread}/status").read_bytes()
+    process = os.pidfd_open(int(status.partition(b"\nTgid:")[2].split()[0]))
+    try:
+        return checked(libc.syscall(calls.pidfd_getfd, process, number, 0))
+    finally:
+        os.close(process)
+
+
+def _identity(descriptor: int) -> tuple[int, int]:
+    status = os.fstat(descriptor)
+    return status.st_dev, status.st_ino
+
+
+class _Switchboard:
+    def __init__(self, calls: Calls, listener: int) -> None:
+        self._calls, self._listener = calls, listener
+        self._slots = threading.Semaphore(_MAX_CONNECTING)
+        # The socket files that sandboxes listen on, held open so that no other gets their inodes.
+        self._own: dict[tuple[int, int], int] = {}
+
+    def serve(self) -> None:
+        """Until nothing that the filter holds for is left."""
+        arrivals = select.poll()
+        arrivals.register(self._listener, select.POLLIN)
+        while not arrivals.poll()[0][1] & select.POLLHUP:
+            received = bytearray(_REQUEST.size)
+            try:
+                fcntl.ioctl(self._listener, _RECEIVE, received)
+            except OSError as error:
+                if error.errno in (errno.ENOENT, errno.EINTR):  # its caller was killed
+                    continue
+                raise
+            request = _Request(*_REQUEST.unpack(received))
+            if request.call == self._calls.listen:
+                with suppress(OSError):  # it has no file
+                    self._remember(request)
+                self._reply(request, flags=_CARRY_ON)
+            else:
+                self._slots.acquire()
+                threading.Thread(target=self._put_through, args=[request], daemon=True).start()
+
+    def _remember(self, request: _Request) -> None:
+        with ExitStack() as stack:
+            file = fcntl.ioctl(self._socket(request, stack), _OPEN_SOCKET_FILE)
+        if self._own.setdefault(_identity(file), file) != file:
+            os.close(file)
+        if len(self._own) > MAX_OWN_SOCKETS:
+            deleted = (key for key, held in self._own.items() if not os.fstat(held).st_nlink)
+            os.close(self._own.pop(next(deleted, next(iter(self._own)))))
+
+    def _put_through(self, request: _Request) -> None:
+        failure = errno.EPERM
+        try:
+            with ExitStack() as stack:
+                address = self._address(request, stack)
+                checked(libc.connect(self._socket(request, stack), address, len(address)))
+            failure = 0
+        except OSError as error:
+            failure = error.errno or failure
+        finally:
+            self._reply(request, failure)
+            self._slots.release()
+
+    def _socket(self, request: _Request, stack: ExitStack) -> int:
+        socket = _descriptor_of(self._calls, request.thread, request.descriptor)
+        stack.callback(os.close, socket)
+        # Had the caller ended, its number could be another process's by now.
+        fcntl.ioctl(self._listener, _IS_WAITING, struct.pack("Q", request.id))
+        return socket
+
+    def _address(self, request: _Request, stack: ExitStack) -> bytes:
+        if request.length > _MAX_ADDRESS_BYTES or request.address >= 2**63:
+            raise OSError(errno.EINVAL, "Not an address")
+        caller = b"/proc/%d/" % request.thread
+        with open(caller + b"mem", "rb", buffering=0) as memory:
+            address = os.pread(memory.fileno(), request.length, request.address)
+        path = address[2:].partition(b"\0")[0]
+        if not (address.startswith(_UNIX) and path):
+            return address  # it is looked up in the socket's network namespace
+        file = os.open(caller + (b"root" if path.startswith(b"/") else b"cwd/") + path, os.O_PATH)
+        stack.callback(os.close, file)
+        if _identity(file) not in self._own:
+            raise OSError(errno.ECONNREFUSED, "No sandbox listens there")
+        return _UNIX + b"/proc/self/fd/%d\0" % file
+
+    def _reply(self, request: _Request, failure: int = 0, flags: int = 0) -> None:
+        with suppress(OSError):  # its caller was killed
+            fcntl.ioctl(self._listener, _SEND, _REPLY.pack(request.id, 0, -failure, flags))
