@@ -1,4 +1,4 @@
-"""Writes a SmolLM2 checkpoint as a Q8_0 GGUF, since its makers publish only safetensors here."""
+"""Writes a SmolLM2 checkpoint as a Q8_0 GGUF, from the safetensors in its repository."""
 
 import json
 from collections.abc import Iterator
@@ -13,8 +13,9 @@ _Q8 = gguf.GGMLQuantizationType.Q8_0
 
 
 def convert(weights: Path, target: Path) -> None:
+    """The configuration and the tokenizer lie beside `target`."""
     config, tokenizer, chat = (
-        json.loads(weights.with_name(name).read_bytes())
+        json.loads(target.with_name(name).read_bytes())
         for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
     )
     draft = target.with_suffix(".draft")

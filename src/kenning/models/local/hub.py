@@ -10,7 +10,7 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -45,7 +45,8 @@ async def pull(model: HubModel, emit: Emit) -> None:
             if model.wanted == CONVERTED:
                 await _pull_and_convert(model, emit)
             else:
-                await _fetch(model, await _files_of(model), emit)
+                await _fetch(model, files := await _files_of(model), emit)
+                await _link(model, files)
     except (HfHubHTTPError, httpx2.HTTPStatusError) as error:
         status = error.response.status_code
         advice = " If it is private or gated, set HF_TOKEN." if status in (401, 403) else ""
@@ -108,36 +109,36 @@ async def _files_of(model: HubModel) -> list[str]:
 async def _pull_and_convert(model: HubModel, emit: Emit) -> None:
     from kenning.models.local.convert import convert
 
-    was_cached = any(repository_folder(model.repository).glob(f"snapshots/*/{_WEIGHTS}"))
     [weights] = await _fetch(model, [_WEIGHTS], emit, more_bytes=model.size)
-    for name in _BESIDE_WEIGHTS:
-        await asyncio.to_thread(
-            hf.hf_hub_download, model.repository, name, revision=weights.parent.name
-        )
+    snapshot = (await _link(model, _BESIDE_WEIGHTS))[0].parent
     emit(Progress(label := f"Converting {model.name} to GGUF"))
-    await asyncio.to_thread(convert, weights, weights.with_name(CONVERTED))
+    await asyncio.to_thread(convert, weights, snapshot / CONVERTED)
     emit(Progress(label, finished=True))
-    if not was_cached:
-        _delete(weights)
+    if not any(snapshot.parent.glob(f"*/{_WEIGHTS}")):  # else another program uses them
+        weights.unlink()
+
+
+async def _link(model: HubModel, files: Sequence[str]) -> list[Path]:
+    """The library fetches a small file, and only links to a blob that it finds in place."""
+    return [Path(await asyncio.to_thread(hf.hf_hub_download, model.repository, f)) for f in files]
 
 
 async def _fetch(model: HubModel, files: list[str], emit: Emit, more_bytes: int = 0) -> list[Path]:
     blobs = repository_folder(model.repository) / "blobs"
-    missing: list[tuple[str, Path, int]] = []
+    wanted: list[tuple[str, Path, int]] = []
     for file in files:
         url = hf.hf_hub_url(model.repository, file)
         found = await asyncio.to_thread(hf.get_hf_file_metadata, url)
         if not (found.size and re.fullmatch("[0-9a-f]+", found.etag or "")):
             raise KenError(f"The answer from {url} does not describe a file. Check any proxy.")
-        if not (blob := blobs / str(found.etag)).exists():
-            missing.append((url, blob, found.size))
+        wanted.append((url, blobs / str(found.etag), found.size))
+    missing = [(url, blob, size) for url, blob, size in wanted if not blob.exists()]
     blobs.mkdir(parents=True, exist_ok=True)
     _check_disk(blobs, more_bytes + sum(size - _have(blob) for _, blob, size in missing))
     for number, (url, blob, size) in enumerate(missing, 1):
         part = f" ({number} of {len(missing)})" if len(missing) > 1 else ""
         await _download(url, blob, size, f"Downloading {model.name}{part}", emit)
-    # The library finds each blob in place, and only links to it.
-    return [Path(await asyncio.to_thread(hf.hf_hub_download, model.repository, f)) for f in files]
+    return [blob for _, blob, _ in wanted]
 
 
 def _check_disk(folder: Path, needed: int) -> None:
