@@ -32,7 +32,7 @@ def tree(tmp_path_factory):
             '@a.py:10-40; @a.py:7 @"my notes.txt":2-3',
             ["a.py 10 40", "a.py 7 7", "my notes.txt 2 3"],
         ),
-        ("@a.py's bug", ["a.py"]),
+        ("@a.py's bug, @a.py—thanks, @a.py:2:5", ["a.py", "a.py", "a.py 2 2"]),
         ("看看@a.py的问题，还有@数据.txt。", ["a.py", "数据.txt"]),
         ("mail me@example.com or @alice", []),
         ("add @property and @pytest.fixture and @app.route('/x')", []),
@@ -108,6 +108,7 @@ def test_a_model_without_vision_says_so_and_the_session_goes_on(ken, model):
         ({".claude/commands/git/pr.md": "Open $2 for $1"}, "/git:pr a b", "Open b for a"),
         ({".agents/commands/review.md": "Our review"}, "/review", "Our review"),
         ({}, "/explain the loop", "Change nothing.\n\nthe loop"),
+        ({}, "/tmp is full", "/tmp is full"),
         ({}, "/usr/bin/env is missing", "/usr/bin/env is missing"),
     ],
 )
@@ -188,3 +189,22 @@ async def test_completion(ken):
             ["/switch reviewer"],
             [],
         )
+
+
+def test_prompts_that_do_not_look_like_prompts(ken, model):
+    model.otherwise = say("OK.")
+    ken.write(
+        {
+            "a.py": "CONTENT",
+            ".env": "GITHUB_TOKEN_URL: foo\n",
+            ".mcp.json": "{",
+            "AGENTS.md": b"caf\xe9",
+        }
+    )
+    ken("- fix a\n- fix b", "--mode", "ask")
+    ken("run", input="/explain @a.py\n")
+    ken("run", input="/mode auto")
+    assert model.requests[0].text.endswith("- fix a\n- fix b")
+    assert "Change nothing" in model.requests[1].text and "CONTENT" in model.requests[1].text
+    assert model.requests[2].text.endswith("/mode auto")
+    assert "Usage" in ken("help").stdout and len(model.requests) == 3

@@ -14,7 +14,7 @@ import psutil
 from tests.support.ken import wait_for
 from tests.support.scripted import Reply, call, say
 
-BEFORE, AFTER = "before\n" * 30_000, "after\n" * 30_000
+BEFORE, AFTER = "before\n" * 3_000, "after\n" * 30_000
 # It ignores the end of its input, as a careless server might.
 _SERVER = """\
 import json, sys, time

@@ -11,7 +11,7 @@ from kenning.frontends.terminal.drawing.page import Page
 from kenning.frontends.terminal.drawing.rows import to_ansi
 from kenning.protocol import events
 from kenning.protocol.messages import Message, Text
-from kenning.workspace.textfiles import file_diff
+from kenning.workspace.diffs import file_diff
 
 FRAGMENTS = [
     *("\n", "\n\n", "\r\n", " ", "    ", "\t", "word", "中文", "\x1b[2J", "\x9b", "\u2028", "\0"),

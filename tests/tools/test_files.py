@@ -181,3 +181,49 @@ async def test_a_file_name_that_is_not_utf8(ken):
         ken, ("list_files", {}), ("search_files", {"pattern": "needle"})
     )
     assert (listed.text, found.text) == ("caf\ufffd", "caf\ufffd:1:needle")
+
+
+async def test_a_file_that_was_read_in_part_is_not_overwritten(ken):
+    ken.write({"a": "1\n2\n3\n4\n", "latin": b"a=1 # caf\xe9\n"})
+    steps = [
+        read("a", limit=2),
+        read("a", offset=4),
+        write("a", "x"),
+        read("a", offset=3),
+        write("a", "x"),
+    ]
+    *_, early, _, late, _, lossy = await results_of(
+        ken, *steps, read("latin"), write("latin", "a=2 # caf\ufffd\n")
+    )
+    assert "from line 3" in early.text and not late.is_error
+    assert lossy.is_error and ken.read("latin") == b"a=1 # caf\xe9\n"
+
+
+async def test_globs_in_the_forms_that_models_write(ken):
+    ken.write(dict.fromkeys(["src/c1.py", "src/x.ts", "app/[id]/page.js"], ""))
+    expected = {
+        "c[0-9].py": "src/c1.py",
+        "*.[jt]s": "app/[id]/page.js src/x.ts",
+        "app/[id]/*": "app/[id]/page.js",
+        f"{ken.workspace}/src/*.py": "src/c1.py",
+        "src/": "src/c1.py src/x.ts",
+        "*.py, *.ts": "src/c1.py src/x.ts",
+        "!src": "app/[id]/page.js",
+    }
+    results = await results_of(ken, *(("list_files", {"glob": glob}) for glob in expected))
+    assert [" ".join(result.text.split()) for result in results] == list(expected.values())
+
+
+async def test_a_listing_shows_links_and_empty_folders(ken):
+    ken.write({"src/a": ""})
+    (ken.workspace / "src/new").mkdir()
+    (ken.workspace / "link").symlink_to("src")
+    (listed,) = await results_of(ken, ("list_files", {}))
+    assert listed.text.split("\n") == ["link -> src", "src/a", "src/new/ (empty)"]
+
+
+async def test_many_edits_to_a_repetitive_file_are_counted_exactly(ken):
+    ken.write({"data": "".join(f"{n},foo\nsame\n" for n in range(4000))})
+    change = {"path": "data", "old_string": "foo", "new_string": "bar", "replace_all": True}
+    (result,) = await results_of(ken, ("edit_files", {"files": [change]}))
+    assert result.summary == "+4000 -4000"

@@ -29,6 +29,7 @@ from kenning.workspace.textfiles import decode, encode
         (b"\t\tb()\n", "        b()", "        b()\n    c()", b"\t\tb()\n\tc()\n"),
         (b"    a\n    b\n", "a\nb", "a\n  c\nb", b"    a\n      c\n    b\n"),
         (b"    x = 1\n", "\tx = 1", "\tx = 2\n\t\ty", b"    x = 2\n        y\n"),
+        (b"if a:\n        x\n", "    x", "    x\n    y", b"if a:\n        x\n        y\n"),
         (b"a  \nb\n", "a\nb", "a\nc", b"a  \nc\n"),
         ("say(“hi”, 1)\n".encode(), 'say("hi", 1)', 'say("hi", 2)', "say(“hi”, 2)\n".encode()),
         (b"say('a')\n", "say(‘a’)", "say(‘b’)", b"say('b')\n"),

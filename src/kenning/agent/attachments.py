@@ -31,6 +31,7 @@ class Upload(Struct, frozen=True):
 
     name: str
     content: bytes
+    is_message: bool = False  # piped text with no prompt beside it
 
 
 Attachment = Path | Upload
@@ -39,7 +40,7 @@ Attachment = Path | Upload
 def attach(session: "Session", item: Attachment) -> list[Part]:
     try:
         if isinstance(item, Path):
-            return _read(session, Mention(str(item), item.expanduser().resolve()), _room(session))
+            return _read(session, Mention(str(item), item.resolve()), _room(session))
         return _uploaded(session, item)
     except OSError as error:
         raise UsageError(

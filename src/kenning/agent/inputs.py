@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from kenning.agent.attachments import Attachment, attach, attach_mentions
+from kenning.agent.attachments import Attachment, Upload, attach, attach_mentions
 from kenning.protocol.errors import UsageError
 from kenning.protocol.messages import Message, Part, Text
 from kenning.protocol.words import valid_unicode
@@ -20,27 +20,42 @@ async def compose_message(
     session: "Session", text: str, attachments: Sequence[Attachment]
 ) -> Message | None:
     """None if the input was a command that has done all there was to do."""
+    # Piped and delegated text is a request too, but not one that the user is known to have typed.
+    is_typed = session.parent is None
+    if (
+        not text
+        and attachments
+        and isinstance(piped := attachments[-1], Upload)
+        and piped.is_message
+    ):
+        text, attachments, is_typed = (
+            piped.content.decode("utf-8-sig", "replace"),
+            attachments[:-1],
+            False,
+        )
     if len(text) > MAX_INPUT_CHARACTERS:
         raise UsageError(
-            f"The message is over {MAX_INPUT_CHARACTERS:,} characters. Save it, and name the file."
+            f"The message is over the limit of {MAX_INPUT_CHARACTERS:,} characters. Save it, and name the file."
         )
     text = valid_unicode(text).strip()
     if not text and not attachments:
         raise UsageError("The message is empty.")
-    parts: list[Part] = []
-    if session.parent:
-        parts = [Text(text, "template"), *await attach_mentions(session, "", text)]
-    elif command := _COMMAND.fullmatch(text):
-        from kenning.agent.slash.registry import run_command
+    typed, prompt = (text, "") if is_typed else ("", text)
+    parts: list[Part] = [Text(text, "typed" if is_typed else "template")] if text else []
+    if session.parent is None and (command := _COMMAND.fullmatch(text)):
+        from kenning.agent.slash.registry import is_meant_as_command, run_command
 
-        arguments = command[2] or ""
-        prompt = await run_command(session, command[1], arguments)
-        if prompt is None:
-            return None
-        await session.prepare_model()
-        parts = [Text(prompt, "template", text), *await attach_mentions(session, arguments, prompt)]
-    elif text:
-        parts = [Text(text, "typed"), *await attach_mentions(session, text)]
+        name, arguments = command[1], command[2] or ""
+        if is_meant_as_command(session, name, is_typed=is_typed):
+            if (expanded := await run_command(session, name, arguments)) is None:
+                return None
+            typed, prompt, parts = (
+                arguments * is_typed,
+                expanded,
+                [Text(expanded, "template", text)],
+            )
+    await session.prepare_model()  # its window bounds what is attached
+    parts += await attach_mentions(session, typed, prompt)
     return Message(
         "user", [*parts, *(part for item in attachments for part in attach(session, item))]
     )

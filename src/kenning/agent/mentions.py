@@ -11,9 +11,9 @@ _CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]+`", re.DOTALL |
 # After a letter or a digit, an @ is part of an address. Chinese runs on without spaces.
 _MENTION = re.compile(
     r"""(?<![A-Za-z0-9_.+\-/\\@])@(?:["“]([^"”\n]{1,1000})["”]|'([^'\n]{1,1000})')((?::|\#L)[0-9L-]+)?"""
-    r"|(?<![A-Za-z0-9_.+\-/\\@])@((?:\\ |[^\s@，。；：！？、（）]){1,1000}(?:(?<=/)@[^\s@]{1,300})?)"
+    r"|(?<![A-Za-z0-9_.+\-/\\@])@((?:\\ |[^\s@，。；：！？、（）—…]){1,1000}(?:(?<=/)@[^\s@]{1,300})?)"
 )
-_RANGE = re.compile(r"(?::|#L)([0-9]{1,9})(?:-L?([0-9]{1,9}))?$")
+_RANGE = re.compile(r"(?::|#L)([0-9]{1,9})(?:-L?([0-9]{1,9})|(-)|:[0-9]{1,9})?$")
 _TRAILING = re.compile(r"""(?:['’]s|[.,;:!?)\]}>"'”’*]|[^\x00-\x7f])$""")
 _FILE_NAME = re.compile(r"[^()=]*(?:/[^()=]*|\.[A-Za-z][A-Za-z0-9]{0,4})")
 _DECORATOR = re.compile(r"[\w.]+[ \t]*\n\s*(?:@|(?:async|def|class|export|public|private)\b)")
@@ -75,6 +75,8 @@ def _existing(written: str, folders: list[Path]) -> Mention | None:
                 resolved = Path(os.path.realpath(path))
                 if name == written or not lines:
                     return Mention(name, resolved)
+                if lines[3]:
+                    return Mention(name, resolved, max(int(lines[1]), 1))
                 first, last = sorted((max(int(lines[1]), 1), max(int(lines[2] or lines[1]), 1)))
                 return Mention(name, resolved, first, last)
     return None

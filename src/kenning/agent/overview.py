@@ -29,7 +29,11 @@ def describe_settings(project: Project) -> list[SettingRow]:
     except UsageError as error:
         model = f"none: {error}"
     rows = [
-        SettingRow("workspace", str(project.root), "trusted" if project.trusted else "not trusted"),
+        SettingRow(
+            "workspace",
+            str(project.root),
+            "not trusted" if project.left_out else "trusted" if project.trusted else "found",
+        ),
         SettingRow("model in use", model, "resolved"),
         SettingRow(
             "database", str(settings.db_path), "db_path" if settings.config.db_path else "default"

@@ -56,7 +56,7 @@ class Session:
         self.project = project
         self.options = options = options or Options()
         self.parent = parent
-        stored = project.find_session(resume) if resume else None
+        stored = project.find_session(resume) if resume is not None else None
         self.id = stored.id if stored else new_session_id()
         self.is_saved = stored is not None
         self.effort = options.effort or project.settings.config.effort

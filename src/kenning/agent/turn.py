@@ -114,12 +114,9 @@ class Turn:
     async def _converse(self, text: str, attachments: Sequence[Attachment]) -> None:
         session = self._session
         await session.shared(Announcer).before_turn()
-        if not text.lstrip().startswith("/"):
-            await session.prepare_model()  # its window bounds what is attached
         message = await compose_message(session, text, attachments)
         if message is None:  # a slash command that needs no model
             return
-        await session.prepare_model()
         session.tools = await gather_tools(session)
         session.save(
             shorten(shown_text(message) or ", ".join(attachment_names(message)), TITLE_LENGTH)

@@ -104,7 +104,9 @@ def read_env(path: Path, prefix: str = "") -> dict[str, str]:
     values = {}
     for binding in parse_stream(StringIO(text)):
         source = binding.original.string
-        if (binding.error or (binding.key and binding.value is None)) and prefix in source:
+        if (binding.error or (binding.key and binding.value is None)) and re.match(
+            rf"\s*(export\s+)?{prefix}", source
+        ):
             line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
             raise broken(path, line, "expected NAME=value, with any quotes closed.")
         if binding.key and binding.key.startswith(prefix) and binding.value:

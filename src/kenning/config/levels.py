@@ -10,6 +10,7 @@ from kenning.config.files import convert, read_env, read_json
 from kenning.config.foreign import without_foreign
 from kenning.config.mcp_servers import FOREIGN_KEYS, McpServer, read_mcp_file
 from kenning.config.schema import Config, Permissions
+from kenning.protocol.errors import UsageError
 
 FOLDER = ".agents"
 # Hypergolic uses the same config.json, and these keys are its own.
@@ -43,7 +44,7 @@ class Level(Struct, frozen=True):
 
     def path(self, written: str) -> Path:
         """A path from this level's settings: relative to the workspace, or to ~/.agents."""
-        return (self.base if self.is_workspace else self.folder) / Path(written).expanduser()
+        return (self.base if self.is_workspace else self.folder) / os.path.expanduser(written)
 
     def untrusted(self) -> "Level":
         """Only what cannot run code, widen permissions or redirect requests."""
@@ -82,9 +83,12 @@ def read_level(base: Path, warnings: list[str], *, is_workspace: bool) -> Level:
         for path, only in prefixes.items()
         if path.is_file() and os.access(path, os.R_OK)
     }
-    mcp_files = (
-        {base / ".mcp.json": read_mcp_file(base / ".mcp.json", warnings)} if is_workspace else {}
-    )
+    mcp_files = {}
+    try:
+        if is_workspace:
+            mcp_files[base / ".mcp.json"] = read_mcp_file(base / ".mcp.json", warnings)
+    except UsageError as error:  # another program's file must not stop this one
+        warnings.append(f"{error} Its servers are left out.")
     mcp_files[config_path] = config.mcp_servers
     mcp_files[folder / "mcp.json"] = read_mcp_file(folder / "mcp.json", warnings)
     return Level(base, is_workspace, config, env_files, mcp_files)

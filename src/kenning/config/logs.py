@@ -18,6 +18,7 @@ def log_path() -> Path:
 def redact(text: str, secrets: Iterable[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, "[secret]")
+    text = re.sub(r"(://[^\s?]*\?)[^\s\"]+", r"\1[secret]", text)
     return re.sub(r"(?<=://)[^/\s@]+@", "[secret]@", text)
 
 

@@ -30,7 +30,9 @@ def read_prompt_files(levels: list[Level], root: Path, repository: Path) -> dict
         instructions_in(root, root),
     ]
     return {
-        path: text for path in [*paths, *filter(None, found)] if (text := read_text(path).strip())
+        path: text
+        for path in [*paths, *filter(None, found)]
+        if (text := read_text(path, "replace").strip())
     }
 
 

@@ -11,7 +11,7 @@ from kenning.config.agents import Agent
 from kenning.config.levels import Level
 from kenning.config.settings import is_secret_name
 from kenning.protocol.errors import UsageError
-from kenning.store.folders import data_folder, write_private
+from kenning.store.folders import data_folder, data_path, write_private
 
 
 class Claim(Struct, frozen=True):
@@ -74,6 +74,7 @@ def is_trusted(workspace: Path, claims: list[Claim]) -> bool:
 
 def grant_trust(workspace: Path, claims: list[Claim]) -> None:
     refuse_under_session("change trust")
+    data_folder("trust")
     write_private(_record(workspace), "\n".join(map(_digest, claims)).encode())
 
 
@@ -96,7 +97,7 @@ def refuse_under_session(action: str) -> None:
 
 
 def _record(workspace: Path) -> Path:
-    return data_folder("trust") / sha256(os.fsencode(workspace)).hexdigest()[:32]
+    return data_path() / "trust" / sha256(os.fsencode(workspace)).hexdigest()[:32]
 
 
 def _digest(claim: Claim) -> str:

@@ -11,9 +11,14 @@ from platformdirs import user_cache_path, user_data_path
 from kenning.protocol.errors import KenError
 
 
+def data_path() -> Path:
+    """Where the data folder is, or would be."""
+    return user_data_path("kenning")
+
+
 def data_folder(*parts: str) -> Path:
     """The database, checkpoints, logs and trust. Created on use."""
-    return _private(user_data_path("kenning"), parts)
+    return _private(data_path(), parts)
 
 
 def cache_folder(*parts: str) -> Path:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from kenning.protocol.effects import Effect, Write
 from kenning.protocol.messages import FileDiff
 from kenning.tools.base import Action, Grant, Output, ToolContext
+from kenning.workspace.diffs import file_diff
 from kenning.workspace.syntax import introduced_error
-from kenning.workspace.textfiles import digest, file_diff, write_all
+from kenning.workspace.textfiles import digest, write_all
 
 
 class Change(NamedTuple):
@@ -30,7 +31,12 @@ def change_files(
         diffs, lines, seen = diffs_of(changes), [], {}
         for diff, (path, (before, after)) in zip(diffs, changes.items(), strict=True):
             verb = "Created" if before is None else "Changed"
-            lines.append(f"{verb} {diff.path} (+{diff.added} -{diff.removed}).")
+            done = f"{verb} {diff.path} (+{diff.added} -{diff.removed})."
+            lines.append(
+                f"{diff.path} is as it was. Its line endings are always kept."
+                if before == after
+                else done
+            )
             if error := introduced_error(path.name, before, after):
                 lines.append(f"It now has a syntax error: {error}")
             # An edit does not show the model what the user changed elsewhere in the file.

@@ -1,6 +1,7 @@
 import asyncio
+import os
 from collections import Counter
-from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,8 @@ from kenning.protocol.effects import Read
 from kenning.protocol.errors import ToolError
 from kenning.protocol.words import counted
 from kenning.tools.base import Action, Arguments, Grant, Output, ToolContext, tool
-from kenning.workspace.paths import glob_pattern, shown
+from kenning.tools.globs import glob_filter
+from kenning.workspace.paths import shown
 from kenning.workspace.ripgrep import walk_files
 
 DEFAULT_DEPTH = 2
@@ -41,16 +43,6 @@ def list_files(args: ListFiles, context: ToolContext) -> Action:
     return Action(f"{context.shown(folder)} {args.glob or ''}".strip(), [Read(folder)], run)
 
 
-def glob_filter(glob: str | None, root: Path, folder: Path) -> Callable[[str], bool]:
-    """Takes paths relative to `folder`. ripgrep's own globs would override .gitignore."""
-    if not glob:
-        return lambda _: True
-    wanted, glob = not glob.startswith("!"), glob.removeprefix("!").removeprefix("./")
-    matches = glob_pattern(glob if "/" in glob else f"**/{glob}").fullmatch
-    prefix = shown(root, folder)
-    return lambda name: bool(matches(name) or matches(f"{prefix}/{name}")) == wanted
-
-
 def list_folder(root: Path, folder: Path, glob: str | None, depth: int | None) -> Output:
     name = shown(root, folder)
     if not folder.is_dir():
@@ -64,12 +56,40 @@ def list_folder(root: Path, folder: Path, glob: str | None, depth: int | None) -
             entries[file] = 0
         elif not glob:
             entries["/".join(parts[:depth]) + "/"] += 1
+    remarks = {} if glob else _not_walked(folder, files, depth or 1)
+    entries.update(dict.fromkeys(remarks, 0))
     prefix = "" if folder == root else f"{name.rstrip('/')}/"
     shallow_first = sorted(entries, key=lambda entry: (entry.rstrip("/").count("/"), entry))
     lines = [
-        prefix + entry + (f" ({counted(entries[entry], 'file')})" if entries[entry] else "")
+        prefix
+        + entry
+        + (f" ({counted(entries[entry], 'file')})" if entries[entry] else remarks.get(entry, ""))
         for entry in sorted(shallow_first[:MAX_SHOWN])
     ]
     if len(entries) > MAX_SHOWN or len(files) == MAX_WALKED:
         lines.append("[There are more. Give a narrower path or glob.]")
-    return Output("\n".join(lines) or "No files.", counted(len(entries), "item"))
+    return Output(
+        "\n".join(lines) or (f"No file matches {glob}." if glob else "No files."),
+        counted(len(entries), "item"),
+    )
+
+
+def _not_walked(folder: Path, files: list[str], depth: int) -> dict[str, str]:
+    """Links and empty folders, which ripgrep passes over."""
+    walked = {
+        "/".join(parts[:n])
+        for parts in (file.split("/") for file in files)
+        for n in range(min(len(parts), depth + 1))
+    }
+    found = {}
+    for parent in sorted(name for name in walked | {""} if not name or name.count("/") + 1 < depth)[
+        :MAX_SHOWN
+    ]:
+        with suppress(OSError), os.scandir(folder / parent) as children:
+            for child in children:
+                name = os.path.join(parent, child.name)
+                if child.is_symlink():
+                    found[name] = f" -> {os.readlink(child)}"
+                elif child.is_dir() and name not in walked and not any(Path(child).iterdir()):
+                    found[f"{name}/"] = " (empty)"
+    return found

@@ -30,6 +30,7 @@ MAX_LINE_BYTES = 4000
 MAX_SKIPPED_BYTES = 500_000_000
 _INLINE_BYTES = 200_000  # below this, a thread would cost more than the read
 _BLOCK = 1 << 20
+_CUT = b" [... the line is cut here]\n"
 
 
 class ReadFiles(Arguments):
@@ -66,39 +67,58 @@ def read_files(args: ReadFiles, context: ToolContext) -> Action:
     return Action(", ".join(map(context.shown, paths)), [Read(path) for path in paths], run)
 
 
-def read_file(path: Path, name: str, first: int, count: int | None, room: int) -> Output:
-    """One page of one file, of at most about `room` characters."""
+def read_file(
+    path: Path, name: str, first: int, count: int | None, room: int, known: str = ""
+) -> Output:
+    """One page of one file, of at most about `room` characters. `known` is its entry in `seen`."""
     size = regular_file_size(path, name)
     if is_image(name):
         content = read_whole(path, name) or b""
-        image = load_image(content, name)
+        images = [load_image(content, name)]
         return Output(
-            f"==> {name} (image)", "image", images=[image], seen={str(path): digest(content)}
+            f"==> {name} (image)", "image", images=images, seen={str(path): digest(content)}
         )
     with path.open("rb") as file:
         if is_binary(file.read(8192)):
             raise ToolError(f"{name} is a binary file of {size:,} bytes.")
         file.seek(0)
         # Taken first: if the file changes in between, it counts as unread.
-        seen = {str(path): digest(file.read())} if size <= MAX_TEXT_BYTES else {}
+        version = digest(file.read()) if size <= MAX_TEXT_BYTES else ""
         file.seek(0)
-        if (skipped := _skip_lines(file, first - 1)) < first - 1 or (
-            first > 1 and file.tell() >= size
-        ):
+        skipped = _skip_lines(file, first - 1)
+        if first > 1 and (skipped < first - 1 or file.tell() >= size):
             raise ToolError(f"{name} ends before line {first}: it has about {skipped:,} lines.")
         lines, more = _page(file, count, room - len(name) - 120)
     last = first + len(lines) - 1
     extent = f" (lines {first}-{last})" if more or first > 1 else "" if lines else " (empty)"
     body = b"".join(lines).decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    footer = f"\n[More follows: read on with offset={last + 1}.]" if more else ""
-    text = f"==> {name}{extent}\n{body.removesuffix(chr(10)) if more else body}{footer}"
-    return Output(text, counted(len(lines), "line"), seen=seen)
+    if more:
+        body += f"[More follows: read on with offset={last + 1}.]"
+    whole = next((n for n, line in enumerate(lines) if line.endswith(_CUT)), len(lines))
+    seen = _now_seen(
+        known, version, first, first + whole - 1, is_end=not more and whole == len(lines)
+    )
+    return Output(
+        f"==> {name}{extent}\n{body}", counted(len(lines), "line"), seen={str(path): seen}
+    )
+
+
+def _now_seen(known: str, version: str, first: int, last: int, *, is_end: bool) -> str:
+    """The digest once the model has seen every line. Until then, `digest:N` for lines 1 to N."""
+    if version and known == version:
+        return known
+    reached = int(known.partition(":")[2]) if known.startswith(f"{version}:") else 0
+    if first > reached + 1:
+        return f"{version}:{reached}"
+    return version if is_end and version else f"{version}:{max(reached, last)}"
 
 
 def _read_or_explain(path: Path, context: ToolContext, args: ReadFiles, room: int) -> Output:
     name = context.shown(path)
     try:
-        return read_file(path, name, args.offset or 1, args.limit, room)
+        return read_file(
+            path, name, args.offset or 1, args.limit, room, context.seen.get(str(path), "")
+        )
     except FileNotFoundError:
         problem = f"{name} does not exist. list_files shows what does."
     except OSError as error:
@@ -133,7 +153,7 @@ def _page(file: BinaryIO, count: int | None, room: int) -> tuple[list[bytes], bo
     while line := file.readline(longest):
         if len(line) == longest and not line.endswith(b"\n"):
             rest = file.readline(MAX_TEXT_BYTES)
-            line += b"\n" if rest in (b"", b"\n") else b" [... the line is cut here]\n"
+            line += b"\n" if rest in (b"", b"\n") else _CUT
             if len(rest) == MAX_TEXT_BYTES:
                 return [*lines, line], False
         room -= len(line)

@@ -9,7 +9,7 @@ from kenning.protocol.effects import Read
 from kenning.protocol.errors import ToolError
 from kenning.protocol.words import counted
 from kenning.tools.base import Action, Arguments, Grant, Output, ToolContext, tool
-from kenning.tools.list_files import glob_filter
+from kenning.tools.globs import glob_filter
 from kenning.workspace.ripgrep import ripgrep
 
 MAX_CONTEXT = 20
@@ -56,10 +56,13 @@ def _search(args: SearchFiles, target: Path, context: ToolContext) -> Output:
     folder = target if target.is_dir() else target.parent
     wanted = glob_filter(args.glob, context.root, folder)
     around = f"--context={min(args.context or 0, MAX_CONTEXT)}"
+    across_lines = ["--multiline"] if "\n" in args.pattern or "\\n" in args.pattern else []
     where = "." if target == folder else f"./{target.name}"
     found: dict[str, list[str]] = {}
     unwanted, withheld, room = set(), set(), context.output_limit - 300
-    for record in ripgrep(folder, [*_FORMAT, around, "--regexp", args.pattern, "--", where]):
+    for record in ripgrep(
+        folder, [*_FORMAT, around, *across_lines, "--regexp", args.pattern, "--", where]
+    ):
         raw_name, separator, raw_line = record.partition(b"\0")
         name = os.fsdecode(raw_name).removeprefix("./")
         if not separator or name in unwanted or name in withheld:
@@ -79,4 +82,5 @@ def _search(args: SearchFiles, target: Path, context: ToolContext) -> Output:
     if room < 0:
         lines.append("[There are more matches. Narrow the pattern, path or glob.]")
     # Naming a withheld file would tell the model that the pattern matches a secret.
-    return Output("\n".join(lines) or "No matches.", f"matches in {counted(len(found), 'file')}")
+    nothing = f"No matches in the files that {args.glob} names." if args.glob else "No matches."
+    return Output("\n".join(lines) or nothing, f"matches in {counted(len(found), 'file')}")

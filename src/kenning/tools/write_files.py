@@ -10,6 +10,8 @@ from kenning.tools.base import Action, Arguments, ToolContext, tool
 from kenning.tools.changes import Change, change_files
 from kenning.workspace.textfiles import digest, encode, read_whole
 
+_UNREADABLE = "\ufffd".encode()
+
 
 class File(Arguments):
     path: str
@@ -28,6 +30,10 @@ class WriteFiles(Arguments):
 )
 def write_files(args: WriteFiles, context: ToolContext) -> Action:
     contents = {context.resolve(file.path): encode(file.content) for file in args.files}
+    if any(file.path.endswith("/") for file in args.files):
+        raise ToolError(
+            "No file was written: a path ends in a slash. make_directory creates a folder."
+        )
     if len(contents) < len(args.files):
         raise ToolError("No file was written: one path is given twice.")
 
@@ -42,13 +48,20 @@ def _change(path: Path, content: bytes, context: ToolContext) -> Change:
     before = read_whole(path, name)
     if not before:
         return Change(before, content)
-    if context.seen.get(str(path)) != digest(before):
-        known = str(path) in context.seen
-        why = "has changed since you read it" if known else "exists, and you have not read it"
-        raise ToolError(
-            f"No file was written: {name} {why}. Read it first, so that nothing is lost."
-        )
-    return Change(before, _in_style_of(before, content))
+    version, is_partial, reached = context.seen.get(str(path), "").partition(":")
+    if str(path) not in context.seen:
+        problem = "exists, and you have not read it. Read it first"
+    elif version != digest(before):
+        problem = "has changed since you read it. Read it again"
+    elif is_partial:
+        problem = f"has lines that you have not seen whole, from line {int(reached) + 1}. Read on, or use edit_files"
+    elif (after := _in_style_of(before, content)).count(_UNREADABLE) > before.count(
+        _UNREADABLE
+    ) and _UNREADABLE.decode() in before.decode(errors="replace"):
+        problem = "holds bytes that are not UTF-8, which this would replace. Use edit_files"
+    else:
+        return Change(before, after)
+    raise ToolError(f"No file was written: {name} {problem}, so that nothing is lost.")
 
 
 def _in_style_of(before: bytes, content: bytes) -> bytes:

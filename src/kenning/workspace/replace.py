@@ -16,6 +16,7 @@ _LOOK_ALIKES = {
     **dict.fromkeys(range(0xDC80, 0xDD00), 0xFFFD),  # bytes that the model saw as U+FFFD
 }
 _NEWLINE = re.compile(r"\r?\n")
+_DEEPEST_INDENT = 200
 _BLANK = " \t\r\ufeff"
 
 
@@ -24,7 +25,7 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
         raise ToolError("old_string is empty. Quote the text to replace, or use write_files.")
     old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     if old == new:
-        raise ToolError("old_string and new_string are the same.")
+        raise ToolError("old_string and new_string are the same. Line endings are always kept.")
     for find in (_exact, _look_alike, _reindented):
         if spans := list(islice(find(text, old), None if everywhere else 10)):
             break
@@ -38,10 +39,23 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
         )
     pieces, done = [], 0
     for start, end in spans:
-        if start >= done:
+        if start < done:
+            continue
+        if "\n" not in old + new and text[start:end] == old:
+            pieces += [text[done:start], new]
+        else:
+            start = max(_with_its_indentation(text, start, old), done)
             pieces += [text[done:start], _rewrite(text, (start, end), old, new)]
-            done = end
+        done = end
     return "".join([*pieces, text[done:]])
+
+
+def _with_its_indentation(text: str, start: int, old: str) -> int:
+    """A line quoted with too little indentation matches, but new lines must still get the file's."""
+    if not _indent(old) or "\n" in old.rstrip("\n"):
+        return start
+    before = text[max(start - _DEEPEST_INDENT, 0) : start].rpartition("\n")[2]
+    return start if before.strip(" \t") else start - len(before)
 
 
 def _exact(text: str, old: str) -> Iterator[Span]:

@@ -10,12 +10,8 @@ from hashlib import blake2b
 from pathlib import Path
 
 from kenning.protocol.errors import ToolError
-from kenning.protocol.messages import FileDiff
-from kenning.protocol.words import valid_unicode
 
 MAX_TEXT_BYTES = 20_000_000
-MAX_DIFF_CHARACTERS = 200_000
-MAX_DIFFED_LINES = 20_000
 
 
 def decode(content: bytes) -> str:
@@ -101,28 +97,3 @@ def _overwrite(path: Path, content: bytes) -> None:
     with path.open("r+b") as file:
         file.write(content)
         file.truncate()
-
-
-def file_diff(name: str, before: bytes | None, after: bytes | None) -> FileDiff:
-    from difflib import unified_diff
-
-    name = valid_unicode(name)
-    if is_binary(before or b"") or is_binary(after or b""):
-        return FileDiff(name, "Binary file\n")
-    old, new = (
-        [line.decode(errors="replace") for line in (side or b"").splitlines(keepends=True)]
-        for side in (before, after)
-    )
-    changed = len(set(old).symmetric_difference(new))
-    if old and new and changed > MAX_DIFFED_LINES:
-        return FileDiff(name, f"Too many changes to show: about {changed:,} lines\n")
-    names = (
-        "/dev/null" if before is None else f"a/{name}",
-        "/dev/null" if after is None else f"b/{name}",
-    )
-    lines = [line.rstrip("\r\n") + "\n" for line in unified_diff(old, new, *names)]
-    text = "".join(lines)
-    if len(text) > MAX_DIFF_CHARACTERS:
-        text = text[:MAX_DIFF_CHARACTERS] + "\n… the rest of the diff is not shown\n"
-    added, removed = (sum(line[0] == sign for line in lines[2:]) for sign in "+-")
-    return FileDiff(name, text, added, removed)

@@ -65,7 +65,9 @@ class Instructions(Feature):
             ):
                 try:
                     scope = f"For files in {shown(root, folder)}/:"
-                    notes.append(_note(shown(root, path), f"{scope}\n\n{read_text(path).strip()}"))
+                    notes.append(
+                        _note(shown(root, path), f"{scope}\n\n{read_text(path, 'replace').strip()}")
+                    )
                 except UsageError as error:
                     self.session.emit(Notice(str(error), "warning"))
         return notes

@@ -9,7 +9,7 @@ from kenning.agent.features.base import Feature
 from kenning.protocol.messages import Message, Text, note
 from kenning.protocol.words import valid_unicode
 from kenning.workspace.git import current_branch, recent_commits
-from kenning.workspace.paths import shown
+from kenning.workspace.paths import existing_folder, shown
 
 _LANGUAGES = {
     "en": "English",
@@ -36,10 +36,7 @@ class Situation(Feature):
         lines = [
             f"Session: {session.id}",
             f"Workspace: {root}",
-            *(
-                f"Also open: {Path(folder).expanduser().resolve()}"
-                for folder in session.options.add_dirs
-            ),
+            *(f"Also open: {existing_folder(folder)}" for folder in session.options.add_dirs),
             f"OS: {os.uname().sysname.replace('Darwin', 'macOS')}",
             f"Date: {time.strftime('%Y-%m-%d')}",
         ]

@@ -1,5 +1,6 @@
 """Commands about conversations: starting, finding, copying and leaving them."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,7 +50,7 @@ async def _session(session: "Session", arguments: str) -> None:
             session.emit(StateChanged())
             session.emit(CommandOutput(f"Renamed to: {shorten(rest, 200)}"))
         case "export":
-            _export(session, project.root / Path(rest or f"session-{session.id}.md").expanduser())
+            _export(session, project.root / os.path.expanduser(rest or f"session-{session.id}.md"))
         case _:
             raise UsageError(f"Usage: /session {_USAGE}")
 
@@ -87,7 +88,7 @@ async def _workspace(session: "Session", folder: str) -> None:
         session.emit(
             ActionRequested(
                 "open_workspace",
-                str(existing_folder(root / Path(folder.strip("'\"")).expanduser())),
+                str(existing_folder(root / os.path.expanduser(folder.strip("'\"")))),
             )
         )
     else:

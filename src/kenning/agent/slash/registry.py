@@ -1,5 +1,6 @@
 """Finds and runs slash commands."""
 
+import os
 from typing import TYPE_CHECKING
 
 from kenning.agent.features.mcp import Mcp
@@ -34,6 +35,14 @@ def commands_of(session: "Session") -> dict[str, SlashCommand]:
         for command in feature.commands():
             found.setdefault(command.name, command)
     return found
+
+
+def is_meant_as_command(session: "Session", name: str, *, is_typed: bool) -> bool:
+    """`/tmp is full` is not. Piped text may expand a template, but cannot work the session."""
+    command = commands_of(session).get(name)
+    if not is_typed:
+        return command is not None and command not in _BUILT_IN
+    return command is not None or not os.path.exists(f"/{name}")
 
 
 async def run_command(session: "Session", name: str, arguments: str) -> str | None:

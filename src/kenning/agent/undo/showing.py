@@ -14,8 +14,8 @@ from kenning.workspace.checkpoints.reversal import Reversal
 from kenning.workspace.checkpoints.scanning import MAX_ENTRIES
 from kenning.workspace.checkpoints.states import Change, State, is_folder, parents
 from kenning.workspace.checkpoints.vault import Vault
+from kenning.workspace.diffs import file_diff
 from kenning.workspace.paths import shown
-from kenning.workspace.textfiles import file_diff
 
 MAX_DIFFS = 200
 TITLE_LENGTH = 60

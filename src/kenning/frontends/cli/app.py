@@ -1,6 +1,7 @@
 """Routes a command line to its command, and turns errors into messages and exit statuses."""
 
 import os
+import re
 import sqlite3
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -90,6 +91,9 @@ def ken() -> None:
 
 def routed(arguments: list[str]) -> list[str]:
     """Puts a command first: options may stand before it, and a bare prompt has none."""
+    if arguments[:1] == ["help"] and len(arguments) <= 2 and set(arguments[1:]) <= set(COMMANDS):
+        return [*arguments[1:], "--help"]
+    arguments = _with_prose_last(arguments)
     index = 0
     while (
         index < len(arguments)
@@ -111,6 +115,15 @@ def routed(arguments: list[str]) -> list[str]:
             f"There is no command {rest[0]!r}. Did you mean {meant}? To send it as a prompt: ken run ..."
         )
     return ["run", *arguments]
+
+
+def _with_prose_last(arguments: list[str]) -> list[str]:
+    """A prompt such as "- fix a" or "--version is broken" is no option."""
+    for index, argument in enumerate(arguments):
+        is_value = index and arguments[index - 1] in _TAKES_VALUE
+        if "--" not in arguments and not is_value and re.match(r"-[^=\s]*\s", argument):
+            return [*arguments[:index], *arguments[index + 1 :], "--", argument]
+    return arguments
 
 
 def run(arguments: list[str]) -> int:

@@ -16,7 +16,7 @@ from kenning.frontends.cli.progress import Printer
 from kenning.frontends.cli.turn_options import Launch, with_launch
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import ApprovalRequested, Notice, QuestionAsked, TurnEnded
-from kenning.workspace.textfiles import MAX_TEXT_BYTES
+from kenning.workspace.textfiles import MAX_TEXT_BYTES, is_binary
 
 STDIN_WAIT_SECONDS = 3
 _STDIN = Path("-")
@@ -37,7 +37,7 @@ def run_once(launch: Launch, prompt: str) -> int:
     attachments: list[Attachment] = [path for path in launch.attachments if path != _STDIN]
     prompt = "" if prompt == "-" else prompt
     if piped := _read_stdin(wait=not prompt or _STDIN in launch.attachments):
-        attachments.append(Upload("stdin", piped))
+        attachments.append(Upload("stdin", piped, is_message=not prompt and not is_binary(piped)))
     if not prompt.strip() and not piped:
         raise UsageError('Give a prompt, as in: ken "explain this project"')
     # Not asyncio.run, which would wait for an interrupted search or download to finish.

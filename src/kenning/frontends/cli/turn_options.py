@@ -1,6 +1,7 @@
 """The options of a turn, which `run`, `chat` and `agent` share."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -88,6 +89,8 @@ def with_launch(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def launched(project: Project, /, **given: Any) -> Any:
         resume, continue_last = given.pop("resume"), given.pop("continue_last")
+        if math.isnan(given["max_cost"] or 0):
+            raise UsageError("--max-cost takes a number of dollars.")
         if resume and continue_last:
             raise UsageError("Give --continue or --resume, not both.")
         options = Options(
