@@ -1,12 +1,14 @@
 import asyncio
 import json
+from unittest import mock
 
 from kenning import Options, Session
-from kenning.agent.knowledge import knowledge_of
+from kenning.agent.knowledge import extracting, knowledge_of
 from kenning.agent.project import Project
 from kenning.memory.items import Item
 from tests.support.ken import wait_for
 from tests.support.scripted import say
+from tests.support.turns import send
 
 
 def add(knowledge, text, replaces="", **fields):
@@ -44,3 +46,15 @@ def extracts(model, *items):
 async def until(condition):
     """Waits without holding up the event loop, in which extraction runs."""
     return await asyncio.to_thread(wait_for, condition)
+
+
+def run_and_extract(ken, text):
+    """One turn in this process, which then waits for extraction however slow the machine is."""
+
+    async def run():
+        async with session_in(ken) as session:
+            await send(session, text)
+
+    with mock.patch.object(extracting, "PARTING_SECONDS", 60):
+        asyncio.run(run())
+    return ken.model.requests[-1].text

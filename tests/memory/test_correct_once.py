@@ -2,7 +2,7 @@
 
 import json
 
-from tests.memory.helpers import extracts
+from tests.memory.helpers import extracts, run_and_extract
 from tests.support.ken import needs_program
 from tests.support.scripted import Reply, call, say
 
@@ -20,8 +20,7 @@ def test_a_correction_reaches_the_next_session_only_here_and_is_enforced(ken, mo
     extracts(
         model, {"text": "Use pnpm, never npm", "quote": CORRECTION, "forbid": "command(npm *)"}
     )
-    model.script(say("Understood."))
-    ken(CORRECTION)
+    run_and_extract(ken, CORRECTION)
 
     assert "pnpm, never npm" in first_request(ken)
     (other := tmp_path / "other").mkdir()
@@ -51,23 +50,23 @@ def test_a_correction_is_sent_as_typed_while_extraction_hangs(ken, model):
 
 def test_a_correction_outlives_a_model_that_cannot_extract(ken, model):
     model.side = say("I am a small model.")
-    model.otherwise = say("Done.")
-    ken(CORRECTION)
+    run_and_extract(ken, CORRECTION)
     for _ in range(3):
-        assert CORRECTION in first_request(ken)
+        assert CORRECTION in run_and_extract(ken, "add a dependency")
 
     (item,) = ken.json("memory", "list")
     assert (item["text"], item["stated"]) == (CORRECTION, True)
     assert sum(f"User: {CORRECTION}" in request.text for request in model.side_requests) == 3
 
 
-def test_a_waiting_message_goes_to_no_other_provider(ken, model):
+def test_a_waiting_message_goes_to_no_other_provider(ken, model, monkeypatch):
     model.side = Reply("Overloaded", status=500)
-    model.script(say("Understood."), say("Fine."))
-    ken(CORRECTION)
+    run_and_extract(ken, CORRECTION)
     model.side_requests.clear()
 
-    ken("Always sign commits.", env=model.env("messages"))
+    for name, value in model.env("messages").items():
+        monkeypatch.setenv(name, value)
+    run_and_extract(ken, "Always sign commits.")
 
     assert model.side_requests[0].body["model"] != model.requests[-1].body["model"]  # the fast tier
     assert "pnpm" not in json.dumps([r.body for r in [model.requests[-1], *model.side_requests]])

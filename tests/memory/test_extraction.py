@@ -193,3 +193,15 @@ async def test_a_small_model_neither_invents_nor_loses_an_explicit_wish(
 
     assert texts(knowledge) == ["Always use pnpm.", "Never force push.", "Use tabs"]
     assert knowledge.review_queue().items == []
+
+
+async def test_a_waiting_correction_that_is_dropped_is_retracted(ken, model, knowledge):
+    model.side = Reply("Overloaded", status=500)
+    async with session_in(ken) as earlier:
+        await send(earlier, "Always use pnpm")
+    async with session_in(ken) as session:
+        (recalled,) = only(events.Recalled, await send(session, "one"))
+        await send(session, f"/memory forget {recalled.items[0].id}")
+        await send(session, "two")
+
+    assert "Retracted" in newest_message(model) and "Always use pnpm" in newest_message(model)

@@ -13,7 +13,7 @@ MEANING = 4.5  # for a cosine of 1
 STRESS = 8.0  # on a rare word, so that a name found everywhere does not decide the meaning
 NEIGHBOURS_WORD = 0.7  # a word of the query that only a linked item has
 ONE_LINK, TWO_LINKS = 0.35, 0.25  # of the best score that far away
-MIN_COSINE = 0.2  # below this, with no word in common, an item has nothing to do with the query
+MIN_COSINE = 0.15  # below this, and with no word in common, an item is not a result
 _USUAL_COSINE = 0.1  # of unrelated texts
 _FULL_LENGTH = 30  # words
 

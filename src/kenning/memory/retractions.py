@@ -36,16 +36,17 @@ def is_retracted(place: Place, text: str, quote: str = "", *, since: float = 0) 
     )
 
 
-def record_declined(place: Place, rule: str) -> None:
-    record(place, Item(text=_as_word(rule)))
+def record_declined(place: Place, name: str) -> None:
+    """For what is known by its exact name: a proposed rule, or a waiting message."""
+    record(place, Item(text=_as_word(name)))
 
 
-def was_declined(place: Place, rule: str, since: float) -> bool:
-    return is_retracted(place, _as_word(rule), since=since)
+def was_declined(place: Place, name: str, since: float = 0) -> bool:
+    return is_retracted(place, _as_word(name), since=since)
 
 
-def _as_word(rule: str) -> str:
-    return short_hash("".join(rule.split()))
+def _as_word(name: str) -> str:
+    return short_hash("".join(name.split()))
 
 
 def _marks(text: str) -> set[str]:

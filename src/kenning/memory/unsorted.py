@@ -45,4 +45,5 @@ def drop(place: Place, name: str) -> Item | None:
     if item:
         queue.remove(place, [entry for entry in queue.waiting(place) if entry.name == name])
         retractions.record(place, item)
+        retractions.record_declined(place, name)
     return item

@@ -119,9 +119,9 @@ class View(Struct, frozen=True):
             for rule in _strings(guards)
         ]
 
-    def sharing_words(self, text: str, limit: int, *, every: bool = False) -> list[Item]:
+    def sharing_words(self, text: str, limit: int) -> list[Item]:
         """A plain word search, for when the search index is not worth loading."""
-        query = (" AND " if every else " OR ").join(map(term, query_words(text)))
+        query = " OR ".join(map(term, query_words(text)))
         rows = self.run(
             "SELECT key FROM item_words CROSS JOIN items i ON key = item_words.rowid"
             f" WHERE item_words MATCH :query AND active AND {VISIBLE} ORDER BY rank LIMIT :limit",

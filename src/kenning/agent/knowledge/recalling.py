@@ -8,7 +8,7 @@ from kenning.agent.knowledge import knowledge_of, notes, provider_of, view_of
 from kenning.agent.startup import Announcer
 from kenning.memory import queue, recall, rows
 from kenning.memory.items import Filter, Hit, Item
-from kenning.memory.retractions import is_retracted
+from kenning.memory.retractions import was_declined
 from kenning.memory.unsorted import unsorted_items
 from kenning.memory.view import View
 from kenning.protocol.events import Event, Recalled, RecalledItem
@@ -97,13 +97,13 @@ class Recaller:
     def _reconcile(self, view: View, selection: _Selection) -> None:
         """Withdraws what no longer holds, whatever the budget, and sends again what has changed."""
         now = view.by_ids(selection.held) if selection.held else {}
-        for item_id, (_, text) in selection.held.items():
+        for item_id in selection.held:
             item = now.get(item_id)
             if item and item.active:
                 selection.offer([item], "changed")
                 if selection.omitted.pop(item_id, None):
                     selection.retracted.append(item_id)
-            elif not queue.is_name(item_id) or is_retracted(view.place, text):
+            elif not queue.is_name(item_id) or was_declined(view.place, item_id):
                 selection.retracted.append(item_id)
 
     def _unsorted(self, view: View) -> list[Item]:

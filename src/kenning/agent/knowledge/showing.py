@@ -18,12 +18,13 @@ def row(knowledge: Knowledge, item: Item) -> list[str]:
 
 def remarks_on(knowledge: Knowledge, item: Item) -> list[str]:
     proposal = proposal_of(View(knowledge.place), item)
+    forbids = "forbids" if item.stated and item.active else "would forbid"
     remarks = [
         "" if item.active else "superseded",
         "" if item.stated else "observation",
         "as typed, not yet extracted" if item.origin.source == "queue" else "",
         item.agent and f"agent {item.agent}",
-        f"forbids {', '.join(item.guards)}" if item.guards else "",
+        f"{forbids} {', '.join(item.guards)}" if item.guards else "",
         proposal and f"proposes to {proposal}",
         item.about and f"about {item.about}",
         "possibly outdated" if item.outdated else "",

@@ -129,8 +129,10 @@ def search(
     as_json: bool,
 ) -> None:
     """Search by words, meaning and links, best first. With -, each line of stdin is a query."""
+    from kenning.memory.search import SMALL_BACKLOG
+
     only, said = Filter(scope=scope, tag=tag and tag.lower()), False
-    memory_bulk.catch_up_if_quick(knowledge)
+    memory_bulk.catch_up(knowledge, SMALL_BACKLOG)
     for line in _lines() if query == ("-",) else [" ".join(query)]:
         found = knowledge.search(line, only, limit, patience=0, emit=memory_bulk.show_progress)
         if found.notice and not said:

@@ -16,6 +16,7 @@ from kenning.protocol.errors import KenError
 from kenning.protocol.events import Event, Progress
 from kenning.protocol.words import counted
 
+MAX_EMBEDDED_ON_IMPORT = 10_000  # at a few milliseconds each
 MAX_PROBLEMS_SHOWN = 20
 
 
@@ -38,7 +39,7 @@ def import_(knowledge: Knowledge, file: BinaryIO, as_json: bool) -> None:
     needs_search = (
         whole_store(knowledge.view, knowledge.place.settings.config.memory.recall_tokens) is None
     )
-    if needs_search and not catch_up_if_quick(knowledge):
+    if needs_search and not catch_up(knowledge, MAX_EMBEDDED_ON_IMPORT):
         warn("Search by words works now. `ken memory index` prepares search by meaning.")
 
 
@@ -65,11 +66,9 @@ def index(knowledge: Knowledge) -> None:
     warn("Every item can be found by meaning.")
 
 
-def catch_up_if_quick(knowledge: Knowledge) -> bool:
+def catch_up(knowledge: Knowledge, most: int) -> bool:
     """Whether every item is now embedded. A search says so if the model cannot be had."""
-    from kenning.memory.search import SMALL_BACKLOG
-
-    if knowledge.searcher.backlog() > SMALL_BACKLOG:
+    if knowledge.searcher.backlog() > most:
         return False
     try:
         _embed_all(knowledge)
