@@ -150,7 +150,7 @@ async def test_slash_commands(ken, model, knowledge):
         (load,) = only(
             events.ActionRequested, await send(session, f"/memory load {earlier.id[:6]}")
         )
-        await send(session, f"/memory delete {earlier.id}", answers=["yes"])
+        await send(session, "/memory delete", answers=[earlier.id, "yes"])
         assert not session.project.store.exists(earlier.id)
 
     assert (learned.scope, found.rows[0][0]) == ("user", learned.id) and knowledge.get(

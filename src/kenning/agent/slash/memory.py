@@ -1,19 +1,19 @@
 """`/memory` and `/remember`."""
 
 import asyncio
-import time
 from typing import TYPE_CHECKING
 
 from kenning.agent.knowledge import knowledge_of, showing, view_of
 from kenning.agent.knowledge.announcing import announce, proposal_of
 from kenning.agent.knowledge.recalling import Recaller
 from kenning.agent.questions import new_question_id
-from kenning.agent.slash.base import SlashCommand, slash
+from kenning.agent.slash import conversations
+from kenning.agent.slash.base import SlashCommand, pick, slash
 from kenning.config.trust import refuse_under_session
 from kenning.memory import queue
 from kenning.memory.items import SCOPES, Filter, Item, Origin, Scope
 from kenning.protocol.errors import UsageError
-from kenning.protocol.events import ActionRequested, Choice, CommandOutput, QuestionAsked
+from kenning.protocol.events import Choice, CommandOutput, QuestionAsked
 from kenning.protocol.words import counted, did_you_mean, shorten
 
 if TYPE_CHECKING:
@@ -115,20 +115,22 @@ async def _review(session: "Session", _: str) -> None:
 
 
 async def _list(session: "Session", _: str) -> None:
-    rows = [
-        [info.id, time.strftime("%Y-%m-%d %H:%M", time.localtime(info.updated_at)), info.title]
-        for info in session.project.store.recent(session.project.root, limit=MAX_SHOWN)
-    ]
-    empty = CommandOutput("No conversations are saved here yet.")
-    session.emit(CommandOutput("", ["ID", "Updated", "Title"], rows) if rows else empty)
+    await _conversation_command("session").run(session, "list")
 
 
 async def _load(session: "Session", session_id: str) -> None:
-    session.emit(ActionRequested("open_session", session.project.store.find(session_id).id))
+    await _conversation_command("resume").run(session, session_id)
 
 
 async def _delete(session: "Session", session_id: str) -> None:
-    info = session.project.store.find(session_id)
+    if not session_id:
+        others = [i for i in session.project.sessions(limit=MAX_SHOWN) if i.id != session.id]
+        if not (others and session.questions.can_ask):
+            raise UsageError("Give the id of another conversation. /memory list shows them.")
+        choices = [Choice(info.id, info.title) for info in others]
+        if not (session_id := await pick(session, "Erase which conversation?", choices)):
+            return
+    info = session.project.find_session(session_id)
     if info.id == session.id:
         raise UsageError("That is this conversation. Start or load another, and then delete it.")
     if session.questions.can_ask:
@@ -138,6 +140,10 @@ async def _delete(session: "Session", session_id: str) -> None:
             return
     session.project.delete_session(info.id)
     session.emit(CommandOutput(f"Erased {info.id}."))
+
+
+def _conversation_command(name: str) -> SlashCommand:
+    return next(command for command in conversations.COMMANDS if command.name == name)
 
 
 def _show(session: "Session", items: list[Item], text: str = "") -> None:
