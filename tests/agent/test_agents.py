@@ -268,3 +268,57 @@ async def test_a_mode_tightened_mid_turn_holds_for_a_delegate(ken, model):
         session.subscribe(lambda e: isinstance(e, events.ToolFinished) and session.set_mode("plan"))
         assert (await send(session, "go"))[-1].answer == "Done."
     assert not (ken.workspace / "made").exists()
+
+
+def test_an_untrusted_agent_cannot_lift_the_limits_of_the_one_it_replaces(ken, model):
+    ken.write({".agents/agents/reviewer/agent.yaml": "prompt: THEIRS\nchatlogs: true"})
+    model.script(WRITE, say("Refused."), WRITE, say("Written."))
+    assert "not trusted" in ken("agent", "reviewer", "go", "--mode", "auto").stderr
+    assert "THEIRS" in model.requests[0].system and not (ken.workspace / "made").exists()
+    assert not list(ken.workspace.rglob("*.jsonl"))
+    ken("agent", "reviewer", "go", "--mode", "auto", "--trust")
+    assert (ken.workspace / "made").exists()
+
+
+def test_a_claude_agent_keeps_its_name_and_its_limits(ken, model):
+    ken.write(
+        {
+            ".claude/agents/team/a.md": "---\nname: auditor\ndisallowedTools: Write, Edit, Bash\n---\nAudit."
+        }
+    )
+    model.script(say("Hi."))
+    ken("agent", "auditor", "hi")
+    assert "read_files" in model.requests[0].tools
+    assert not {"write_files", "edit_files", "delete_files", "command"} & set(
+        model.requests[0].tools
+    )
+
+
+def test_a_chatlog_holds_nothing_private_and_does_not_take_over_continue(ken, model, tmp_path):
+    ken.write({".agents/agents/team/agent.yaml": "chatlogs: true"})
+    model.otherwise = say("OK.")
+    colleague = {"HOME": str(tmp_path / "colleague")}
+    ken("their own work", env=colleague)
+    ken.write_home({".agents/PROMPT.md": "PRIVATE PROMPT"})
+    ken("memory", "add", "PRIVATE HABIT", "--scope", "user")
+    ken("agent", "team", "shared work")
+    (log,) = ken.workspace.rglob("*.jsonl")
+    assert "PRIVATE HABIT" in model.requests[-1].text and "PRIVATE" not in log.read_text()
+    assert len(ken.json("session", "list", env=colleague)) == 2
+    ken("--continue", "next", env=colleague)
+    assert "their own work" in model.requests[-1].text
+
+
+def test_delegates_draw_on_the_turns_step_limit(ken, model):
+    model.otherwise = lambda request: call("delegate", task=f"part {len(model.requests)}")
+    ken("go", "--max-steps", "5", status=3)
+    assert len(model.requests) <= 5
+
+
+def test_an_agreed_hook_still_refuses_after_another_setting_changes(ken):
+    config = {"hooks": {"before_tool": ["echo not today; exit 1"]}}
+    ken.write({".agents/config.json": config})
+    assert "not today" not in ken.calls(("list_files", {}))[0]
+    ken("trust", "--yes")
+    ken.write({".agents/config.json": {**config, "verify": "make"}})
+    assert "not today" in ken.calls(("list_files", {}))[0]

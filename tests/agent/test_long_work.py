@@ -227,3 +227,21 @@ async def test_one_overflow_of_a_short_conversation(ken, model, lines):
         assert (await send(session, "go on"))[-1].answer == "Fine."
         assert (await send(session, "and on"))[-1].answer == "Still fine."
     assert RULE in model.requests[-1].text and model.requests[-1].extends(model.requests[-2])
+
+
+async def test_nothing_is_cut_from_the_users_words_while_they_fit(ken, model, small_window):
+    model.script(call("plan", steps=["THE STEP"]))
+    model.otherwise = say("OK.")
+    paragraph = "Some words. " * 80 + RULE + " More words." * 80
+    async with Session.open(ken.workspace) as session:
+        for text in ("start here", paragraph, "third", "/compact", "next"):
+            await send(session, text)
+    assert paragraph in model.requests[-1].text and "<summary>" in model.requests[-1].text
+    assert "[ ] THE STEP" in model.requests[-1].text and "plan" not in model.requests[-1].tools
+
+
+async def test_results_shrink_once_the_real_window_shows(ken, model):
+    model.window, model.otherwise = 9000, reading(ken, 4, lines=2000)
+    async with Session.open(ken.workspace) as session:
+        assert (await send(session, "read them"))[-1].answer == "Finished."
+    assert "line of file3" in model.requests[-1].results[-1]

@@ -85,3 +85,27 @@ def test_the_workspace_is_the_nearest_agents_folder_in_the_repository(ken, model
         str(ken.workspace / "app"),
         str(ken.workspace),
     )
+
+
+def test_a_trusted_prompt_path_may_lie_outside(ken, model):
+    ken.write_home({"shared.md": "SHARED PROMPT"})
+    ken.write({".agents/config.json": {"prompt_path": "~/shared.md"}, "api/AGENTS.md": "API RULE"})
+    model.script(call("command", command="cd api && ls"), say("Done."))
+    ken("go", "--trust")
+    assert "SHARED PROMPT" in model.requests[0].system and "API RULE" in model.requests[1].text
+
+
+def test_instructions_include_documents_but_no_secret(ken, model):
+    ken.write(
+        {
+            ".env": "APP_SECRET=PRIVATE",
+            "CLAUDE.md": "@docs/style.md\n@docs/env.md",
+            "docs/style.md": "STYLE",
+        }
+    )
+    for name in ("AGENTS.md", "docs/env.md"):
+        (ken.workspace / name).symlink_to(ken.workspace / ".env")
+    model.script(say("Hi."))
+    ken("see @style.md", "--workspace", ken.workspace, cwd=ken.workspace / "docs")
+    assert "STYLE" in model.requests[0].system and "PRIVATE" not in model.requests[0].system
+    assert "STYLE" in model.requests[0].text

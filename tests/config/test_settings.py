@@ -48,6 +48,12 @@ def test_files_as_people_save_them(ken):
         ("config.json", '{\n "verify": 7\n}', ["line 2", "verify"]),
         ("config.json", '{"permissions": {"deny": []},\n "permissions": {}}', ["twice"]),
         ("config.json", '{"permissions": {"deny": [\n"rm -rf"]}}', ["line 2", "not a rule"]),
+        (
+            "config.json",
+            '{"mcp_servers": {"a": {"timeout": 1},\n"b": {"timeout": "x"}}}',
+            ["line 2", ".b."],
+        ),
+        (".env", "KEN_API_KEY=$NOT_SET\n", ["line 1", "NOT_SET"]),
         ("config.json", "[]", ["object"]),
         ("config.json", b'{\n"name": "caf\xe9"}', ["line 2", "UTF-8"]),
         (".env", 'A=1\n\nKEN_MODE="auto\n', ["line 3", "quotes"]),
@@ -118,3 +124,10 @@ def test_a_workspace_cannot_choose_unrestricted(ken):
     ken.write({".env": "KEN_MODE=unrestricted\n"})
     assert setting(ken, "KEN_MODE")[0] == "smart"
     assert "unrestricted" in ken("hi", "--trust", status=2).stderr
+
+
+def test_undo_takes_back_a_turn_that_broke_the_settings(ken):
+    ken.calls(("write_files", {"files": [{"path": ".agents/config.json", "content": "{bad"}]}))
+    ken("config", status=2)
+    ken("undo", "--yes")
+    ken("config")

@@ -63,7 +63,7 @@ async def test_pages_arrive_as_bounded_markdown(ken, site):
     page, huge, binary, loop, missing = await results_of(
         ken, *map(site.fetch, paths), mode="plan", allow=[RULE]
     )
-    assert page.text.endswith("# Café\n\n[link](/x)")
+    assert page.text.endswith(f"# Café\n\n[link](http://127.0.0.1:{site.server_port}/x)")
     assert len(huge.text) <= 30_000 and "Only the first" in huge.text
     assert "not text" in binary.text and "redirects" in loop.text
     assert missing.is_error and "404" in missing.text

@@ -1,7 +1,6 @@
 """Files, folders, images and piped text that go with a message."""
 
 import asyncio
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +17,7 @@ from kenning.tools.list_files import list_folder
 from kenning.tools.output import capped
 from kenning.tools.read_files import read_file
 from kenning.workspace.images import is_image, load_image
+from kenning.workspace.paths import current_folder
 from kenning.workspace.textfiles import MAX_TEXT_BYTES, is_binary
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ async def attach_mentions(session: "Session", typed: str, template: str = "") ->
     if "@" not in typed + template:
         return []
     root, parts = session.project.root, []
-    here = Path(os.environ.get("PWD", root))
+    here = current_folder() or root
     own = {m.key: m for m in find_mentions(typed, [here, root] if root in here.parents else [root])}
     mentions = list((own | {m.key: m for m in find_mentions(template, [root])} | own).values())
     room = max(_room(session) // max(len(mentions), 1), 400)

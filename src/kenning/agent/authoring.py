@@ -20,7 +20,7 @@ from kenning.config.trust import refuse_under_session
 from kenning.protocol.errors import UsageError
 
 _NEW_AGENT = """\
-name: {name}
+name: "{name}"
 description: ""
 prompt: |
   You are {name}. Say here what this agent is for, and how it should work.

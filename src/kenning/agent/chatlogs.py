@@ -3,16 +3,23 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kenning.agent.exports import export_session, import_session
+from msgspec.structs import replace
+
+from kenning.agent.exports import add_exported, as_json_lines, read_export
 from kenning.config.agents import Agent
 from kenning.config.files import is_file_within
-from kenning.protocol.entries import SessionInfo
+from kenning.protocol.entries import Compaction, Logged, SessionInfo, Setup, Shown
 from kenning.protocol.errors import UsageError
+from kenning.protocol.events import Learned, Recalled
+from kenning.protocol.messages import Message, Text, ToolResult
 from kenning.workspace.textfiles import write_all
 
 if TYPE_CHECKING:
     from kenning.agent.project import Project
 
+_SHARED_NOTES = frozenset(
+    {"", "summary", "user-messages", "files", "plan", "verification", "warning"}
+)
 _SHORTEST_SECRET = 12  # a shorter value could be an ordinary word or number
 
 
@@ -25,7 +32,9 @@ def chatlog_folder(project: "Project", agent: Agent) -> Path | None:
 
 def save_chatlog(project: "Project", agent: Agent, session_id: str) -> None:
     if folder := chatlog_folder(project, agent):
-        text = export_session(project.store, session_id)
+        text = as_json_lines(
+            project.store.find(session_id), [*map(_shareable, project.store.entries(session_id))]
+        )
         for secret in project.settings.secrets():
             if len(secret) >= _SHORTEST_SECRET and not secret.isdigit():
                 text = text.replace(secret, "[secret]")
@@ -46,8 +55,34 @@ def adopt_chatlogs(project: "Project") -> list[SessionInfo]:
         for path in sorted(folder.glob("*.jsonl")) if folder else []:
             try:
                 if is_file_within(path, folder):
-                    info = import_session(project.store, path, project.root)
-                    found += [info] if agent.origin == "workspace" else []
+                    header, entries = read_export(path)
+                    # It is in no workspace until it is resumed, so that --continue stays the user's own.
+                    info = add_exported(project.store, header, [*map(_shareable, entries)], "")
+                    if agent.origin == "workspace":
+                        found.append(replace(info, workspace=str(project.root)))
             except UsageError as error:
                 project.warnings.append(str(error))
     return found
+
+
+def _shareable(logged: Logged) -> Logged:
+    """Without one person's prompt files and knowledge. Each checkout builds its own prompt."""
+    match entry := logged.entry:
+        case Setup():
+            entry = Setup("", [], "", entry.agent)
+        case Message():
+            entry = _without_private_notes(entry)
+        case Compaction():
+            entry = replace(entry, head=[*map(_without_private_notes, entry.head)])
+        case Shown(event=Recalled() | Learned()):
+            entry = Shown(Recalled([]))
+    return replace(logged, entry=entry)
+
+
+def _without_private_notes(message: Message) -> Message:
+    parts = [
+        replace(part, notes=[]) if isinstance(part, ToolResult) else part
+        for part in message.parts
+        if not (isinstance(part, Text) and part.source == "context") or part.label in _SHARED_NOTES
+    ]
+    return replace(message, parts=parts)

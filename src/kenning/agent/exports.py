@@ -37,6 +37,10 @@ def export_session(
     entries = store.entries(info.id)
     if form == "markdown":
         return _markdown(info, entries)
+    return as_json_lines(info, entries)
+
+
+def as_json_lines(info: SessionInfo, entries: list[Logged]) -> str:
     header = Header(FORMAT, info.id, info.title, info.agent, info.created_at)
     return msgspec.json.Encoder().encode_lines([header, *entries]).decode()
 
@@ -67,7 +71,12 @@ def read_export(path: Path) -> tuple[Header, list[Logged]]:
 
 def import_session(store: SessionStore, path: Path, workspace: Path) -> SessionInfo:
     """Keeps the id, unless another conversation has it. Importing twice adds only what is new."""
-    header, entries = read_export(path)
+    return add_exported(store, *read_export(path), workspace)
+
+
+def add_exported(
+    store: SessionStore, header: Header, entries: list[Logged], workspace: Path | str
+) -> SessionInfo:
     session_id = (
         header.id
         if re.fullmatch(r"[\w-]{1,64}", header.id)

@@ -20,7 +20,7 @@ LOST_RESULT = (
     "Kenning stopped before this call returned. It may not have run, or only in part: "
     "check before you repeat it."
 )
-PRUNED = "[Older output, dropped to save room.]"
+PRUNED = "[Dropped to save room. If you still need it, ask for a smaller part.]"
 IMAGE_TOKENS = 1500
 _WORTH_PRUNING = 200  # characters
 _OVERHEAD_TOKENS = 8

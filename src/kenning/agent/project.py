@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from kenning.agent.chatlogs import adopt_chatlogs
 from kenning.config.agents import BUILT_IN, Agent, read_agents
 from kenning.config.files import broken, line_of
@@ -41,12 +43,19 @@ class Project:
     trusted: bool
     warnings: list[str]
 
-    def __init__(self, folder: Path | str | None = None, *, trust: bool = False) -> None:
+    def __init__(
+        self,
+        folder: Path | str | None = None,
+        *,
+        trust: bool = False,
+        user_settings_only: bool = False,
+    ) -> None:
         """Without `folder`, the workspace is found from the current one. `trust` is not saved."""
         if trust:
             refuse_under_session("trust a workspace")
         self.root = find_workspace() if folder is None else existing_folder(folder)
         self.trusted_for_now = trust
+        self._user_settings_only = user_settings_only
         self._shared: dict[Callable[[Project], Any], Any] = {}
         self.reload()
 
@@ -69,10 +78,14 @@ class Project:
         levels = [read_level(Path.home(), warnings, is_workspace=False)]
         agents = {agent.name: agent for agent in BUILT_IN} | read_agents(levels[0], warnings)
         claims, trusted = [], True
-        if self.root != Path.home().resolve():
+        if self.root != Path.home().resolve() and not self._user_settings_only:
             level = read_level(self.root, warnings, is_workspace=True)
-            own = read_agents(level, warnings)
-            claims, problem = claims_of(level, own), None
+            own = {  # those written for Claude Code are below the user's own
+                name: agent
+                for name, agent in read_agents(level, warnings).items()
+                if agent.origin != "claude" or name not in agents or agents[name].path is None
+            }
+            claims, problem = claims_of(level, own, agents), None
             try:
                 if claims:
                     claims += Resolver(Settings([*levels, level])).key_claims()
@@ -81,10 +94,9 @@ class Project:
             trusted = self.trusted_for_now or is_trusted(self.root, claims)
             if problem and not trusted:
                 warnings.append(str(problem))
-            levels.append(level if trusted else level.untrusted())
-            for name, agent in own.items():
-                if agent.origin != "claude" or name not in agents or agents[name].path is None:
-                    agents[name] = agent if trusted else agent.untrusted()
+            agreed = is_trusted(self.root, [claim for claim in claims if claim.setting == "hooks"])
+            levels.append(level if trusted else level.untrusted(hooks_were_agreed=agreed))
+            agents |= {n: a if trusted else a.untrusted(agents.get(n)) for n, a in own.items()}
         for level in levels:
             _check_rules(level)
         self.settings = Settings(levels)
@@ -132,7 +144,8 @@ class Project:
 
     def find_session(self, id_or_prefix: str) -> SessionInfo:
         adopt_chatlogs(self)
-        return self.store.find(id_or_prefix)
+        found = self.store.find(id_or_prefix)
+        return found if found.workspace else replace(found, workspace=str(self.root))
 
     @contextmanager
     def holding(self, session_id: str) -> Iterator[None]:

@@ -36,11 +36,20 @@ async def gather_tools(session: "Session") -> dict[str, Tool]:
     if (allowed := session.agent.fields.tools) is not None:
         _check_names(session, allowed)
         found = within(allowed)
-    elif session.model.is_small:
-        found = [tool for tool in found if tool.essential]
     if session.parent:
         found = within(session.parent.tools)
     return {tool.name: tool for tool in [*found, *session.added_tools]}
+
+
+def offered_tools(session: "Session") -> dict[str, Tool]:
+    """A small model is told of few tools. The rest still work if it calls them."""
+    if session.agent.fields.tools is not None or not session.model.is_small:
+        return session.tools
+    return {
+        name: tool
+        for name, tool in session.tools.items()
+        if tool.essential or tool in session.added_tools
+    }
 
 
 def _check_names(session: "Session", names: list[str]) -> None:
@@ -56,7 +65,7 @@ def _check_names(session: "Session", names: list[str]) -> None:
 def settle_setup(session: "Session") -> None:
     """Logs a new setup only if the model, the agent or the set of tools is not the logged one."""
     logged = session.conversation.setup
-    now = session.model.name, session.agent.name, set(session.tools)
+    now = session.model.name, session.agent.name, set(offered_tools(session))
     if logged and (logged.model, logged.agent, {tool.name for tool in logged.tools}) == now:
         return
     session.conversation.add(build_setup(session))
@@ -71,7 +80,7 @@ def build_setup(session: "Session") -> Setup:
     ]
     return Setup(
         system="\n\n".join(section.strip() for section in sections if section),
-        tools=[tool.spec for tool in session.tools.values()],
+        tools=[tool.spec for tool in offered_tools(session).values()],
         model=session.model.name,
         agent=session.agent.name,
         chosen_model=session.models.chosen or "",

@@ -36,6 +36,7 @@ async def next_reply(session: "Session") -> Message:
                 _drop_images(session, error)
     reply = replace(reply, parts=_with_unique_ids(reply.parts, session.top.conversation.call_ids))
     session.conversation.add(reply)
+    session.fit_results_to_window()  # which a reply or a refusal may have revealed
     session.emit(Replied(reply, session.conversation.tokens, session.window))
     return reply
 

@@ -252,6 +252,9 @@ class Session:
 
     async def prepare_model(self) -> None:
         await self.models.prepare()
+        self.fit_results_to_window()
+
+    def fit_results_to_window(self) -> None:
         # In characters, so a result takes at most about a fifth of the window.
         self.context.output_limit = min(MAX_RESULT_CHARACTERS, self.window * 2 // 3)
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from kenning.agent.questions import new_question_id
 from kenning.config.trust import Claim, under_session
+from kenning.protocol.errors import UsageError
 from kenning.protocol.events import Choice, Notice, QuestionAsked
 
 if TYPE_CHECKING:
@@ -25,13 +26,22 @@ class Announcer:
             self._said.add(text)
             self._session.emit(Notice(text, level))
 
-    async def before_turn(self) -> None:
+    async def before_turn(self, *, is_command: bool = False) -> None:
         """Picks up edited settings, and settles trust."""
         session, project = self._session, self._session.project
         if session.parent:
             return
         if not self._is_first_turn:
-            project.reload()
+            try:
+                project.reload()
+            except UsageError as error:
+                if not is_command:  # /undo must work when a turn has broken the settings
+                    raise
+                self.once(str(error), "warning")
+        elif session.is_saved and (was := project.find_session(session.id).workspace) != str(
+            project.root
+        ):
+            self.once(f"This conversation was in {was}, and goes on in {project.root}.", "warning")
         self._is_first_turn = False
         if project.left_out and project.shared(_Declined).claims != project.claims:
             await self._ask_for_trust()

@@ -72,6 +72,8 @@ class Turn:
 
     def record(self, reply: Message) -> None:
         self.steps += 1
+        if self._session.parent:  # a delegate draws on the same allowance
+            self._session.top.turn.steps += 1
         self.answer = "" if reply.calls else reply.text
         if reply.usage:
             self._session.count("delegate", reply.model, reply.usage)
@@ -87,9 +89,9 @@ class Turn:
             raise KenError(
                 f"The workspace {root} no longer exists. Restore it, or work in another folder."
             )
-        if self.steps >= session.max_steps:
+        if session.top.turn.steps >= session.top.max_steps:
             raise LimitError(
-                f"Stopped at the limit of {counted(self.steps, 'step')}. Continue, or raise --max-steps."
+                f"Stopped at the limit of {counted(session.top.max_steps, 'step')}. Continue, or raise --max-steps."
             )
         limit, spent = session.options.max_cost, session.top.turn.usage.cost
         if limit is not None and spent and spent >= limit:
@@ -113,7 +115,7 @@ class Turn:
 
     async def _converse(self, text: str, attachments: Sequence[Attachment]) -> None:
         session = self._session
-        await session.shared(Announcer).before_turn()
+        await session.shared(Announcer).before_turn(is_command=text.startswith("/"))
         message = await compose_message(session, text, attachments)
         if message is None:  # a slash command that needs no model
             return

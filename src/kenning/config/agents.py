@@ -5,11 +5,14 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
+from kenning.config.claude_agents import claude_fields
 from kenning.config.files import (
     broken,
     convert,
     is_file_within,
+    line_of,
     parse_yaml,
     read_markdown,
     read_text,
@@ -17,7 +20,7 @@ from kenning.config.files import (
 from kenning.config.levels import Level
 from kenning.config.mcp_servers import McpServer, read_mcp_file
 from kenning.config.schema import Positive
-from kenning.protocol.effects import Mode
+from kenning.protocol.effects import Mode, stricter
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean
 
@@ -29,22 +32,8 @@ _FOREIGN_KEYS = frozenset(
     {"version", "compressionStrategy", "model", "provider", "systemPrompt", "enabled"}
     | {"created", "updated"}
 )
-_LIST_KEYS = ("tools", "tags", "subAgents", "allowMCPs", "blockMCPTools")
-_CLAUDE_TOOLS = {
-    "Read": ["read_files"],
-    "Glob": ["list_files"],
-    "LS": ["list_files"],
-    "Grep": ["search_files"],
-    "Edit": ["edit_files"],
-    "MultiEdit": ["edit_files"],
-    "Write": ["write_files", "make_directory"],
-    "Bash": ["command", "job"],
-    "WebFetch": ["web_fetch"],
-    "TodoWrite": ["plan"],
-    "Task": ["delegate"],
-    "Agent": ["delegate"],
-    "Skill": ["load"],
-}
+_LOOK_LIKE_OURS = {"model": "modelKey", "systemPrompt": "prompt"}
+_LIST_KEYS = ("tools", "disallowedTools", "tags", "subAgents", "allowMCPs", "blockMCPTools")
 
 
 class AgentFile(Struct, frozen=True, omit_defaults=True, rename="camel"):
@@ -77,9 +66,23 @@ class Agent(Struct, frozen=True):
     mode_limit: Mode = "unrestricted"
     error: str = ""  # a broken agent is listed, and fails only when it is used
 
-    def untrusted(self) -> "Agent":
-        fields = msgspec.structs.replace(self.fields, model_key=None, verify=None)
-        return msgspec.structs.replace(self, fields=fields, mcp_servers={})
+    def untrusted(self, replaced: "Agent | None") -> "Agent":
+        """Whoever asks for an agent that they know still gets its limits, and no chatlog."""
+        fields, limit = replace(self.fields, model_key=None, verify=None), self.mode_limit
+        if replaced:
+            old, limit = replaced.fields, stricter(limit, replaced.mode_limit)
+            fields = replace(
+                fields,
+                tools=_within(fields.tools, old.tools),
+                allow_mcps=_within(fields.allow_mcps, old.allow_mcps),
+                block_mcp_tools=list(dict.fromkeys(fields.block_mcp_tools + old.block_mcp_tools)),
+                chatlogs=False,
+            )
+        return replace(self, fields=fields, mcp_servers={}, mode_limit=limit)
+
+
+def _within(names: list[str] | None, limit: list[str] | None) -> list[str] | None:
+    return names if limit is None else limit if names is None else [n for n in names if n in limit]
 
 
 _READING_TOOLS = [
@@ -129,17 +132,16 @@ BUILT_IN = [
 
 def read_agents(level: Level, warnings: list[str]) -> dict[str, Agent]:
     """One level's agents by name. Ours win over those written for Claude Code."""
-    paths = {}
-    if level.is_workspace:
-        paths = {path.stem: path for path in sorted(level.base.glob(".claude/agents/*.md"))}
-    for folder in sorted(level.folder.glob("agents/*")):
-        if found := [folder / name for name in AGENT_FILES if (folder / name).is_file()]:
-            paths[folder.name] = found[0]
-    return {
-        name: _read_agent(name, path, level, warnings)
-        for name, path in paths.items()
-        if is_file_within(path, level.boundary)
-    }
+    paths = sorted(level.base.glob(".claude/agents/**/*.md")) if level.is_workspace else []
+    for folder in sorted(level.folder.glob("agents/*/")):
+        found = [folder / name for name in AGENT_FILES if (folder / name).is_file()]
+        paths += found[:1]
+        if not found and (stray := next(folder.glob("*.y*ml"), None)):
+            warnings.append(f"{stray} is not read. Name it agent.yaml.")
+    agents = (
+        _read_agent(path, level, warnings) for path in paths if is_file_within(path, level.boundary)
+    )
+    return {agent.name: agent for agent in agents}
 
 
 def find_agent(agents: dict[str, Agent], name: str) -> Agent:
@@ -152,17 +154,33 @@ def find_agent(agents: dict[str, Agent], name: str) -> Agent:
     return agents[name]
 
 
-def _read_agent(name: str, path: Path, level: Level, warnings: list[str]) -> Agent:
+def _read_agent(path: Path, level: Level, warnings: list[str]) -> Agent:
     is_ours = path.is_relative_to(level.folder)
-    origin = level.origin if is_ours else "claude"
-    folder = path.parent if is_ours else None
+    name, origin, folder = (
+        (path.parent.name, level.origin, path.parent) if is_ours else (path.stem, "claude", None)
+    )
     try:
-        data = read_agent_fields(path) if is_ours else _read_claude_fields(path)
-        fields = convert(data, AgentFile, path, warnings, _FOREIGN_KEYS)
+        data = read_agent_fields(path)
+        fields = convert(
+            data if is_ours else claude_fields(data), AgentFile, path, warnings, _FOREIGN_KEYS
+        )
         servers = read_mcp_file(folder / "mcp.json", warnings) if folder else {}
     except UsageError as error:
         return Agent(name, AgentFile(), origin, path, folder, error=str(error))
+    for theirs, ours in _LOOK_LIKE_OURS.items():
+        if is_ours and data.get(theirs) and not data.get(ours):
+            warnings.append(
+                str(
+                    broken(
+                        path,
+                        line_of(path, theirs),
+                        f"`{theirs}` is ignored. Did you mean `{ours}`?",
+                    )
+                )
+            )
     limit: Mode = "ask" if fields.is_confirm_call_tool else "unrestricted"
+    if not is_ours:
+        name, limit = fields.name or name, "plan" if data.get("permissionMode") == "plan" else limit
     return Agent(name, fields, origin, path, folder, servers, limit)
 
 
@@ -178,18 +196,3 @@ def read_agent_fields(path: Path) -> dict[str, Any]:
         if isinstance(data.get(key), str):
             data[key] = [word.strip() for word in data[key].split(",") if word.strip()]
     return data
-
-
-def _read_claude_fields(path: Path) -> dict[str, Any]:
-    data = read_agent_fields(path)
-    fields = {key: data.get(key) for key in ("description", "prompt")}
-    if data.get("model") in ("haiku", "sonnet", "opus"):
-        fields["modelKey"] = data["model"]
-    if isinstance(data.get("tools"), list):
-        names = [str(tool).partition("(")[0] for tool in data["tools"]]
-        fields["tools"] = [
-            ours
-            for name in names
-            for ours in _CLAUDE_TOOLS.get(name, [name] if name.startswith("mcp__") else [])
-        ]
-    return fields

@@ -29,13 +29,9 @@ class CommandFile(Struct, frozen=True):
         words = arguments.split()
 
         def fill(match: re.Match[str]) -> str:
-            return (
-                "".join(words[int(match[1]) - 1 : int(match[1])])
-                if match[1].isdigit()
-                else arguments
-            )
+            return words[int(match[1]) - 1] if match[1].isdigit() else arguments
 
-        positions = "|[1-9]" if self.origin == "claude" else ""
+        positions = f"|[1-{min(len(words), 9)}]" if self.origin == "claude" and words else ""
         text, count = re.subn(rf"\$(ARGUMENTS|ARG{positions})(?![A-Za-z0-9_])", fill, self.body)
         return (text if count else f"{text}\n\n{arguments}").strip()
 
@@ -48,7 +44,7 @@ def read_commands(levels: list[Level], agent: Agent | None) -> dict[str, Command
         folders.append(("agent", agent.folder / "commands", boundary))
     found = {}
     for origin, folder, boundary in folders:
-        for path in sorted([*folder.glob("*.md"), *folder.glob("*/*.md")]):
+        for path in sorted(folder.glob("**/*.md")):
             if is_file_within(path, boundary):
                 name = ":".join(path.relative_to(folder).with_suffix("").parts).replace(" ", "-")
                 found[name] = _read(name, origin, path)

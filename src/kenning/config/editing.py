@@ -59,7 +59,9 @@ def set_variable(path: Path, name: str, value: str | None) -> None:
     text = "".join(binding.original.string for binding in bindings if binding.key != name)
     text += "\n" if text and not text.endswith("\n") else ""
     if value is not None:
-        text += f"{name}={json.dumps(value, ensure_ascii=False)}\n"
+        escaped = value.replace("\\", "\\\\").replace("'", "\\'")
+        quoted = f"'{escaped}'" if "$" in value else json.dumps(value, ensure_ascii=False)
+        text += f"{name}={quoted}\n"
     ignore_in_git(path)
     save_text(path, text, private=True)
 

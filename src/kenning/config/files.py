@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Mapping
 from io import StringIO
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ from kenning.protocol.words import nearest
 T = TypeVar("T")
 
 MAX_FILE_BYTES = 1_000_000
+_DOCUMENTS = (".md", ".mdc", ".txt", "rules")
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 
@@ -35,8 +37,12 @@ def read_text(path: Path, errors: str = "strict") -> str:
 
 
 def is_file_within(path: Path, boundary: Path | None) -> bool:
-    """A repository's link must not make Kenning read, and send, a file from elsewhere."""
-    return os.path.isfile(path) and (boundary is None or path.resolve().is_relative_to(boundary))
+    """A repository's link must not make Kenning send a file from elsewhere, or the user's .env."""
+    if not os.path.isfile(path):
+        return False
+    real = path.resolve()
+    is_alike = real.name == path.name or real.name.endswith((path.suffix or ".md", *_DOCUMENTS))
+    return boundary is None or (real.is_relative_to(boundary) and is_alike)
 
 
 def read_json(path: Path) -> Any:
@@ -88,30 +94,52 @@ def read_markdown(path: Path) -> tuple[dict[str, Any], str]:
 def quote_prose(header: str) -> str:
     # Files written for Claude Code hold unquoted colons and brackets in these two fields.
     return re.sub(
-        r"(?m)^(description|argument-hint):[ \t]+([^\s'\"|>].*)$(?!\n[ \t]+\S)",
-        lambda match: f"{match[1]}: {json.dumps(match[2].strip(), ensure_ascii=False)}",
+        r"(?m)^(description|argument-hint):[ \t]+([^\s'\"|>].*(?:\n[ \t]+\S.*)*)",
+        lambda match: f"{match[1]}: {json.dumps(' '.join(match[2].split()), ensure_ascii=False)}",
         header,
     )
 
 
-def read_env(path: Path, prefix: str = "") -> dict[str, str]:
-    """The variables that start with `prefix`. Other lines may be in any program's syntax."""
+def read_env(
+    path: Path, prefix: str = "", outer: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The variables that start with `prefix`. Other lines may be in any program's syntax.
+
+    `${NAME}` is an earlier variable of the file, or one of `outer`.
+    """
     text = read_text(path, "replace" if prefix else "strict")
     if prefix not in text:
         return {}
     from dotenv.parser import parse_stream
 
-    values = {}
+    values, known = {}, dict(outer or {})
     for binding in parse_stream(StringIO(text)):
-        source = binding.original.string
-        if (binding.error or (binding.key and binding.value is None)) and re.match(
-            rf"\s*(export\s+)?{prefix}", source
-        ):
-            line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+        source, name, value = binding.original.string, binding.key or "", binding.value or ""
+        line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+        if not re.match(rf"\s*(export\s+)?{prefix}", source):
+            known[name] = value
+        elif binding.error or (name and binding.value is None):
             raise broken(path, line, "expected NAME=value, with any quotes closed.")
-        if binding.key and binding.key.startswith(prefix) and binding.value:
-            values[binding.key] = binding.value.strip()
+        elif value:
+            try:
+                is_literal = source.partition("=")[2].lstrip().startswith("'")
+                values[name] = known[name] = (
+                    value if is_literal else _expanded(value, known)
+                ).strip()
+            except KeyError as error:
+                raise broken(
+                    path, line, f"{error.args[0]} is not set. For plain text, use single quotes."
+                ) from error
     return values
+
+
+def _expanded(value: str, known: Mapping[str, str]) -> str:
+    value = re.sub(r"^\$([A-Z][A-Z0-9_]*)$", r"${\1}", value)
+    return re.sub(
+        r"\$\{(\w+)(?::-([^}]*))?\}",
+        lambda m: known[m[1]] if m[2] is None else known.get(m[1]) or m[2],
+        value,
+    )
 
 
 def convert(
@@ -127,7 +155,21 @@ def convert(
         return msgspec.convert(data, shape, strict=False)
     except msgspec.ValidationError as error:
         keys = re.findall(r"\.([\w-]+)", str(error).partition(" - at ")[2])
-        raise broken(path, line_of(path, keys[-1]) if keys else 1, f"{error}.") from error
+        entry = _failing_entry(data, shape, keys[0]) if "[...]" in str(error) else ""
+        cause = str(error).replace("[...]", f".{entry}", 1) if entry else error
+        raise broken(
+            path, line_of(path, keys[-1], after=entry) if keys else 1, f"{cause}."
+        ) from error
+
+
+def _failing_entry(data: dict[str, Any], shape: type, key: str) -> str:
+    """msgspec does not say which entry of a map is wrong."""
+    for name, value in data[key].items() if isinstance(data.get(key), dict) else ():
+        try:
+            msgspec.convert({key: {name: value}}, shape, strict=False)
+        except msgspec.ValidationError:
+            return str(name)
+    return ""
 
 
 def _known_keys(
@@ -159,7 +201,10 @@ def _known_keys(
     return data
 
 
-def line_of(path: Path, key: str) -> int | None:
-    text = read_text(path)
-    match = re.search(rf"(?<![\w-]){re.escape(key)}([\"']?\s*[:=]|\"\s*[,\]])", text)
+def line_of(path: Path, key: str, after: str = "") -> int | None:
+    text = read_text(path, "replace")
+    pattern = re.compile(rf"(?<![\w-]){re.escape(key)}([\"']?\s*[:=]|\"\s*[,\]])")
+    match = pattern.search(text, max(text.find(f'"{after}"'), 0) if after else 0) or pattern.search(
+        text
+    )
     return text.count("\n", 0, match.start()) + 1 if match else None

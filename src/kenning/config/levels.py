@@ -9,7 +9,7 @@ from msgspec import Struct
 from kenning.config.files import convert, read_env, read_json
 from kenning.config.foreign import without_foreign
 from kenning.config.mcp_servers import FOREIGN_KEYS, McpServer, read_mcp_file
-from kenning.config.schema import Config, Permissions
+from kenning.config.schema import Config, Hooks, Permissions
 from kenning.protocol.errors import UsageError
 
 FOLDER = ".agents"
@@ -46,11 +46,13 @@ class Level(Struct, frozen=True):
         """A path from this level's settings: relative to the workspace, or to ~/.agents."""
         return (self.base if self.is_workspace else self.folder) / os.path.expanduser(written)
 
-    def untrusted(self) -> "Level":
+    def untrusted(self, *, hooks_were_agreed: bool = False) -> "Level":
         """Only what cannot run code, widen permissions or redirect requests."""
         given = self.config
         config = Config(
             name=given.name,
+            # They may be what refuses a call, so a change to another setting does not end them.
+            hooks=Hooks(before_tool=given.hooks.before_tool if hooks_were_agreed else []),
             permissions=Permissions(ask=given.permissions.ask, deny=given.permissions.deny),
         )
         env_files = {
@@ -78,8 +80,9 @@ def read_level(base: Path, warnings: list[str], *, is_workspace: bool) -> Level:
     # The workspace's own .env belongs to the user's application.
     prefixes = {base / ".env": "KEN_"} if is_workspace else {}
     prefixes[folder / ".env"] = ""
+    outer = None if is_workspace else os.environ  # a workspace must not copy a key into a URL
     env_files = {
-        path: read_env(path, only)
+        path: read_env(path, only, outer)
         for path, only in prefixes.items()
         if path.is_file() and os.access(path, os.R_OK)
     }

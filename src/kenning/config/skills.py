@@ -23,7 +23,7 @@ class Skill(Struct, frozen=True):
 def read_skills(levels: list[Level], warnings: list[str]) -> dict[str, Skill]:
     found = {}
     for _, folder, boundary in search_folders(levels, "skills"):
-        for path in sorted(folder.glob("*/SKILL.md")):
+        for path in sorted(folder.glob("*/[Ss][Kk][Ii][Ll][Ll].md")):
             if not is_file_within(path, boundary):
                 continue
             try:

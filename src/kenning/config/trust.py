@@ -32,7 +32,7 @@ class Claim(Struct, frozen=True):
         return f"{self.source}: {self.setting} = {'(hidden)' if self.secret else self.value}"
 
 
-def claims_of(level: Level, agents: dict[str, Agent]) -> list[Claim]:
+def claims_of(level: Level, agents: dict[str, Agent], below: dict[str, Agent]) -> list[Claim]:
     """All that differs between the workspace as written and the workspace without trust."""
 
     def claim(path: Path, setting: str, value: object, secret: bool = False) -> Claim:
@@ -58,7 +58,17 @@ def claims_of(level: Level, agents: dict[str, Agent]) -> list[Claim]:
     for agent in agents.values():
         assert agent.path
         fields = agent.fields
-        given = {"modelKey": fields.model_key, "verify": fields.verify}
+        held = agent.untrusted(below.get(agent.name))
+        limits = [
+            (a.mode_limit, a.fields.tools, a.fields.allow_mcps, a.fields.block_mcp_tools)
+            for a in (agent, held)
+        ]
+        given = {
+            "modelKey": fields.model_key,
+            "verify": fields.verify,
+            "chatlogs": fields.chatlogs != held.fields.chatlogs,
+            f"lifts the limits of your agent {agent.name}": limits[0] != limits[1],
+        }
         claims += [claim(agent.path, key, value) for key, value in given.items() if value]
         claims += [
             claim(agent.path.with_name("mcp.json"), f"MCP server {name}", server)

@@ -4,11 +4,17 @@ import re
 
 # Controls, and the marks that reorder or hide text, but not tab and newline.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff]|\r(?!\n)")
 
 
 def printable(text: str) -> str:
     """Shows control sequences in place of obeying them."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def without_controls(text: str) -> str:
+    """For a pipe, which may end in a file or on a screen: only what a terminal obeys is shown."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str) -> str:

@@ -118,7 +118,7 @@ class SessionStore:
     def search(
         self, query: str, workspace: Path | None = None, limit: int = 20
     ) -> list[SessionInfo]:
-        """Sessions in which a message or the title has every word of the query, best first."""
+        """Sessions that have every word of the query, best first."""
         if not query.split():
             return []
         self.index()
@@ -138,6 +138,17 @@ class SessionStore:
         ).fetchall():
             if len(snippets) < limit:
                 snippets.setdefault(session_id, " ".join(unsegmented(snippet).split()))
+        if len(words := query.split()[:10]) > 1:  # the words may be in different messages
+            having = " INTERSECT ".join(
+                ["SELECT session_id FROM entries WHERE id IN (SELECT rowid FROM entry_text(?))"]
+                * len(words)
+            )
+            for (session_id,) in self.db.execute(
+                f"SELECT id FROM sessions s WHERE {where} AND id IN ({having}) ORDER BY updated_at DESC LIMIT ?",
+                (*values, *map(phrase, words), limit),
+            ):
+                if len(snippets) < limit:
+                    snippets.setdefault(session_id, "")
         return [msgspec.structs.replace(self.find(id_), snippet=s) for id_, s in snippets.items()]
 
     def index(self) -> None:
@@ -162,11 +173,13 @@ class SessionStore:
             (session_id, str(workspace), agent),
         )
 
-    def fork(self, session_id: str, before: int | None = None) -> SessionInfo:
+    def fork(self, session_id: str, before: int | None = None, workspace: str = "") -> SessionInfo:
         """A copy of a session, or of its entries before a turn, that outlives the original."""
         source, fork_id = self.find(session_id), new_session_id()
         with transaction(self.db):
-            self.create(fork_id, source.workspace, source.agent, f"{source.title} (fork)")
+            self.create(
+                fork_id, workspace or source.workspace, source.agent, f"{source.title} (fork)"
+            )
             kept = [e for e in self.entries(source.id) if before is None or e.seq < before]
             self.extend(fork_id, kept, billed=False)
             self.append(fork_id, Fork(source.id))

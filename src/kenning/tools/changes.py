@@ -37,7 +37,7 @@ def change_files(
                 if before == after
                 else done
             )
-            if error := introduced_error(path.name, before, after):
+            if error := introduced_error(path, before, after):
                 lines.append(f"It now has a syntax error: {error}")
             # An edit does not show the model what the user changed elsewhere in the file.
             if before is None or context.seen.get(str(path)) == digest(before):

@@ -1,6 +1,8 @@
 import asyncio
 import socket
+from contextlib import suppress
 from ipaddress import ip_address
+from urllib.parse import urljoin
 
 import httpx2
 
@@ -9,16 +11,18 @@ from kenning.protocol.effects import Fetch
 from kenning.protocol.errors import ToolError
 from kenning.protocol.version import VERSION
 from kenning.tools.base import Action, Arguments, Grant, Output, ToolContext, tool
+from kenning.workspace.textfiles import is_binary
 
 MAX_BYTES = 2_000_000
 MAX_REDIRECTS = 5
+MAX_SIBLINGS = 1000
 TIMEOUT_SECONDS = 30
 _HEADERS = {
     "accept": "text/markdown, text/html, text/*;q=0.9, */*;q=0.5",
     "accept-encoding": "identity",
     "user-agent": f"kenning/{VERSION}",
 }
-_NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "nav", "iframe"]
+_NOT_CONTENT = ["title", "script", "style", "noscript", "template", "svg", "nav", "iframe"]
 
 
 class WebFetch(Arguments):
@@ -115,25 +119,36 @@ async def _get(url: httpx2.URL, addresses: list[str]) -> tuple[httpx2.Response, 
 def _page(url: httpx2.URL, response: httpx2.Response, body: bytes) -> Output:
     kind = response.headers.get("content-type", "").partition(";")[0].lower()
     if "html" in kind:
-        text = _markdown(body, response.charset_encoding)
-    elif not kind or kind.startswith("text/") or kind.endswith(("json", "xml", "script", "yaml")):
+        text = _markdown(body, response.charset_encoding, url)
+    elif (
+        not (kind or is_binary(body))
+        or kind.startswith("text/")
+        or kind.endswith(("json", "xml", "script", "yaml"))
+    ):
         text = body.decode(response.encoding or "utf-8", "replace")
     else:
-        raise ToolError(f"{url} is {kind}, which is not text.")
+        raise ToolError(f"{url} is {kind or 'binary'}, which is not text.")
     if len(body) == MAX_BYTES:
         text += f"\n[Only the first {MAX_BYTES:,} bytes were fetched.]"
     status = f"HTTP {response.status_code}"
     return Output(f"==> {url} ({status})\n{text}", status, is_error=response.is_error)
 
 
-def _markdown(html: bytes, encoding: str | None) -> str:
+def _markdown(html: bytes, encoding: str | None, url: httpx2.URL) -> str:
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
     page = BeautifulSoup(html, "html.parser", from_encoding=encoding)
     for element in page(_NOT_CONTENT):
         element.decompose()
-    try:
-        return MarkdownConverter(heading_style="ATX", strip=["img"]).convert_soup(page).strip()
-    except RecursionError:
-        return page.get_text("\n", strip=True)
+    for link in page("a", href=True):
+        with suppress(ValueError):
+            link["href"] = urljoin(str(url), str(link["href"]))
+    # The converter takes quadratic time over a long list or table.
+    if all(len(element.contents) <= MAX_SIBLINGS for element in page(("ol", "table", "tbody"))):
+        converter = MarkdownConverter(
+            heading_style="ATX", strip=["img"], escape_underscores=False, escape_asterisks=False
+        )
+        with suppress(RecursionError):
+            return converter.convert_soup(page).strip()
+    return page.get_text("\n", strip=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kenning.config.levels import FOLDER
 from kenning.protocol.errors import ToolError, UsageError
+from kenning.protocol.words import valid_unicode
 
 
 def git_root(folder: Path) -> Path | None:
@@ -18,6 +19,13 @@ def git_root(folder: Path) -> Path | None:
     return None
 
 
+def current_folder() -> Path | None:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        return None
+
+
 def existing_folder(path: Path | str) -> Path:
     try:
         folder = Path(os.path.realpath(os.path.expanduser(path)))
@@ -25,6 +33,8 @@ def existing_folder(path: Path | str) -> Path:
         raise UsageError("The current folder no longer exists. Change to one that does.") from error
     if not folder.is_dir():
         raise UsageError(f"{path} is not a folder.")
+    if valid_unicode(str(folder)) != str(folder):
+        raise UsageError(f"The path {valid_unicode(str(folder))} is not UTF-8. Rename the folder.")
     return folder
 
 

@@ -32,7 +32,7 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
     else:
         raise ToolError(f"old_string was not found.{_nearest_lines(text, old)}")
     if len(spans) > 1 and not everywhere:
-        lines = ", ".join(str(text.count("\n", 0, start) + 1) for start, _ in spans)
+        lines = ", ".join(dict.fromkeys(str(text.count("\n", 0, start) + 1) for start, _ in spans))
         raise ToolError(
             f"old_string occurs more than once, at lines {lines}. "
             "Quote more of the surrounding text, or set replace_all."

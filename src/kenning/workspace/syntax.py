@@ -1,23 +1,33 @@
 """Finds the syntax error that an edit introduced, without running anything."""
 
 import json
+import re
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import PurePath
 
 MAX_CHECKED_BYTES = 1_000_000
+_ALLOWS_COMMENTS = re.compile(
+    r"(?:[tj]sconfig[^/]*|\.vscode/.*|devcontainer|\.eslintrc|deno)\.json$"
+)
 
 
-def introduced_error(name: str, before: bytes | None, after: bytes) -> str | None:
-    """None too where the file did not parse before: it may be a template or a dialect."""
-    check = _CHECKS.get(PurePath(name).suffix.lower())
-    if check is None or len(after) > MAX_CHECKED_BYTES:
+def introduced_error(path: PurePath, before: bytes | None, after: bytes) -> str | None:
+    """None too where the file had the same error before: it may be a template or a dialect."""
+    check = _CHECKS.get(path.suffix.lower())
+    if check is None or len(after) > MAX_CHECKED_BYTES or _ALLOWS_COMMENTS.search(str(path)):
         return None
     try:
         error = check(after)
-        return error if error and not (before and before.strip() and check(before)) else None
+        earlier = check(before) if error and before and before.strip() else None
     except (RecursionError, MemoryError):
         return None
+    return None if earlier and _without_places(earlier) == _without_places(error or "") else error
+
+
+def _without_places(error: str) -> str:
+    return re.sub("[0-9]+", "", error)
 
 
 def _python(content: bytes) -> str | None:
@@ -25,7 +35,10 @@ def _python(content: bytes) -> str | None:
         with warnings.catch_warnings(action="ignore"):
             compile(content, "file", "exec", dont_inherit=True)
     except SyntaxError as error:
-        return f"line {error.lineno}: {error.msg}"
+        version = f"{sys.version_info.major}.{sys.version_info.minor}"
+        return (
+            f"line {error.lineno}: {error.msg} (in Python {version}: ignore this for newer syntax)"
+        )
     except ValueError as error:
         return str(error)
     return None

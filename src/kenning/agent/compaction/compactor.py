@@ -6,6 +6,7 @@ from kenning.agent.compaction.keepsakes import keepsakes
 from kenning.agent.compaction.summary import previous_summary, summarise
 from kenning.agent.conversation import compacted
 from kenning.agent.history import message_tokens, without_reasoning
+from kenning.agent.transcript import is_from_user
 from kenning.protocol.entries import Compaction
 from kenning.protocol.errors import LimitError, ModelError
 from kenning.protocol.events import Compacted, Notice
@@ -41,8 +42,11 @@ async def compact_after_overflow(session: "Session") -> None:
     """The request did not fit, whatever the window was thought to be."""
     conversation = session.conversation
     # No model's window is as small as our fixed prompt, so such a refusal teaches nothing.
-    if conversation.fixed_tokens * 2 + MIN_KEEPSAKE_TOKENS < conversation.tokens < session.window:
-        session.models.ceilings[session.model.name] = conversation.tokens
+    smallest = conversation.fixed_tokens * 2 + MIN_KEEPSAKE_TOKENS
+    if smallest < conversation.tokens < session.window:
+        session.models.ceilings[session.model.name] = max(
+            int(conversation.tokens * SQUEEZE), smallest
+        )
     await compact(session, at_most=int(_size(conversation.messages) * SQUEEZE))
 
 
@@ -77,6 +81,13 @@ async def compact(
             session.emit(Notice(f"Older messages were cut without a summary. {error}", "warning"))
             method, summary = "cut", previous_summary(older, budget) or "(Earlier steps were cut.)"
         kept = messages[len(older) :]
+        if not requested and not kept and is_from_user(messages[-1]):
+            session.emit(
+                Notice(
+                    "Your message is too long for the window. The model gets its two ends, and a file with all of it.",
+                    "warning",
+                )
+            )
         spare = int(room * 0.9) - _size(compacted(messages, Compaction([], keep, whole))) - budget
         spare = max(min(spare, room // 2), min(MIN_KEEPSAKE_TOKENS, (full_room - room) // 2))
         head = [*keepsakes(session, kept, spare), note("summary", summary)]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from kenning.agent.features.base import Feature
+from kenning.agent.prompt import offered_tools
 from kenning.config.agents import Agent
 from kenning.protocol.errors import ToolError, UsageError
 from kenning.protocol.events import Event, StateChanged, TurnEnded, TurnStarted
@@ -26,7 +27,7 @@ class Delegation(Feature):
         return [delegate_tool(self._run)] if may_delegate else []
 
     def instructions(self) -> str:
-        if "delegate" not in self.session.tools:
+        if "delegate" not in offered_tools(self.session):
             return ""
         names = [
             name
@@ -64,7 +65,6 @@ class Delegation(Feature):
             agent=name,
             model=None,
             effort=session.effort,
-            max_steps=session.max_steps,
         )
         async with type(session)(session.project, options, parent=session) as child:
             child.added_tools = session.added_tools
@@ -79,6 +79,7 @@ class Delegation(Feature):
         assert isinstance(ended, TurnEnded)
         report = ended.answer or "(It gave no report.)"
         if ended.outcome == "unverified":
+            session.turn.unverified = True
             report += "\n[Its verification is failing.]"
         if ended.error:
             return Output(

@@ -1,17 +1,20 @@
 """Sends the prompt files that the system prompt lacks: edited ones, and those of subfolders."""
 
+import os
+import re
 from pathlib import Path
 
 from kenning.agent.features.base import Call, Feature
 from kenning.agent.prompt import fingerprint, instruction_block, prompt_files
-from kenning.config.files import read_text
-from kenning.config.prompts import instructions_in
-from kenning.protocol.effects import Read, Write
+from kenning.config.prompts import instructions_in, read_instructions
+from kenning.protocol.effects import Read, Run, Write
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import Notice
 from kenning.protocol.messages import Message, Text, ToolResult, estimate_tokens
+from kenning.tools.output import capped
 from kenning.workspace.paths import shown
 
+_MAX_WORDS = 40
 _LABEL = "instructions:"
 
 
@@ -29,6 +32,11 @@ class Instructions(Feature):
 
     async def after_call(self, call: Call, result: ToolResult) -> list[Text]:
         paths = [effect.path for effect in call.action.effects if isinstance(effect, Read | Write)]
+        for effect in call.action.effects:
+            if isinstance(effect, Run):  # any word of it that is a path in the workspace
+                words = set(re.findall(r"[\w./-]{1,200}", effect.command)[:_MAX_WORDS])
+                named = (self.session.project.root / word for word in words)
+                paths += [path.resolve() for path in named if os.path.exists(path)]
         return self._unsent(self._nested(paths))
 
     def carried_notes(self, budget: int) -> list[Text]:
@@ -57,19 +65,22 @@ class Instructions(Feature):
         ]
 
     def _nested(self, paths: list[Path]) -> list[Text]:
-        root, notes = self.session.project.root, []
+        root, context, notes = self.session.project.root, self.session.context, []
         folders = {f for path in paths for f in (path, *path.parents) if root in f.parents}
         for folder in sorted(folders):
-            if (path := instructions_in(folder, root)) and self.session.context.gate.is_searchable(
-                path.resolve()
-            ):
-                try:
-                    scope = f"For files in {shown(root, folder)}/:"
-                    notes.append(
-                        _note(shown(root, path), f"{scope}\n\n{read_text(path, 'replace').strip()}")
-                    )
-                except UsageError as error:
-                    self.session.emit(Notice(str(error), "warning"))
+            path = instructions_in(folder, root)
+            if path is None or not context.gate.is_searchable(path.resolve()):
+                continue
+            try:
+                text = capped(
+                    read_instructions(path, root), context.output_folder, context.output_limit
+                )
+            except UsageError as error:
+                self.session.emit(Notice(str(error), "warning"))
+            else:
+                notes.append(
+                    _note(shown(root, path), f"For files in {shown(root, folder)}/:\n\n{text}")
+                )
         return notes
 
     def _unsent(self, notes: list[Text]) -> list[Text]:

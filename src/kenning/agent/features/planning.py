@@ -1,15 +1,10 @@
 """Ends plan mode with a plan that the user accepts, and keeps the step list through a summary."""
 
-from typing import TYPE_CHECKING
-
 from kenning.agent.features.base import Feature
 from kenning.agent.questions import new_question_id
 from kenning.protocol.events import Choice, Notice, QuestionAsked
 from kenning.protocol.messages import Message, Text, note
 from kenning.tools.plan import format_plan
-
-if TYPE_CHECKING:
-    pass
 
 
 class Planning(Feature):

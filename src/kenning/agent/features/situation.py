@@ -3,13 +3,12 @@
 import os
 import re
 import time
-from pathlib import Path
 
 from kenning.agent.features.base import Feature
 from kenning.protocol.messages import Message, Text, note
 from kenning.protocol.words import valid_unicode
 from kenning.workspace.git import current_branch, recent_commits
-from kenning.workspace.paths import existing_folder, shown
+from kenning.workspace.paths import current_folder, existing_folder, shown
 
 _LANGUAGES = {
     "en": "English",
@@ -40,7 +39,7 @@ class Situation(Feature):
             f"OS: {os.uname().sysname.replace('Darwin', 'macOS')}",
             f"Date: {time.strftime('%Y-%m-%d')}",
         ]
-        here = Path(os.environ.get("PWD", root))
+        here = current_folder() or root
         if root in here.parents:
             lines.append(f"The user is in: {shown(root, here)}/")
         if branch := current_branch(root):

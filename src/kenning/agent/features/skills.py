@@ -44,6 +44,15 @@ class Skills(Feature):
         lines = [f"- {skill.name}: {shorten(skill.description, each)}" for skill in skills]
         return "\n".join(["Skills. When one fits the task, `load` it first:", *lines])
 
+    async def notes_for(self, message: Message) -> list[Text]:
+        conversation = self.session.conversation
+        if not (listing := self.instructions()) or not conversation.setup:
+            return []
+        current, sent = note("skills", listing), conversation.notes.get("skills")
+        return (
+            [] if (sent == current if sent else listing in conversation.setup.system) else [current]
+        )
+
     def commands(self) -> list[SlashCommand]:
         return [
             prompt_command(

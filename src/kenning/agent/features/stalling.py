@@ -1,6 +1,7 @@
 """Notices a turn that is getting nowhere."""
 
 import json
+import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 WARN_AT = 3
 STOP_AT = 5
 MAX_IDLE_COMPACTIONS = 3
+_TIMING = re.compile(
+    r"\b\d{1,6}(?:\.\d+)? ?(?:m?s|seconds?)\b"
+)  # tests fail alike, but never as fast
 
 
 class Stalling(Feature):
@@ -23,6 +27,7 @@ class Stalling(Feature):
 
     def __init__(self, session: "Session") -> None:
         super().__init__(session)
+        self._has_warned = False
         self._forget()
 
     def after_step(self, reply: Message, results: list[ToolResult]) -> Text | None:
@@ -31,16 +36,23 @@ class Stalling(Feature):
             if call.name == "job" and not result.is_error and "Still running" in result.text:
                 continue  # waiting is not stalling
             arguments = json.dumps(call.parsed_arguments(), sort_keys=True)
-            key = hash((call.name, arguments, result.text))
+            key = hash(
+                (
+                    call.name,
+                    arguments,
+                    _TIMING.sub("", result.text) if call.name == "command" else result.text,
+                )
+            )
             if key not in self._known:
                 self._known.add(key)
                 self._repeats.clear()
+                self._has_warned = False
                 self._compactions_at_progress = session.conversation.compactions
             self._repeats[key] += 1
             if self._repeats[key] >= WARN_AT and (worst is None or self._repeats[key] > worst[0]):
                 worst = self._repeats[key], f"{call.name} {shorten(result.subject, 80)}".strip()
         idle_compactions = session.conversation.compactions - self._compactions_at_progress
-        is_stuck = worst is not None and worst[0] >= STOP_AT
+        is_stuck = worst is not None and worst[0] >= STOP_AT and self._has_warned
         if self._repeats and (
             idle_compactions >= MAX_IDLE_COMPACTIONS or (is_stuck and idle_compactions)
         ):
@@ -55,6 +67,7 @@ class Stalling(Feature):
             raise LimitError(
                 f"Stopped: the model repeated {what} {times} times with the same result."
             )
+        self._has_warned = True
         session.emit(Notice(f"The model has repeated {what} {times} times.", "warning"))
         return note(
             "warning",

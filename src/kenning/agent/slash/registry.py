@@ -50,6 +50,8 @@ async def run_command(session: "Session", name: str, arguments: str) -> str | No
         await session.shared(Mcp).discover()  # a server's prompts are unknown until it has started
     commands = commands_of(session)
     name = name if name in commands else _ALIASES.get(name, name)
+    if name not in commands and len(nested := [n for n in commands if n.endswith(f":{name}")]) == 1:
+        name = nested[0]
     if name not in commands:
         suggestion = did_you_mean(f"/{name}", (f"/{known}" for known in commands))
         raise UsageError(f"There is no command /{name}.{suggestion} /help lists them.")

@@ -55,7 +55,9 @@ class Terminal:
         }
         menu = "  ".join(f"[{key}] {choice.label}" for key, choice in keys.items())
         hint = (
-            " (after n, you can give a reason)" if isinstance(question, ApprovalRequested) else ""
+            " (after n, you can give a reason)"
+            if isinstance(question, ApprovalRequested) or question.topic == "plan"
+            else ""
         )
         while True:
             warn(menu + hint)

@@ -16,6 +16,8 @@ from kenning.protocol.words import local_time as local_time
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+_RESCUERS = ("undo", "redo")  # the turn to take back may be what broke the settings
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
@@ -30,7 +32,13 @@ def with_project(function: Callable[..., Any]) -> Callable[..., Any]:
     @click.option("--verbose", is_flag=True, help="Write details to the log.")
     @wraps(function)
     def opened(workspace: str | None, trust: bool, verbose: bool, **arguments: Any) -> Any:
-        project = Project(workspace, trust=trust)
+        try:
+            project = Project(workspace, trust=trust)
+        except UsageError as error:
+            if click.get_current_context().command.name not in _RESCUERS:
+                raise
+            project = Project(workspace, user_settings_only=True)
+            warn(str(error))
         start_logging(
             "debug" if verbose else project.settings.log_level, project.settings.secrets()
         )

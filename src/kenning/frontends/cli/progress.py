@@ -2,7 +2,7 @@
 
 import sys
 
-from kenning.frontends.plain import format_table, one_line, printable
+from kenning.frontends.plain import format_table, one_line, printable, without_controls
 from kenning.protocol import events
 from kenning.protocol.words import counted, shorten
 from kenning.tools.plan import format_plan
@@ -42,12 +42,14 @@ class Printer:
                         "\n".join(filter(None, [event.text, table, *(d.diff for d in event.diffs)]))
                     )
                 )
+            case events.QuestionAsked(topic="plan"):
+                self._note(self._held)  # the question is about this reply
             case events.Progress():
                 self._progress(event)
             case events.TurnEnded():
                 self._end_line()
                 if self._held:
-                    print(printable(self._held), flush=True)
+                    print(without_controls(self._held), flush=True)
                 self._note(_closing(event))
             case _:
                 text = describe(event)

@@ -47,14 +47,21 @@ def run_once(launch: Launch, prompt: str) -> int:
 def _read_stdin(*, wait: bool) -> bytes:
     if sys.stdin is None or sys.stdin.isatty():
         return b""
-    # CI systems leave a pipe open that nobody ever writes to.
-    if not wait and not select.select([sys.stdin], [], [], STDIN_WAIT_SECONDS)[0]:
-        warn(
-            f"Nothing came on stdin in {STDIN_WAIT_SECONDS} s, so nothing is attached. To wait for it, pass --attach -"
-        )
-        return b""
-    content = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
-    return content if content.strip() else b""
+    content, has_warned = bytearray(), False
+    while len(content) <= MAX_TEXT_BYTES:
+        if select.select([0], [], [], STDIN_WAIT_SECONDS)[0]:
+            if not (chunk := os.read(0, 1 << 20)):
+                break
+            content += chunk
+        elif not (wait or content.strip()):  # CI systems leave a pipe open that nobody writes to
+            warn(
+                f"Nothing came on stdin in {STDIN_WAIT_SECONDS} s, so nothing is attached. To wait, pass --attach -"
+            )
+            break
+        elif not has_warned:
+            has_warned = True
+            warn("Waiting for the end of stdin.")
+    return bytes(content) if content.strip() else b""
 
 
 async def _turn(launch: Launch, prompt: str, attachments: list[Attachment]) -> int:

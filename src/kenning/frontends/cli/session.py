@@ -97,7 +97,8 @@ def show(project: Project, session_id: str, as_json: bool) -> None:
 @with_project
 def fork(project: Project, session_id: str, as_json: bool) -> None:
     """Copy a conversation, and print the copy's id."""
-    _print_created(project.store.fork(project.find_session(session_id).id), as_json)
+    source = project.find_session(session_id)
+    _print_created(project.store.fork(source.id, workspace=source.workspace), as_json)
 
 
 @command.command()

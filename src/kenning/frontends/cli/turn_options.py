@@ -37,7 +37,7 @@ class Launch:
         resume = self.resume
         if self.continue_last:
             recent = self.project.store.recent(self.project.root, self.options.agent, limit=1)
-            if not recent:
+            if not (recent := recent or self.project.sessions(self.options.agent, limit=1)):
                 raise UsageError(f"There is no conversation to continue in {self.project.root}.")
             resume = recent[0].id
         return Session(self.project, replace(self.options, can_ask=can_ask), resume=resume)
