@@ -31,6 +31,9 @@ EVERYDAY = r"""
     git stash list
     git rev-parse --abbrev-ref HEAD
     git config user.name
+    git -c color.ui=never -c core.pager=cat log --no-walk --tags
+    git symbolic-ref --short HEAD
+    awk '/foo|bar/ {print $1}' README.md
     rg foo
     rg TOKEN
     rg -n --type py -g '!tests' -C 2 'def \w+\(' src
@@ -138,6 +141,9 @@ NOT_PROVEN = r"""
     git diff --no-index README.md /etc/hostname
     git diff README.md /etc/hostname
     git -c core.pager=sh log
+    git -c color.ui=never -c diff.external=sh diff
+    git symbolic-ref HEAD refs/heads/other
+    awk '/foo|bar/ {print | "sh"}' README.md
     git grep -Osh foo
     git branch new
     git branch -D main

@@ -4,6 +4,8 @@ from kenning.permissions.gate import Guard
 from kenning.permissions.rules import parse_rule
 from kenning.protocol.effects import MODES, Confirm, Fetch, Read, Run, UseMcp, UseTool, Write
 from kenning.protocol.errors import UsageError
+from kenning.workspace.birth import birthmark
+from tests.support.ken import needs
 
 RUNS_NPM = r"""
     npm
@@ -230,3 +232,10 @@ def test_a_saved_path_matches_only_itself(ken, gate_for):
 def test_a_malformed_rule_is_refused(text):
     with pytest.raises(UsageError, match=r"command\(git push|fetch\(docs"):
         parse_rule(text)
+
+
+def test_saved_rules_follow_a_project_that_is_moved(ken):
+    needs(birthmark(ken.workspace), "a file system that records times of birth")
+    ken("permissions", "add", "deny", "command(rm *)")
+    moved = ken.workspace.rename(ken.workspace.with_name("moved"))
+    assert "command(rm *)" in ken("permissions", "list", cwd=moved).stdout

@@ -6,7 +6,8 @@ import sys
 import pexpect
 import pytest
 
-from tests.support.ken import KEN, needs_program, wait_for
+from kenning.workspace.birth import birthmark
+from tests.support.ken import KEN, needs, needs_program, wait_for
 from tests.support.scripted import call, say
 from tests.undo.helpers import edit, picture, put, sh
 
@@ -144,3 +145,31 @@ def test_a_turn_that_only_reads_loads_and_stores_no_checkpoint(ken, model):
     assert done.stdout == "Done.\n" and "kenning.agent.features.undo" in done.stderr
     assert "workspace.checkpoints" not in done.stderr
     assert not list(ken.data.glob("checkpoints/*.db"))
+
+
+def test_checkpoints_follow_a_workspace_that_is_moved(ken):
+    needs(birthmark(ken.workspace), "a file system that records times of birth")
+    ken.write({"src/a": "old", "b": "b"})
+    before = picture(ken.workspace)
+    ken.calls(("command", {"command": "echo new > src/a; rm b; touch c"}))
+    after = picture(ken.workspace)
+    moved = ken.workspace.rename(ken.workspace.with_name("moved"))
+    ken.workspace.mkdir()
+    ken("undo", "--yes", cwd=moved)
+    assert (picture(moved), picture(ken.workspace)) == (before, {})
+    assert "Nothing to undo" in ken("undo", "--yes", status=1).stderr
+    moved.rename(ken.workspace)
+    ken("redo", "--yes")
+    assert picture(ken.workspace) == after
+
+
+def test_undo_works_inside_a_read_only_folder(ken):
+    ken.write({"locked/a": "old"})
+    (ken.workspace / "locked").chmod(0o555)
+    before = picture(ken.workspace)
+    command = "chmod u+w locked; echo new > locked/a; touch locked/b; chmod u-w locked"
+    ken.calls(("command", {"command": command}))
+    # Root is held to a folder's mode only without its capabilities.
+    as_user = [] if os.geteuid() else ["setpriv", "--bounding-set=-all"]
+    subprocess.run([*as_user, KEN, "undo", "--yes"], cwd=ken.workspace, env=ken.env, check=True)
+    assert picture(ken.workspace) == before

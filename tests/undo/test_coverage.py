@@ -243,3 +243,12 @@ async def test_a_failed_write_leaves_every_file_as_it_was(ken, start, monkeypatc
     await agent.undo()
     await agent.redo()
     assert picture(ken.workspace) == after
+
+
+async def test_filling_a_cache_is_no_change_to_verify(start):
+    driver = start()
+    fill = "mkdir __pycache__ cache; touch __pycache__/a.pyc cache/CACHEDIR.TAG cache/entry"
+    await driver.turn(sh(fill))
+    assert not driver.session.turn.changed_files
+    await driver.turn(sh("touch __pycache__/b.pyc a.py"))
+    assert driver.session.turn.changed_files

@@ -15,6 +15,7 @@ from kenning.permissions.rules import Rule, parse_rule
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean
 from kenning.store.folders import data_folder, locked, write_private
+from kenning.workspace.birth import birthmark
 
 Decision = Literal["allow", "ask", "deny"]
 DECISIONS: tuple[Decision, ...] = ("allow", "ask", "deny")
@@ -45,7 +46,7 @@ def add_rule(root: Path, decision: Decision, text: str) -> Rule:
     with locked("permissions"):
         saved = _without(saved_rules(root), str(rule))
         getattr(saved, decision).append(str(rule))
-        write_private(saved_path(root), msgspec.json.encode(saved))
+        _save(root, saved)
     return rule
 
 
@@ -55,7 +56,7 @@ def remove_rule(root: Path, settings: Settings, text: str) -> None:
     with locked("permissions"):
         saved = saved_rules(root)
         if (rest := _without(saved, rule)) != saved:
-            write_private(saved_path(root), msgspec.json.encode(rest))
+            _save(root, rest)
             return
     sources = {listed.rule: listed.source for listed in list_rules(root, settings)}
     if rule in sources:
@@ -63,20 +64,32 @@ def remove_rule(root: Path, settings: Settings, text: str) -> None:
     raise UsageError(f"No rule {rule} is saved for {root}.{did_you_mean(rule, sources)}")
 
 
-def saved_path(root: Path) -> Path:
-    return data_folder("permissions") / f"{sha256(os.fsencode(root)).hexdigest()[:32]}.json"
-
-
 def saved_rules(root: Path) -> Permissions:
-    path = saved_path(root)
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=Permissions)
-    except FileNotFoundError:
-        return Permissions()
-    except msgspec.DecodeError as error:
-        raise UsageError(
-            f"{path} holds this project's saved rules and is damaged: {error}. Mend or delete it."
-        ) from error
+    for path in _files(root):
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=Permissions)
+        except FileNotFoundError:
+            continue
+        except msgspec.DecodeError as error:
+            raise UsageError(
+                f"{path} holds this project's saved rules and is damaged: {error}. "
+                "Mend or delete it."
+            ) from error
+    return Permissions()
+
+
+def _save(root: Path, rules: Permissions) -> None:
+    for path in _files(root):
+        write_private(path, msgspec.json.encode(rules))
+
+
+def _files(root: Path) -> list[Path]:
+    """One for the folder wherever it is moved, and one for a fresh clone in its place."""
+    names, folder = (
+        [birthmark(root), sha256(os.fsencode(root)).hexdigest()[:32]],
+        data_folder("permissions"),
+    )
+    return [folder / f"{name}.json" for name in names if name]
 
 
 def _without(saved: Permissions, rule: str) -> Permissions:

@@ -1,5 +1,6 @@
 """Takes checkpoints around the calls that can write. A turn that only reads loads none of it."""
 
+import os
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
@@ -96,7 +97,10 @@ class Undo(Feature):
     async def _react(self, changes: "list[Change]", *, may_ask: bool) -> list[Text]:
         if not changes:
             return []
-        if any(change.skipped != "ignored" or not change.is_folder for change in changes):
+        from kenning.workspace.checkpoints.ignoring import is_by_product
+
+        root = os.fsencode(self.session.project.root)
+        if not all(is_by_product(change, root) for change in changes):
             self.session.turn.changed_files = self.session.top.turn.changed_files = True
         if all(change.source == "tool" for change in changes):
             return []  # the gate has judged those

@@ -19,9 +19,9 @@ from kenning.protocol.entries import Fork, Rewind
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.events import ActionRequested
 from kenning.protocol.messages import FileDiff, Message
+from kenning.workspace.checkpoints.moving import has_vault
 from kenning.workspace.checkpoints.recorder import Recorder
 from kenning.workspace.checkpoints.states import UNSURE, Change, joined
-from kenning.workspace.checkpoints.vault import vault_file
 
 if TYPE_CHECKING:
     from kenning.agent.session import Session
@@ -62,7 +62,7 @@ async def rewind_conversation(session: "Session", turn: int, *, prefill: bool = 
 
 async def changed_turns(project: Project, session_id: str) -> list[ChangedTurn]:
     """The turns of a session that changed files, oldest first."""
-    if not (vault_file(project.root).exists() and project.store.exists(session_id)):
+    if not (has_vault(project.root) and project.store.exists(session_id)):
         return []
     lineage = _lineage(project, session_id)
 
@@ -87,7 +87,7 @@ async def diffs(project: Project, session_id: str, turn: int | None = None) -> l
 
     A file that the user edited between two of the session's changes appears once for each.
     """
-    if not (vault_file(project.root).exists() and project.store.exists(session_id)):
+    if not (has_vault(project.root) and project.store.exists(session_id)):
         return []
     lineage = _lineage(project, session_id)
 

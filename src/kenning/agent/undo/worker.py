@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from kenning.agent.project import Project
 from kenning.store.folders import cache_folder, data_folder
+from kenning.workspace.checkpoints.moving import open_vault
 from kenning.workspace.checkpoints.recorder import Recorder
-from kenning.workspace.checkpoints.vault import Vault, vault_file
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Worker:
             database = os.path.realpath(settings.db_path)
             own = [os.path.realpath(folder) for folder in (data_folder(), cache_folder())]
             own += [database + suffix for suffix in ("", "-wal", "-shm")]
-            vault = Vault(vault_file(self._project.root), settings.config.checkpoints)
+            vault = open_vault(self._project.root, settings.config.checkpoints)
             self._recorder = Recorder(vault, set(map(os.fsencode, own)))
         self._recorder.vault.limits = settings.config.checkpoints
         return self._recorder

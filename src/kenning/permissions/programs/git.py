@@ -29,7 +29,7 @@ _SELECTS = (
     "--first-parent --follow --cached --staged --merge-base --diff-filter= --no-renames --topo-order "
     "--date-order --ancestry-path --ignore-all-space --ignore-space-change --ignore-blank-lines "
     "--no-ext-diff --no-textconv --patience --histogram --minimal --full-history --all-match "
-    "--invert-grep --regexp-ignore-case --cherry-pick --simplify-by-decoration"
+    "--invert-grep --regexp-ignore-case --cherry-pick --simplify-by-decoration --no-walk?"
 )
 _HISTORY = f"{_PATCH} {_SUMMARY} {_LOOKS} {_SELECTS}"
 _REFS = (
@@ -60,6 +60,7 @@ _GREP = (
     "--heading --break --color? --no-color"
 )
 _STATUS = re.compile(r"[ACDMRTUXB]{1,2}[0-9]{0,3}")
+_ONLY_LOOKS = re.compile(r"color\.\w+=\w+|core\.quotepath=\w+|core\.pager=(cat)?", re.IGNORECASE)
 _PUBLIC_SETTING = re.compile(
     r"user\.(name|email)|remote\.[\w-]+\.url|branch\..+|core\.\w+|init\.\w+"
 )
@@ -68,8 +69,10 @@ _PUBLIC_SETTING = re.compile(
 def git(command: Command, env: Env) -> Proof:
     if command.words[1:] == ("--version",):
         return Proof()
-    spec = "-P -C= --no-pager --no-optional-locks"
+    spec = "-P -Cc= --no-pager --no-optional-locks"
     parsed = parse_options(command.words[1:], spec, up_front=True)
+    if not all(map(_ONLY_LOOKS.fullmatch, parsed.values("-c"))):
+        raise UnprovenError("changes a setting, which could start a program")
     for target in parsed.values("-C"):
         command = replace(command, folder=str(command.path(target)))
     name, *words = parsed.operands or [""]
@@ -239,5 +242,6 @@ _SUBCOMMANDS: dict[str, Callable[[Command, Env], Proof]] = {
     "reflog": _only(r"(show)?( ?(-[0-9]+|-n ?[0-9]+|--oneline|HEAD))*"),
     "remote": _only("", "-v", "--verbose", r"get-url \w[\w-]*"),
     "stash": _only("list", "show --stat"),
+    "symbolic-ref": _only(r"((-q|--quiet|--short) )*(HEAD|refs/[\w/-]+)( --short)?"),
     "worktree": _only("list( --porcelain)?"),
 }

@@ -52,6 +52,8 @@ def sed(command: Command, _: Env) -> Proof:
 def awk(command: Command, _: Env) -> Proof:
     operands = parse_options(command.words[1:], "-Fv=", up_front=True).operands
     program = "".join(operands[:1])
+    # A pattern at the very start cannot be a division, so its bars are no pipes.
+    program = re.sub(r"\A\s*/[\w |^$.*+?():=-]+/", "", program)
     if _AWK_REACHES_OUT.search(program) or ">" in program.partition("print")[2]:
         raise UnprovenError("has a program that may write or run something")
     return Proof(command.reads(operands[1:]))

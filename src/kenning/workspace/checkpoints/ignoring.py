@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kenning.store.folders import data_folder
-from kenning.workspace.checkpoints.states import parents
+from kenning.workspace.checkpoints.states import Change, parents
 from kenning.workspace.git import GIT
 from kenning.workspace.paths import git_root
 
@@ -18,6 +18,13 @@ _CACHE_MARK = b"/CACHEDIR.TAG"
 def is_cache(path: bytes) -> bool:
     """A folder that its tool fills again, so that a change in it is not worth a word."""
     return path.endswith(b"/__pycache__") or os.path.exists(path + _CACHE_MARK)
+
+
+def is_by_product(change: Change, root: bytes) -> bool:
+    """What a build or a test leaves behind: an ignored folder, or anything in a cache."""
+    if change.skipped == "ignored" and change.is_folder:
+        return True
+    return any(len(p) > len(root) and is_cache(p) for p in (change.path, *parents(change.path)))
 
 
 class Ignoring:

@@ -2,11 +2,12 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kenning.workspace.checkpoints.states import Change, State
 
@@ -140,7 +141,17 @@ class Journal:
 
     def windows(self) -> list[Window]:
         rows = self._db.execute("SELECT id, body FROM windows ORDER BY id")
-        return [msgspec.structs.replace(_decode_window(body), id=id_) for id_, body in rows]
+        return [replace(_decode_window(body), id=id_) for id_, body in rows]
+
+    def rename_paths(self, renamed: Callable[[bytes], bytes]) -> None:
+        for id_, body in self._db.execute("SELECT id, body FROM changes").fetchall():
+            change = _decode_change(body)
+            change = replace(change, path=renamed(change.path))
+            query = "UPDATE changes SET path = ?, body = ? WHERE id = ?"
+            self._db.execute(query, (change.path, _encode(change), id_))
+        for window in self.windows():
+            states = {renamed(path): state for path, state in window.states.items()}
+            self.save_window(replace(window, roots=[*map(renamed, window.roots)], states=states))
 
     def states_in_use(self) -> Iterator[State | None]:
         for (body,) in self._db.execute("SELECT body FROM changes"):

@@ -3,8 +3,8 @@
 import errno
 import os
 import stat
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 from kenning.workspace.checkpoints.looking import state_of, status_of
 from kenning.workspace.checkpoints.states import Change, State, is_folder, same
@@ -13,6 +13,25 @@ from kenning.workspace.checkpoints.vault import Vault
 
 def restore(vault: Vault, writes: Sequence[Change]) -> None:
     """All or nothing. No file is ever half-written, and none that has just changed is replaced."""
+    with _opened_up(writes):
+        _write_or_take_back(vault, writes)
+
+
+@contextmanager
+def _opened_up(writes: Sequence[Change]) -> Iterator[None]:
+    """Makes read-only folders writable meanwhile. One that changes itself is left to `_write`."""
+    folders = {os.path.dirname(change.path) for change in writes}
+    with ExitStack() as stack:
+        for folder in folders.difference(change.path for change in writes):
+            status = status_of(folder)
+            if status and stat.S_ISDIR(status.st_mode) and not status.st_mode & stat.S_IWUSR:
+                with suppress(PermissionError):  # it is another user's
+                    os.chmod(folder, status.st_mode | stat.S_IWUSR)
+                    stack.callback(os.chmod, folder, status.st_mode)
+        yield
+
+
+def _write_or_take_back(vault: Vault, writes: Sequence[Change]) -> None:
     try:
         _write(vault, writes)
     except BaseException:

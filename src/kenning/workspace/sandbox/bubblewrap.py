@@ -44,7 +44,7 @@ def problem() -> str | None:
 def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[Launch]:
     thread, start = _prepared()
 
-    def popen(*arguments: Any, **options: Any) -> subprocess.Popen[bytes]:
+    def popen(*arguments: Any, **options: Any) -> subprocess.Popen[Any]:
         return thread.submit(subprocess.Popen, *arguments, **options).result()
 
     with suppress(FileExistsError):
