@@ -111,11 +111,15 @@ async def _pull_and_convert(model: HubModel, emit: Emit) -> None:
 
     [weights] = await _fetch(model, [_WEIGHTS], emit, more_bytes=model.size)
     snapshot = (await _link(model, _BESIDE_WEIGHTS))[0].parent
+
+    def replace_weights() -> None:  # in one thread, which an interrupt lets finish
+        convert(weights, snapshot / CONVERTED)
+        if not any(snapshot.parent.glob(f"*/{_WEIGHTS}")):  # else another program uses them
+            weights.unlink()
+
     emit(Progress(label := f"Converting {model.name} to GGUF"))
-    await asyncio.to_thread(convert, weights, snapshot / CONVERTED)
+    await asyncio.to_thread(replace_weights)
     emit(Progress(label, finished=True))
-    if not any(snapshot.parent.glob(f"*/{_WEIGHTS}")):  # else another program uses them
-        weights.unlink()
 
 
 async def _link(model: HubModel, files: Sequence[str]) -> list[Path]:
