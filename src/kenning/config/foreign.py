@@ -9,10 +9,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from msgspec.structs import replace
-from platformdirs import user_data_path
 
 from kenning.config.schema import Config
-from kenning.store.folders import data_folder
+from kenning.store.folders import data_folder, data_path
 
 _FOLDER = "passed-over"
 _KEYS = ("db_path", "prompt_path")
@@ -23,7 +22,7 @@ def without_foreign(config: Config, path: Path) -> Config:
         key: None
         for key in _KEYS
         if (value := getattr(config, key))
-        and (user_data_path("kenning") / _FOLDER / _record(path, key, value)).exists()
+        and (data_path() / _FOLDER / _record(path, key, value)).exists()
     }
     return replace(config, **foreign) if foreign else config
 
