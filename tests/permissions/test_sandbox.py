@@ -278,3 +278,10 @@ def test_where_no_sandbox_works_commands_ask(ken):
     listed, refused = run(ken, "echo hi", "touch a", env=env, status=3)
     assert listed == "hi\n" and "ken doctor" in refused
     assert names(ken.workspace) == []
+
+
+def test_a_stash_that_fails_in_silence_is_explained(ken):
+    ken.write({"a": "old"})
+    ken.commit()
+    [result] = run(ken, "echo new > a; git stash; cat a")
+    assert result.startswith(("new", "error")) and "not .git" in result

@@ -6,22 +6,30 @@ import shutil
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 # Standard input is a pipe that only we hold. It closes even if we are killed with -9, and a
 # watcher in the command's process group then kills the group. Programs such as `timeout` start a
-# group of their own, so it first looks in /proc for others in the command's session.
+# group or a session of their own, so it first looks in /proc for the rest of the family.
 _WITH_LIFELINE = """exec 3<&0 </dev/null
 (
     trap "" TERM
     read -r _ <&3
-    for stat in /proc/[0-9]*/stat; do
-        read -r line <"$stat" && set -- ${line##*) } || continue
-        [ "$4" = $$ ] && [ "$3" != $$ ] && kill -KILL "-$3"
+    family=" $$ " known= groups=
+    while [ "$family" != "$known" ]; do
+        known=$family
+        for stat in /proc/[0-9]*/stat; do
+            read -r line <"$stat" && set -- ${line%% *} ${line##*) } || continue
+            case $family in
+                *" $1 "*) ;;
+                *" $3 "* | *" $5 "*) family="$family$1 "; [ $4 = $$ ] || groups="$groups -$4" ;;
+            esac
+        done
     done
+    for group in $groups; do kill -KILL $group; done
     kill -KILL 0
 ) >/dev/null 2>&1 &
 exec "$@" 3<&-"""
@@ -61,6 +69,24 @@ def _bash_path() -> str:
     return shutil.which("bash") or "bash"
 
 
+def _pids() -> Iterator[int]:
+    return map(int, filter(str.isdigit, os.listdir("/proc") if _HAS_PROC else ()))
+
+
+def _sessions_below(leader: int) -> set[int]:
+    """Test runners start browsers and servers in sessions of their own. A daemon is not found."""
+    kin = {}
+    for pid in _pids():
+        with suppress(OSError, ValueError):
+            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()
+            _, parent, _, session = fields[:4]
+            kin[pid] = int(parent), int(session)
+    family = {leader}
+    while more := {pid for pid in kin.keys() - family if not family.isdisjoint(kin[pid])}:
+        family |= more
+    return {kin[pid][1] for pid in family & kin.keys()}
+
+
 class Process:
     """A command in a process group of its own, which ends as a whole when the command does."""
 
@@ -85,6 +111,7 @@ class Process:
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
+        self._sessions = {self._child.pid}
         assert self._child.stdout
         self._output = self._child.stdout.fileno()
         os.set_blocking(self._output, False)
@@ -111,6 +138,7 @@ class Process:
     async def stop(self) -> None:
         if self.status is not None:
             return
+        self._sessions |= _sessions_below(self._child.pid)
         self._signal(signal.SIGTERM)
         try:
             await self.wait(GRACE_SECONDS)
@@ -128,11 +156,11 @@ class Process:
                 os.killpg(group, number)
 
     def _groups(self) -> set[int]:
-        """Those of the command's session."""
+        """Those of the command's sessions."""
         groups = {self._child.pid}
-        for pid in map(int, filter(str.isdigit, os.listdir("/proc") if _HAS_PROC else ())):
+        for pid in _pids():
             with suppress(OSError):
-                if os.getsid(pid) == self._child.pid:
+                if os.getsid(pid) in self._sessions:
                     groups.add(os.getpgid(pid))
         return groups
 
