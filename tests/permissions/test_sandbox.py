@@ -285,3 +285,22 @@ def test_a_stash_that_fails_in_silence_is_explained(ken):
     ken.commit()
     [result] = run(ken, "echo new > a; git stash; cat a")
     assert result.startswith(("new", "error")) and "not .git" in result
+
+
+@pytest.mark.parametrize("in_worktree", [False, True])
+def test_git_works_where_a_tracked_file_is_hidden(ken, in_worktree):
+    ken.write_home({".agents/config.json": {"permissions": {"deny": ["read(hr/**)"]}}})
+    ken.write({".env.test": "A=hunter2\n", "hr/pay": "salary\n", "z": "old\n"})
+    ken.commit()
+    folder = ken.workspace.with_name("linked") if in_worktree else ken.workspace
+    if in_worktree:
+        ken.git("worktree", "add", folder)
+    status, diff = run(
+        ken,
+        "echo new > z; git status --short",
+        python("import os; os.system('git diff')"),
+        cwd=folder,
+    )
+    assert status == " M z\n"
+    assert diff.endswith("-old\n+new\n") and diff.count("diff --git") == 1
+    assert ken.git("ls-files", "-v", cwd=folder) == "H .env.test\nH hr/pay\nH z\n"

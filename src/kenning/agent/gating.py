@@ -47,6 +47,15 @@ class Gatekeeper:
         self._shared: _Shared = session.parent.gatekeeper._shared if session.parent else _Shared()
         self._built_from: object = None
 
+    @property
+    def all_edits(self) -> bool:
+        """Whether the user allows edits in the workspace for the rest of this session."""
+        return self._shared.all_edits
+
+    @all_edits.setter
+    def all_edits(self, allowed: bool) -> None:
+        self._shared.all_edits = allowed
+
     def build_gate(self) -> Gate:
         """Called at each turn, and whenever the mode or the agent changes."""
         session, project = self._session, self._session.project

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kenning.permissions.path_patterns import is_unanchored, path_pattern, split_pattern
 from kenning.permissions.places import PROTECTED, PROTECTED_AT_ANY_DEPTH, Places, inside, resolved
+from kenning.permissions.quiet_index import quiet_index
 from kenning.permissions.rulebook import Rulebook
 from kenning.permissions.rules import Rule
 from kenning.permissions.survey import paths_below, survey
@@ -67,6 +68,11 @@ def sandbox_policy(book: Rulebook, env: Mapping[str, str]) -> Policy:
         ],
         reserved={path: path not in programs and _would_be_folder(path) for path in missing},
         pinned=[path for path in parents if _can_be_renamed(path, writable, [*kept, *hidden])],
+        substitutes={
+            index: copy
+            for index, copy in quiet_index(places.root, hidden, env).items()
+            if not inside(index, hidden)
+        },
     )
 
 

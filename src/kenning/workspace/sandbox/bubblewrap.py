@@ -122,6 +122,8 @@ def _mounts(policy: Policy, scratch: Path) -> list[str]:
     for path in [*policy.read_only, *policy.reserved]:
         is_dead_socket = is_placeholder(path) and not path.is_dir()
         mounts[path] = ("--ro-bind-try", str(_empty_file() if is_dead_socket else path))
+    for path, substitute in policy.substitutes.items():
+        mounts[path] = ("--ro-bind-try", str(substitute))
     emptied = []
     for path in policy.hidden:
         if os.path.isdir(path):

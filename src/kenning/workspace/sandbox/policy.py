@@ -27,6 +27,7 @@ class Policy(Struct, frozen=True):
     visible: list[Path]  # readable, though inside a hidden folder or the machine's /tmp
     reserved: dict[Path, bool]  # what may not be created, and whether it would be a folder
     pinned: list[Path]  # folders that may not be renamed, which would take a path out of its rule
+    substitutes: dict[Path, Path]  # files, each with the one to show in its place; only on Linux
 
     def variables(self, temporary: Path) -> dict[str, str]:
         caches = {name: str(self.cache / folder) for name, folder in _CACHE_VARIABLES.items()}
