@@ -10,6 +10,7 @@ from kenning.protocol.effects import Confirm, Write
 from kenning.protocol.errors import RefusedError
 from kenning.protocol.events import ApprovalRequested
 from tests.support.scripted import Reply, call, say
+from tests.support.turns import send
 
 pytestmark = pytest.mark.anyio
 
@@ -71,6 +72,15 @@ async def test_all_edits_leaves_out_protected_paths_and_ends_with_the_session(ke
     assert "all_edits" not in choices(protected) + choices(outside)
     assert sorted(path.name for path in ken.workspace.iterdir()) == ["a", "b"]
     assert len(await converse(ken, [write("c")], [])) == 1
+
+
+async def test_a_front_end_can_take_all_edits_back(ken):
+    ken.model.script(write("a"), say("Done."), write("b"), say("Done."))
+    async with Session.open(ken.workspace) as session:
+        for allowed in (True, False):
+            session.gatekeeper.all_edits = allowed
+            await send(session, "go")
+    assert [path.name for path in ken.workspace.iterdir()] == ["a"]
 
 
 async def test_a_write_through_a_link_is_shown_where_it_leads(ken, repository):

@@ -327,3 +327,13 @@ def test_no_writing_command_of_the_labelled_sample_passes(gate_for):
             passed.append(label)
     assert len(labels) == 300
     assert set(passed) == {"reads"}
+
+
+def test_a_later_change_to_the_repositorys_settings_is_seen_from_a_worktree(
+    ken, repository, gate_for, misjudged
+):
+    ken.git("worktree", "add", "linked")
+    gate, commands = gate_for(), "git -C src status\ngit -C linked/src status"
+    assert misjudged(gate, "allow", commands) == {}
+    ken.git("config", "diff.external", "touch x")
+    assert misjudged(gate, "ask", commands) == {}

@@ -1,5 +1,6 @@
 """Real bubblewrap, against files and servers that each test sets up."""
 
+import os
 import shlex
 import socket
 import sys
@@ -7,6 +8,8 @@ import sys
 import pytest
 
 from kenning.workspace.sandbox import sandbox_problem
+from kenning.workspace.sandbox.seccomp import MACHINES
+from kenning.workspace.sandbox.switchboard import filtered_thread
 from tests.support.ken import needs, wait_for
 from tests.support.processes import alive_in
 from tests.support.scripted import call
@@ -304,3 +307,12 @@ def test_git_works_where_a_tracked_file_is_hidden(ken, in_worktree):
     assert status == " M z\n"
     assert diff.endswith("-old\n+new\n") and diff.count("diff --git") == 1
     assert ken.git("ls-files", "-v", cwd=folder) == "H .env.test\nH hr/pay\nH z\n"
+
+
+def test_where_connections_cannot_be_checked_no_unix_socket_opens(ken):
+    unix = python("import socket; socket.socket(socket.AF_UNIX)")
+    tcp = "from socket import *; s = create_server(('', 0)); create_connection(s.getsockname())"
+    # A process can have one seccomp listener above it, and this takes that place.
+    with filtered_thread(MACHINES[os.uname().machine]) as thread:
+        refused, connected = thread.submit(run, ken, unix, python(tcp)).result()
+    assert "not permitted" in refused and "Failed" not in connected

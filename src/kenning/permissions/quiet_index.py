@@ -14,7 +14,11 @@ from pathlib import Path
 
 from kenning.permissions.places import inside
 from kenning.permissions.programs.base import Env, probe
-from kenning.permissions.programs.git_config import check_repository, reading_environment
+from kenning.permissions.programs.git_config import (
+    check_repository,
+    git_folder,
+    reading_environment,
+)
 from kenning.permissions.shell.syntax import UnprovenError
 from kenning.store.folders import cache_folder
 from kenning.workspace.paths import git_root
@@ -26,17 +30,12 @@ def quiet_index(root: Path, hidden: Sequence[Path], env: Env) -> dict[Path, Path
     if not (paths and (top := git_root(root))):
         return {}
     with suppress(OSError, UnprovenError):
-        index = (_git_folder(top) / "index").resolve()
+        index = (git_folder(top) / "index").resolve()
         status = index.stat()
         stamp = status.st_ctime_ns, status.st_ino
         if copy := _marked_copy(top, index, stamp, paths, tuple(env.items())):
             return {index: copy}
     return {}
-
-
-def _git_folder(top: Path) -> Path:
-    own = top / ".git"
-    return own if own.is_dir() else top / os.fsdecode(own.read_bytes()).partition(":")[2].strip()
 
 
 @lru_cache(maxsize=1)

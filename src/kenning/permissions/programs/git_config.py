@@ -54,10 +54,21 @@ def check_repository(folder: Path, env: Env, depth: int = 0) -> None:
             check_repository(folder / name, env, depth + 1)
 
 
+def git_folder(top: Path) -> Path:
+    """In a worktree or a submodule, `.git` is a file that names it."""
+    own = top / ".git"
+    return own if own.is_dir() else top / os.fsdecode(own.read_bytes()).partition(":")[2].strip()
+
+
 def _stamp(folder: Path) -> list[int]:
+    """Empty if the files that git would read cannot be told."""
+    top = next((one for one in (folder, *folder.parents) if os.path.lexists(one / ".git")), folder)
     try:
-        files = [os.stat(folder / ".git" / name) for name in ("config", "index")]
-    except OSError:
+        own = shared = git_folder(top)
+        if (own / "commondir").exists():
+            shared = own / os.fsdecode((own / "commondir").read_bytes()).strip()
+        files = [os.stat(shared / "config"), os.stat(own / "index")]
+    except (OSError, ValueError):
         return []
     return [number for file in files for number in (file.st_ctime_ns, file.st_ino, file.st_size)]
 
