@@ -16,7 +16,7 @@ from kenning.config.schema import Config, ModelEntry
 from kenning.protocol.effects import MODES, Mode
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean, nearest
-from kenning.store.folders import data_folder
+from kenning.store.folders import data_path
 
 T = TypeVar("T")
 
@@ -98,7 +98,7 @@ class Settings:
         for level in reversed(self.levels):
             if level.config.db_path:
                 return level.path(level.config.db_path).resolve()
-        return data_folder() / "kenning.db"
+        return data_path() / "kenning.db"
 
     @property
     def max_steps(self) -> int:

@@ -21,7 +21,7 @@ async def _help(session: "Session", _: str) -> None:
 
 
 _MODULES = (choosing, permissions, mcp, memory, undo, context, conversations)
-_BUILT_IN: list[SlashCommand] = [
+BUILT_IN: list[SlashCommand] = [
     _help,
     *(command for module in _MODULES for command in module.COMMANDS),
 ]
@@ -30,7 +30,7 @@ _ALIASES = {"exit": "quit", "new": "clear"}
 
 def commands_of(session: "Session") -> dict[str, SlashCommand]:
     """Every command by name. No file can replace a built-in one."""
-    found = {command.name: command for command in _BUILT_IN}
+    found = {command.name: command for command in BUILT_IN}
     for feature in session.features:
         for command in feature.commands():
             found.setdefault(command.name, command)
@@ -41,7 +41,7 @@ def is_meant_as_command(session: "Session", name: str, *, is_typed: bool) -> boo
     """`/tmp is full` is not. Piped text may expand a template, but cannot work the session."""
     command = commands_of(session).get(name)
     if not is_typed:
-        return command is not None and command not in _BUILT_IN
+        return command is not None and command not in BUILT_IN
     return command is not None or not os.path.exists(f"/{name}")
 
 
