@@ -1,0 +1,154 @@
+"""What has changed in the user's repository, and what was committed. Paths are the workspace's."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from kenning.protocol.messages import FileDiff
+from kenning.workspace.diffs import MAX_DIFF_CHARACTERS, file_diff
+from kenning.workspace.git import read_git
+from kenning.workspace.paths import git_root
+from kenning.workspace.textfiles import read_whole
+
+MAX_CHANGES = 2000
+MAX_COMMIT_FILES = 300
+MAX_DIFFED_BYTES = 2_000_000  # a larger file is treated as binary
+PAGE = 50
+
+State = Literal["modified", "added", "deleted", "untracked", "conflicted"]
+_DIFF = (
+    *("--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--relative"),
+    *("--submodule=short", "--ignore-submodules=dirty"),
+)
+_COMMIT = "--format=%H%x00%an%x00%at%x00%s"
+
+
+class Change(Struct, frozen=True):
+    path: str
+    state: State
+    staged: bool
+
+
+class Changes(Struct, frozen=True):
+    is_repository: bool
+    files: list[Change]
+    left_out: int = 0
+
+
+class Commit(Struct, frozen=True):
+    id: str
+    author: str
+    at: int
+    subject: str
+
+
+class CommitDetail(Struct, frozen=True):
+    commit: Commit
+    body: str
+    diffs: list[FileDiff]
+    left_out: int
+
+
+def changes(root: Path) -> Changes:
+    if (repository := git_root(root)) is None:
+        return Changes(False, [])
+    options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
+    records = _git(root, "status", *options, "--", ".").split("\0")[:-1]
+    prefix = "" if root == repository else f"{root.relative_to(repository)}/"
+    files = [
+        Change(record[3:].removeprefix(prefix), _state(record[:2]), record[0] not in " ?")
+        for record in records[:MAX_CHANGES]
+    ]
+    return Changes(True, files, len(records) - len(files))
+
+
+def ignored(folder: Path, names: Sequence[str]) -> set[str]:
+    """Those of a folder's entries that git ignores."""
+    if git_root(folder) is None or not names:
+        return set()
+    # With `./`, no name reads as an option or a pattern.
+    lines = read_git(
+        folder, "-c", "core.quotePath=false", "check-ignore", *(f"./{name}" for name in names)
+    )
+    return {line.removeprefix("./") for line in lines.split("\n")}
+
+
+def uncommitted_diff(root: Path, path: str) -> FileDiff:
+    """Against the last commit, staged or not."""
+    if _git(root, "ls-tree", "HEAD", "--", path):
+        return _parsed(path, _git(root, "diff", *_DIFF, "HEAD", "--", path))
+    is_new = _git(root, "ls-files", "--cached", "--others", "--exclude-standard", "--", path)
+    return file_diff(path, None, read_whole(root / path, path)) if is_new else FileDiff(path, "")
+
+
+def log(root: Path, skip: int = 0) -> list[Commit]:
+    if (repository := git_root(root)) is None:
+        return []
+    within = () if root == repository else ("--", ".")
+    lines = _git(root, "log", _COMMIT, f"-{PAGE}", f"--skip={skip}", *within).split("\n")
+    return [_commit(line) for line in lines if line]
+
+
+def commit_detail(root: Path, commit_id: str) -> CommitDetail | None:
+    commit = ("--end-of-options", f"{commit_id}^{{commit}}", "--")
+    header, _, body = _git(root, "show", "-s", f"{_COMMIT}%n%b", *commit).partition("\n")
+    if not header:
+        return None
+    show = ("show", "--format=", "--diff-merges=first-parent", *_DIFF)
+    paths = _git(root, *show, "--name-only", "-z", *commit).split("\0")[:-1]
+    patch = _git(root, *show, *commit, *paths[:MAX_COMMIT_FILES]) if paths else ""
+    # A file that becomes a link gives two sections under one heading.
+    sections: dict[str, str] = {}
+    for section in re.split(r"(?m)^diff --git ", patch)[1:]:
+        heading, _, rest = section.partition("\n")
+        sections[heading] = sections.get(heading, "") + rest
+    diffs = [_parsed(*pair) for pair in zip(paths, sections.values(), strict=False)]
+    return CommitDetail(_commit(header), body.strip(), diffs, len(paths) - len(diffs))
+
+
+def _git(root: Path, *arguments: str) -> str:
+    """Comparing files would run the filters that the repository's own config names."""
+    fields = read_git(
+        root, "config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\."
+    ).split("\0")
+    own = {
+        key.rpartition(".")[0]
+        for scope, key in zip(fields[::2], fields[1::2], strict=False)
+        if scope not in ("system", "global")
+    }
+    if any("=" in name for name in own):  # `-c` cannot name it, so it cannot be turned off
+        return ""
+    settings = [
+        *(f"{name}.{key}" for name in own for key in ("clean=", "process=", "required=false")),
+        f"core.bigFileThreshold={MAX_DIFFED_BYTES}",
+        f"core.hooksPath={os.devnull}",
+        "diff.autoRefreshIndex=false",
+    ]
+    overrides = [word for setting in settings for word in ("-c", setting)]
+    return read_git(root, *overrides, "--literal-pathspecs", *arguments)
+
+
+def _state(code: str) -> State:
+    if "U" in code or code in ("AA", "DD"):
+        return "conflicted"
+    if code == "??":
+        return "untracked"
+    return "deleted" if "D" in code else "added" if "A" in code else "modified"
+
+
+def _commit(line: str) -> Commit:
+    commit_id, author, at, subject = line.split("\0", 3)
+    return Commit(commit_id, author, int(at or 0), subject)
+
+
+def _parsed(path: str, patch: str) -> FileDiff:
+    start = re.search(r"(?m)^(@@ |Binary files )", patch)
+    text = patch[start.start() :] if start else ""
+    added, removed = text.count("\n+"), text.count("\n-")
+    if len(text) > MAX_DIFF_CHARACTERS:
+        text = f"{text[:MAX_DIFF_CHARACTERS]}\n[The rest is left out.]\n"
+    return FileDiff(path, text, added, removed)
