@@ -1,0 +1,104 @@
+"""`ken serve`."""
+
+import asyncio
+import os
+import signal
+import threading
+import webbrowser
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from kenning.agent.project import Project
+from kenning.config.trust import refuse_under_session
+from kenning.frontends.cli.common import warn, with_project
+from kenning.frontends.web import development
+from kenning.frontends.web.access import Access, is_loopback
+from kenning.frontends.web.build import BuildError, ensure_page
+from kenning.frontends.web.server import Server
+from kenning.protocol.errors import KenError
+
+
+@click.command("serve")
+@click.option("--host", metavar="H", help="Listen here. Any but loopback needs a password.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 takes a free one.")
+@click.option("--password", metavar="P", help="KEN_WEB_PASSWORD keeps it out of `ps`.")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="Answer to a proxy's name too.")
+@click.option("--no-open", is_flag=True, help="Do not open a browser.")
+@click.option("--dev", is_flag=True, help="Reload when Kenning's own source changes.")
+@with_project
+def command(
+    project: Project,
+    host: str | None,
+    port: int | None,
+    password: str | None,
+    allow_host: tuple[str, ...],
+    no_open: bool,
+    dev: bool,
+) -> None:
+    """Open the workbench in a browser."""
+    server = listen(project, host, port, password, allow_host)
+    if not dev:
+        with building():
+            ensure_page()
+        serve(server, server.address, open_browser=not no_open)
+        return
+    with building(), development.vite(server.address, server.port + 1) as address:
+        changed = serve(server, address, open_browser=not no_open, until=development.python_changed)
+    if changed:
+        development.restart(server.access.token, server.port)
+
+
+def listen(
+    project: Project,
+    host: str | None = None,
+    port: int | None = None,
+    password: str | None = None,
+    names: Sequence[str] = (),
+) -> Server:
+    # Whoever holds the token answers approvals, as the user.
+    refuse_under_session("start the workbench")
+    settings = project.settings
+    host = (host or settings.get("KEN_HOST")).strip("[]")
+    password = password or settings.get("KEN_WEB_PASSWORD")
+    access = Access(host, password, names, os.environ.pop(development.TOKEN_VARIABLE, ""))
+    is_default = port is None and not settings.lookup("KEN_PORT")
+    server = Server(
+        project, access, host, settings.port if port is None else port, or_next=is_default
+    )
+    if not is_loopback(host):
+        warn("Other machines can reach this server over plain HTTP. Use SSH or a TLS proxy.")
+    return server
+
+
+def serve(
+    server: Server,
+    address: str,
+    *,
+    open_browser: bool,
+    until: Callable[[], Awaitable[None]] | None = None,
+) -> bool:
+    """Runs until a signal, or until `until` returns. True in that last case."""
+
+    async def run() -> bool:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, server.stop)
+        print(f"{address}/?token={server.access.token}", flush=True)
+        if open_browser:
+            url = f"{address}/?token={server.access.new_ticket()}"
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        watching = asyncio.ensure_future(until() if until else asyncio.Event().wait())
+        watching.add_done_callback(lambda _: server.stop())
+        await server.run()
+        return watching.done()
+
+    return asyncio.run(run())
+
+
+@contextmanager
+def building() -> Iterator[None]:
+    try:
+        yield
+    except BuildError as error:
+        raise KenError(str(error)) from error

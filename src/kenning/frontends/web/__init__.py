@@ -1,0 +1,1 @@
+"""The workbench's server. The page itself is in ui/."""

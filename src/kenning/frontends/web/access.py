@@ -1,0 +1,89 @@
+"""Who may use the server: the token, the password, and the names that it answers to."""
+
+import hmac
+import secrets
+import socket
+import time
+from collections import deque
+from collections.abc import Sequence
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from litestar.exceptions import NotAuthorizedException, TooManyRequestsException
+
+from kenning.protocol.errors import UsageError
+
+GUESSES_PER_CLIENT = 5
+GUESSES_IN_ALL = 30
+GUESS_SECONDS = 60
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Access:
+    def __init__(
+        self, host: str, password: str = "", names: Sequence[str] = (), token: str = ""
+    ) -> None:
+        self._is_local = is_loopback(host)
+        if not password and (names or not self._is_local):
+            raise UsageError(
+                f"Other machines could reach {names[0] if names else host}, so it needs a password. "
+                "Set KEN_WEB_PASSWORD, or pass --password."
+            )
+        self.token = token or secrets.token_urlsafe(32)
+        self.cookie = hmac.new(self.token.encode(), b"cookie", "sha256").hexdigest()
+        self.has_password = bool(password)
+        self._password = password
+        machine = socket.gethostname()
+        own = () if self._is_local else (host, machine, f"{machine}.local")
+        self._names = {name.lower() for name in (*own, *names)}
+        self._tickets: set[str] = set()
+        self._guesses: deque[tuple[float, str]] = deque()
+
+    def new_ticket(self) -> str:
+        """Good for one login. It goes on a browser's command line, which other users can read."""
+        self._tickets.add(ticket := secrets.token_urlsafe(32))
+        return ticket
+
+    def knows_host(self, header: str) -> bool:
+        """Any other name may be an attacker's, pointed at this machine."""
+        try:
+            name = urlsplit(f"//{header}").hostname or ""
+            if "@" in header or is_loopback(name) or name in self._names:
+                return "@" not in header
+            ip_address(name)
+        except ValueError:
+            return False
+        return not self._is_local
+
+    def admits(self, authorization: str, cookie: str) -> bool:
+        scheme, _, token = authorization.partition(" ")
+        is_bearer = scheme.lower() == "bearer" and _same(token.strip(), self.token)
+        return is_bearer or _same(cookie, self.cookie)
+
+    def log_in(self, secret: str, client: str) -> None:
+        """The token cannot be guessed, so guessers cannot lock its holder out."""
+        if _same(secret, self.token) or secret in self._tickets:
+            self._tickets.discard(secret)
+            return
+        now = time.monotonic()
+        while self._guesses and self._guesses[0][0] < now - GUESS_SECONDS:
+            self._guesses.popleft()
+        own = sum(guesser == client for _, guesser in self._guesses)
+        if own >= GUESSES_PER_CLIENT or len(self._guesses) >= GUESSES_IN_ALL:
+            raise TooManyRequestsException(
+                "Too many wrong guesses. Wait a minute.",
+                headers={"Retry-After": str(GUESS_SECONDS)},
+            )
+        if not (self.has_password and _same(secret, self._password)):
+            self._guesses.append((now, client))
+            raise NotAuthorizedException("That is not the token or the password.")
+
+
+def _same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode(errors="replace"))

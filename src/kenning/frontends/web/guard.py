@@ -1,0 +1,74 @@
+"""Stands before every route: checks Host, Origin and credentials, and sets the safety headers."""
+
+from litestar.connection import ASGIConnection
+from litestar.datastructures import MutableScopeHeaders
+from litestar.response.base import ASGIResponse
+from litestar.serialization import encode_json
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
+
+from kenning.frontends.web.access import Access
+
+LOGIN = "/api/login"
+ASSETS = "/assets/"
+_DATA_POLICY = "default-src 'none'; frame-ancestors 'none'; sandbox"
+# A worker runs under the policy of its own script, and not the page's.
+_ASSET_POLICY = "default-src 'none'; frame-ancestors 'none'; connect-src 'self'"
+_HEADERS = {
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "x-frame-options": "DENY",
+    "cache-control": "no-store",
+}
+
+
+def cookie_name(host_header: str) -> str:
+    """Cookies ignore ports, so two servers on one machine need two names."""
+    port = host_header.rpartition(":")[2]
+    return f"kenning-{port}" if port.isdigit() else "kenning"
+
+
+def guarded(app: ASGIApp, access: Access) -> ASGIApp:
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        policy = _ASSET_POLICY if scope["path"].startswith(ASSETS) else _DATA_POLICY
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableScopeHeaders.from_message(message)
+                headers.setdefault("content-security-policy", policy)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        handler = app
+        if refusal := _refusal(scope, access):
+            handler = ASGIResponse(
+                body=encode_json({"detail": refusal[1]}),
+                status_code=refusal[0],
+                media_type="application/json",
+            )
+        await handler(scope, receive, send_with_headers)
+
+    return guard
+
+
+def _refusal(scope: Scope, access: Access) -> tuple[int, str] | None:
+    scope.setdefault("state", {})
+    request: ASGIConnection[object, object, object, object] = ASGIConnection(scope)  # type: ignore[type-var]
+    headers, path = request.headers, scope["path"]
+    host = headers.get("host", "")
+    if not access.knows_host(host):
+        return 403, "This server does not answer to that name. Start it with --allow-host NAME."
+    if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
+        return 403, "Requests from another site are refused."
+    # Only what is listed is open, so that no spelling of a path slips past as public.
+    if path in ("/", LOGIN) or path.startswith(ASSETS):
+        return None
+    # An image or a frame sends no Origin, and another port of this machine gets the cookie.
+    if headers.get("sec-fetch-site") not in (None, "none", "same-origin"):
+        return 403, "Requests from another site are refused."
+    cookie = request.cookies.get(cookie_name(host), "")
+    if not access.admits(headers.get("authorization", ""), cookie):
+        return 401, "Send the token that `ken serve` printed, as Authorization: Bearer."
+    return None

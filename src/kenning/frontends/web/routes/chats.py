@@ -1,0 +1,117 @@
+"""Inside one conversation: see it, speak, answer, stop, and choose who answers."""
+
+import asyncio
+from typing import Annotated
+
+from litestar import get, patch, post
+from litestar.exceptions import HTTPException
+from litestar.params import FromPath, FromQuery, JSONBody
+from msgspec import Meta, Struct
+
+from kenning.agent.attachments import Upload
+from kenning.agent.completion import Completion, complete
+from kenning.agent.status import ContextReport, Status, context_report, status_of
+from kenning.config.schema import Effort
+from kenning.frontends.web.feed import ChatEvent
+from kenning.frontends.web.routes.given import TheChat, TheWorkbench
+from kenning.protocol.effects import Mode
+from kenning.protocol.errors import SessionBusyError, UsageError
+from kenning.protocol.events import StateChanged
+
+MAX_UPLOAD_BYTES = 20_000_000  # of one message's files together
+MAX_UPLOADS = 20
+MAX_MESSAGE_BYTES = MAX_UPLOAD_BYTES * 4 // 3 + 8_000_000  # base64, and the text
+
+
+class Snapshot(Struct):
+    """Apply the feed's events with ids above `last_id` to stay current."""
+
+    last_id: int
+    title: str
+    held_elsewhere: bool  # by another process: it can be read and forked
+    events: list[ChatEvent]
+
+
+class NewMessage(Struct):
+    text: str
+    attachments: Annotated[list[Upload], Meta(max_length=MAX_UPLOADS)] = []
+    sender: Annotated[str, Meta(max_length=64)] = ""
+
+
+class Reply(Struct):
+    choice: str
+    reason: str = ""
+
+
+class Picks(Struct):
+    agent: str | None = None
+    model: str | None = None
+    mode: Mode | None = None
+    effort: Effort | None = None
+
+
+@get()
+async def snapshot(workbench: TheWorkbench, chat: TheChat) -> Snapshot:
+    held_elsewhere = False
+    try:
+        await chat.session()
+    except (SessionBusyError, UsageError) as error:  # such as a broken agent: it can still be read
+        chat.show_saved(announce=False)
+        held_elsewhere = isinstance(error, SessionBusyError)
+    title = "" if chat.is_draft else chat.project.store.find(chat.id).title
+    return Snapshot(workbench.feed.last_id, title, held_elsewhere, chat.timeline.events)
+
+
+@get("/status")
+async def status(chat: TheChat) -> Status:
+    return status_of(await chat.session())
+
+
+@patch("/status")
+async def pick(chat: TheChat, data: JSONBody[Picks]) -> Status:
+    session = await chat.session()
+    if data.agent:
+        session.set_agent(data.agent)
+    if data.model:
+        session.set_model(data.model)
+    if data.mode:
+        session.set_mode(data.mode)
+    if data.effort:
+        session.effort = data.effort
+        session.emit(StateChanged())
+    return status_of(session)
+
+
+@get("/context")
+async def context(chat: TheChat) -> ContextReport:
+    return await context_report(await chat.session())
+
+
+@get("/completions")
+async def completions(chat: TheChat, typed: FromQuery[str]) -> list[Completion]:
+    return await asyncio.to_thread(complete, await chat.session(), typed)
+
+
+@post("/messages", status_code=204, request_max_body_size=MAX_MESSAGE_BYTES)
+async def send(chat: TheChat, data: JSONBody[NewMessage]) -> None:
+    """Starts a turn or a slash command, or steers the turn that runs. The feed tells the rest."""
+    if sum(len(upload.content) for upload in data.attachments) > MAX_UPLOAD_BYTES:
+        raise HTTPException(
+            f"The files are over the limit of {MAX_UPLOAD_BYTES:,} bytes for one message.",
+            status_code=413,
+        )
+    await chat.send(data.text, data.attachments, data.sender)
+
+
+@post("/answers/{question_id:str}", status_code=204)
+async def answer(chat: TheChat, question_id: FromPath[str], data: JSONBody[Reply]) -> None:
+    if not (await chat.session()).answer(question_id, data.choice, data.reason):
+        raise HTTPException("That question no longer waits.", status_code=410)
+
+
+@post("/interrupt", status_code=204)
+async def interrupt(chat: TheChat) -> None:
+    await chat.finish()
+
+
+HANDLERS = [snapshot, status, pick, context, completions, send, answer, interrupt]

@@ -1,0 +1,149 @@
+"""MCP servers: their state, their logs, and their entries in the settings."""
+
+import asyncio
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from litestar import delete, get, patch, post
+from litestar.params import FromQuery, JSONBody
+from msgspec import Meta, Struct
+
+from kenning.agent.mcp_editing import add_server, remove_server
+from kenning.agent.mcp_pool import McpPool
+from kenning.config.editing import set_json
+from kenning.config.mcp_servers import McpServer
+from kenning.frontends.web.routes.given import TheWorkspace
+from kenning.frontends.web.workbench import Workspace
+from kenning.protocol.errors import UsageError
+from kenning.tools.mcp.server import McpStatus, Server
+
+Target = Annotated[str, Meta(pattern=r"\S")]  # a command line, or a URL
+
+
+class McpRow(Struct):
+    agent: str  # set for one agent's own server
+    status: McpStatus
+
+
+class NewServer(Struct):
+    name: str
+    target: Target
+    variables: dict[str, str] = {}  # a program's environment, or a URL's headers
+    is_global: bool = False
+
+
+class ServerEdit(Struct):
+    target: Target | None = None
+    disabled: bool | None = None
+
+
+class ServerLog(Struct):
+    text: str
+
+
+class LoginPage(Struct):
+    url: str  # empty if no login was needed
+
+
+def _server(workspace: Workspace, name: str, agent: str) -> Server:
+    project = workspace.project
+    return project.shared(McpPool).find(name, project.agents.get(agent))
+
+
+def _parsed(target: str) -> McpServer:
+    if (target := target.strip()).startswith(("http://", "https://")):
+        return McpServer(url=target)
+    try:
+        command, *arguments = shlex.split(target)
+    except ValueError as error:
+        raise UsageError(f"The command line cannot be read: {error}.") from error
+    return McpServer(command=command, args=list(arguments))
+
+
+@get("/mcp")
+async def list_servers(workspace: TheWorkspace) -> list[McpRow]:
+    project = workspace.project
+    project.reload()
+    pool = project.shared(McpPool)
+    return [
+        *(McpRow("", status) for status in pool.statuses()),
+        *(
+            McpRow(agent.name, pool.find(name, agent).status())
+            for agent in project.agents.values()
+            for name in agent.mcp_servers
+        ),
+    ]
+
+
+@post("/mcp", status_code=204)
+async def create_server(workspace: TheWorkspace, data: JSONBody[NewServer]) -> None:
+    given = _parsed(data.target)
+    server = (
+        McpServer(url=given.url, headers=data.variables)
+        if given.url
+        else McpServer(command=given.command, args=given.args, env=dict(data.variables))
+    )
+    with workspace.editing() as project:
+        add_server(project, data.name, server, is_global=data.is_global)
+
+
+@patch("/mcp", status_code=204)
+async def update_server(
+    workspace: TheWorkspace,
+    name: FromQuery[str],
+    data: JSONBody[ServerEdit],
+    agent: FromQuery[str] = "",
+) -> None:
+    with workspace.editing():
+        server = _server(workspace, name, agent)
+        changes: dict[str, object] = {}
+        if data.target:
+            given = _parsed(data.target)
+            if "[secret]" in data.target or bool(given.url) != bool(server.config.url):
+                raise UsageError(f"Make this change in {server.source}, or add the server anew.")
+            changes = {"url": given.url, "command": given.command, "args": given.args or None}
+        if data.disabled is not None:
+            changes["disabled"] = data.disabled or None
+        path = Path(server.source)
+        section = "mcp_servers" if path.name == "config.json" else "mcpServers"
+        for key, value in changes.items():
+            set_json(path, (section, name, key), value)
+
+
+@delete("/mcp")
+async def delete_server(workspace: TheWorkspace, name: FromQuery[str]) -> None:
+    with workspace.editing() as project:
+        remove_server(project, name)
+
+
+@get("/mcp/log")
+async def read_log(
+    workspace: TheWorkspace, name: FromQuery[str], agent: FromQuery[str] = ""
+) -> ServerLog:
+    return ServerLog(_server(workspace, name, agent).log.text())
+
+
+@post("/mcp/restart", status_code=204)
+async def restart(
+    workspace: TheWorkspace, name: FromQuery[str], agent: FromQuery[str] = ""
+) -> None:
+    await _server(workspace, name, agent).restart()
+    workspace.feed.changed("settings")
+
+
+@post("/mcp/login")
+async def log_in(
+    workspace: TheWorkspace, name: FromQuery[str], agent: FromQuery[str] = ""
+) -> LoginPage:
+    """Answers with the page to open. The server starts once the user has finished there."""
+    url: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+    login = workspace.in_background(_server(workspace, name, agent).login(url.set_result))
+    waits: list[asyncio.Future[str] | asyncio.Task[None]] = [url, login]
+    await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    if login.done():
+        login.result()
+    return LoginPage(url.result() if url.done() else "")
+
+
+HANDLERS = [list_servers, create_server, update_server, delete_server, read_log, restart, log_in]

@@ -1,0 +1,74 @@
+"""The page, its assets, and the login that trades a secret for a cookie."""
+
+import asyncio
+import secrets
+from typing import Any
+
+from litestar import Request, Response, get, post
+from litestar.datastructures import CacheControlHeader, Cookie
+from litestar.params import JSONBody
+from litestar.static_files import create_static_files_router
+from msgspec import Struct
+
+from kenning.frontends.web.build import STATIC
+from kenning.frontends.web.guard import LOGIN, cookie_name
+from kenning.frontends.web.routes.given import TheAccess, TheWorkbench
+
+COOKIE_SECONDS = 30 * 24 * 3600
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; "
+    "img-src 'self' data:; connect-src 'self'; worker-src 'self'; font-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+
+class Login(Struct):
+    secret: str
+
+
+class Door(Struct):
+    """What the page may know before a login."""
+
+    has_password: bool
+    language: str
+
+
+@get("/", include_in_schema=False)
+async def index() -> Response[str]:
+    page, nonce = await asyncio.to_thread((STATIC / "index.html").read_text), secrets.token_hex(16)
+    return Response(
+        page.replace("STYLE_NONCE", nonce),
+        media_type="text/html",
+        headers={"content-security-policy": _POLICY.format(nonce=nonce)},
+    )
+
+
+@get(LOGIN)
+async def door(access: TheAccess, workbench: TheWorkbench) -> Door:
+    return Door(access.has_password, workbench.first.project.settings.get("KEN_LANGUAGE"))
+
+
+@post(LOGIN, status_code=204, request_max_body_size=4096)
+async def log_in(
+    data: JSONBody[Login], access: TheAccess, request: Request[Any, Any, Any]
+) -> Response[None]:
+    access.log_in(data.secret, request.client.host if request.client else "")
+    cookie = Cookie(
+        key=cookie_name(request.headers["host"]),
+        value=access.cookie,
+        path="/api/",
+        max_age=COOKIE_SECONDS,
+        httponly=True,
+        samesite="strict",
+        secure=request.headers.get("origin", "").startswith("https:") or None,
+    )
+    return Response(None, cookies=[cookie])
+
+
+ASSETS = create_static_files_router(
+    "/assets",
+    [STATIC / "assets"],
+    cache_control=CacheControlHeader(max_age=365 * 24 * 3600, immutable=True),
+)
+
+HANDLERS = [index, door, log_in]

@@ -1,0 +1,100 @@
+"""The list of conversations, and what can be done to a whole one."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from litestar import Response, delete, get, post, put
+from litestar.params import FromQuery, JSONBody, QueryParameter
+from msgspec import Meta, Struct
+
+from kenning.agent.chatlogs import adopt_chatlogs
+from kenning.agent.exports import export_session
+from kenning.frontends.web.routes.given import TheChat, TheWorkbench
+from kenning.frontends.web.workbench import Workspace
+from kenning.protocol.entries import SessionInfo
+from kenning.protocol.errors import UsageError
+from kenning.store.sessions import SessionStore
+
+
+class NewSession(Struct):
+    workspace_id: str = ""  # the first, if empty
+
+
+class Created(Struct):
+    id: str
+
+
+class Title(Struct):
+    title: Annotated[str, Meta(pattern=r"\S", max_length=200)]
+
+
+class ForkPoint(Struct):
+    before: int | None = None  # a turn
+
+
+@get("/sessions")
+async def list_sessions(
+    workbench: TheWorkbench,
+    workspace_id: FromQuery[str] = "",
+    search: Annotated[str, QueryParameter(max_length=500)] = "",
+    limit: Annotated[int, QueryParameter(ge=1, le=5000)] = 100,
+) -> list[SessionInfo]:
+    """Of one workspace, or of all that are open. Newest first, or best first for a search."""
+
+    async def sessions_of(workspace: Workspace) -> list[SessionInfo]:
+        root = workspace.project.root
+        if search.strip():
+            return await workspace.query(lambda db: SessionStore(db).search(search, root, limit))
+        travelling = {info.id: info for info in adopt_chatlogs(workspace.project)}
+        stored = await workspace.query(lambda db: SessionStore(db).recent(root, limit=limit))
+        return list((travelling | {info.id: info for info in stored}).values())
+
+    chosen = [workbench.workspace(workspace_id)] if workspace_id else workbench.workspaces.values()
+    found = [info for some in await asyncio.gather(*map(sessions_of, chosen)) for info in some]
+    return (found if search.strip() else sorted(found, key=lambda info: -info.updated_at))[:limit]
+
+
+@post("/sessions")
+async def create_session(workbench: TheWorkbench, data: JSONBody[NewSession]) -> Created:
+    """It is stored, and listed, from its first message on."""
+    workspace = workbench.workspace(data.workspace_id) if data.workspace_id else workbench.first
+    return Created(workspace.new_chat().id)
+
+
+@put("/sessions/{session_id:str}/title", status_code=204)
+async def rename_session(workbench: TheWorkbench, chat: TheChat, data: JSONBody[Title]) -> None:
+    chat.project.store.rename(chat.id, " ".join(data.title.split()))
+    workbench.feed.changed("sessions")
+
+
+@post("/sessions/{session_id:str}/fork")
+async def fork_session(
+    workbench: TheWorkbench, chat: TheChat, data: JSONBody[ForkPoint]
+) -> Created:
+    workspace = workbench.workspace_of(chat)
+    fork = await workspace.query(lambda db: SessionStore(db).fork(chat.id, data.before))
+    workbench.feed.changed("sessions")
+    return Created(fork.id)
+
+
+@delete("/sessions/{session_id:str}")
+async def delete_session(workbench: TheWorkbench, chat: TheChat) -> None:
+    if chat.is_busy:
+        raise UsageError("A turn is running in this conversation. Stop it first.")
+    await workbench.workspace_of(chat).delete(chat)
+
+
+@get("/sessions/{session_id:str}/export")
+async def export(
+    workbench: TheWorkbench, chat: TheChat, form: FromQuery[Literal["jsonl", "markdown"]] = "jsonl"
+) -> Response[str]:
+    workspace = workbench.workspace_of(chat)
+    name = f"{chat.id}.{'md' if form == 'markdown' else form}"
+    return Response(
+        await workspace.query(lambda db: export_session(SessionStore(db), chat.id, form)),
+        media_type="text/plain",
+        headers={"content-disposition": f'attachment; filename="{name}"'},
+    )
+
+
+HANDLERS = [list_sessions, create_session, rename_session, fork_session, delete_session, export]

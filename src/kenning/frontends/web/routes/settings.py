@@ -1,0 +1,101 @@
+"""Trust, the language, the settings in force, and usage."""
+
+import time
+from hashlib import sha256
+from typing import Annotated, Literal
+
+import msgspec
+from litestar import delete, get, put
+from litestar.exceptions import HTTPException
+from litestar.params import FromQuery, JSONBody, QueryParameter
+from msgspec import Struct
+
+from kenning.agent.authoring import level_of
+from kenning.agent.overview import SettingRow, describe_settings
+from kenning.agent.project import Project
+from kenning.config.editing import set_variable
+from kenning.config.trust import revoke_trust
+from kenning.frontends.web.routes.given import TheWorkspace
+from kenning.store.usage import UsageReport, usage_report
+
+DAY_SECONDS = 24 * 3600
+
+
+class Trust(Struct):
+    trusted: bool
+    claims: list[str]
+    knowledge_files: list[str]
+    digest: str  # of the claims: an agreement holds only for those that were shown
+
+
+class Agreement(Struct):
+    digest: str
+
+
+class Language(Struct):
+    language: Literal["en", "zh"]
+
+
+class Overview(Struct):
+    rows: list[SettingRow]
+    warnings: list[str]
+
+
+def _trust_of(project: Project) -> Trust:
+    project.reload()
+    return Trust(
+        project.trusted,
+        [str(claim) for claim in project.claims],
+        [str(path.relative_to(project.root)) for path in project.knowledge_files()],
+        sha256(msgspec.json.encode(project.claims)).hexdigest(),
+    )
+
+
+@get("/trust")
+async def read_trust(workspace: TheWorkspace) -> Trust:
+    return _trust_of(workspace.project)
+
+
+@put("/trust", status_code=204)
+async def grant(workspace: TheWorkspace, data: JSONBody[Agreement]) -> None:
+    if _trust_of(workspace.project).digest != data.digest:
+        workspace.feed.changed("settings")
+        raise HTTPException("The settings changed meanwhile. Review them again.", status_code=409)
+    workspace.project.trust()
+    workspace.settings_changed()
+
+
+@delete("/trust")
+async def revoke(workspace: TheWorkspace) -> None:
+    revoke_trust(workspace.project.root)
+    workspace.project.reload()
+    workspace.settings_changed()
+
+
+@put("/language", status_code=204)
+async def set_language(workspace: TheWorkspace, data: JSONBody[Language]) -> None:
+    with workspace.editing() as project:
+        path = level_of(project, is_global=True).folder / ".env"
+        set_variable(path, "KEN_LANGUAGE", data.language)
+
+
+@get("/overview")
+async def overview(workspace: TheWorkspace) -> Overview:
+    workspace.project.reload()
+    return Overview(describe_settings(workspace.project), workspace.project.warnings)
+
+
+@get("/usage")
+async def usage(
+    workspace: TheWorkspace,
+    days: Annotated[int, QueryParameter(ge=1, le=366)] = 30,
+    everywhere: FromQuery[bool] = False,
+    utc_offset: Annotated[int, QueryParameter(ge=-DAY_SECONDS, le=DAY_SECONDS)] = 0,
+) -> UsageReport:
+    today = (time.time() + utc_offset) // DAY_SECONDS
+    since = (today - days + 1) * DAY_SECONDS - utc_offset
+    root = None if everywhere else workspace.project.root
+    return await workspace.query(lambda db: usage_report(db, since, root, utc_offset))
+
+
+HANDLERS = [read_trust, grant, revoke, set_language, overview, usage]

@@ -1,0 +1,120 @@
+import "./chat.css";
+
+import { Button } from "@mantine/core";
+import { IconEdit, IconGitBranch } from "@tabler/icons-react";
+import { useEffect, useEffectEvent } from "react";
+import { useTranslation } from "react-i18next";
+import { api, dataOf, hasStatus } from "../api/client";
+import { useMutation } from "@tanstack/react-query";
+import { IconButton } from "../common/IconButton";
+import { Callout, Failure, Loading } from "../common/states";
+import { useConversations } from "../conversations/ConversationList";
+import { setView, useStore, NO_DRAFT, restoreDraft } from "../shell/store";
+import { useGo, useView, useWorkspace } from "../shell/workspace";
+import { Composer } from "./Composer";
+import { Messages } from "./Messages";
+import { Plan } from "./Plan";
+import { useReactions } from "./reactions";
+import { SessionContext } from "./session";
+import { useConversation } from "./useConversation";
+import { Welcome } from "./Welcome";
+
+export function Chat() {
+  const session = useView((view) => view.session);
+  return session ? (
+    <SessionContext value={session}>
+      <Conversation key={session} session={session} />
+    </SessionContext>
+  ) : (
+    <FirstConversation />
+  );
+}
+
+/** Joins a turn that is under way, as a second browser would want to, or else starts afresh. */
+function FirstConversation({ draftOf }: { draftOf?: string }) {
+  const { id, tab } = useWorkspace();
+  const start = useMutation({
+    mutationFn: async () =>
+      tab.waiting[0] ??
+      tab.running[0] ??
+      (await dataOf(api.POST("/api/sessions", { body: { workspace_id: id } }))).id,
+    onSuccess(session) {
+      const { text, uploads } = useStore.getState().drafts[draftOf ?? ""] ?? NO_DRAFT;
+      restoreDraft(session, text, uploads);
+      setView(id, { session });
+    },
+  });
+  const begin = useEffectEvent(() => start.mutate());
+  useEffect(() => begin(), []);
+  return start.error ? <Failure error={start.error} retry={() => start.mutate()} /> : <Loading />;
+}
+
+function Conversation({ session }: { session: string }) {
+  const { t } = useTranslation();
+  const { tab } = useWorkspace();
+  const go = useGo();
+  const reactions = useReactions(session);
+  const { data, error, refetch } = useConversation(session, reactions.onEvent);
+  const listed = useConversations().data?.find((info) => info.id === session);
+
+  // It was deleted, or was still empty when the server stopped.
+  if (hasStatus(error, 404)) return <FirstConversation draftOf={session} />;
+  return (
+    <>
+      <div className="bar">
+        <h1 className="clip">{listed?.title || data?.title || t("New conversation")}</h1>
+        <span className="grow" />
+        {tab.branch && (
+          <span className="branch dim small">
+            <IconGitBranch size={14} />
+            <span className="clip">{tab.branch}</span>
+          </span>
+        )}
+        <IconButton icon={IconEdit} label={t("New conversation")} onClick={go.newSession} />
+      </div>
+      {data ? (
+        data.blocks.length || data.question ? (
+          <Messages transcript={data} />
+        ) : (
+          <Welcome />
+        )
+      ) : (
+        <div className="scroll">
+          {error ? <Failure error={error} retry={refetch} /> : <Loading />}
+        </div>
+      )}
+      <div className="chat-foot">
+        {tab.needs_trust && !data?.question && (
+          <Callout>
+            <span className="grow">
+              {t("This workspace has settings that apply only once you trust it.")}
+            </span>
+            <Button
+              variant="default"
+              size="compact-xs"
+              onClick={() => go.centre({ page: "settings", section: "general" })}
+            >
+              {t("Review")}
+            </Button>
+          </Callout>
+        )}
+        {data && <Plan steps={data.plan} />}
+        {data?.heldElsewhere ? (
+          <Callout tone="info">
+            <span className="grow">
+              {t(
+                "This conversation is open in another process. Close it there, or go on in a copy.",
+              )}
+            </span>
+            <Button variant="default" onClick={refetch}>
+              {t("Try again")}
+            </Button>
+            <Button onClick={() => go.fork(session)}>{t("Fork")}</Button>
+          </Callout>
+        ) : (
+          <Composer busy={data?.busy ?? false} onSend={reactions.onSend} />
+        )}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,126 @@
+import { Button, Group, TextInput } from "@mantine/core";
+import { IconHelpCircle, IconShieldQuestion } from "@tabler/icons-react";
+import { useState } from "react";
+import { useTranslation } from "react-i18next";
+import { api } from "../api/client";
+import { useAction } from "../api/queries";
+import { Diffs } from "../common/Diff";
+import { unmasked } from "../common/format";
+import { isPlainEnter, keyLabel, moveFocus, useShortcuts } from "../common/keys";
+import { Markdown } from "../common/Markdown";
+import { Prose } from "../common/Prose";
+import { useSession } from "./session";
+import type { Question } from "./transcript";
+
+const KEYS = new Map([
+  ["yes", "alt+Y"],
+  ["no", "alt+N"],
+]);
+
+export function QuestionCard({ question }: { question: Question }) {
+  const { t } = useTranslation();
+  const { session } = useSession();
+  const [reason, setReason] = useState("");
+  const answer = useAction((choice: string) =>
+    api.POST("/api/sessions/{session_id}/answers/{question_id}", {
+      params: { path: { session_id: session, question_id: question.id } },
+      body: { choice, reason },
+    }),
+  );
+  const isApproval = question.type === "approval_requested";
+  const isPick = !isApproval && question.topic === "pick";
+  const declines = question.choices.some(({ value }) => value === "no")
+    ? []
+    : [{ value: "no", label: t("Cancel") }];
+  const buttons = isPick ? declines : [...question.choices, ...declines];
+  const short: Record<string, string> = isApproval
+    ? { yes: t("Yes"), no: t("No"), always: t("Always"), never: t("Never") }
+    : {};
+  useShortcuts(
+    buttons.map(({ value }) => ({ keys: KEYS.get(value), run: () => answer.mutate(value) })),
+  );
+
+  return (
+    <section className="card question" aria-label={isApproval ? t("Approval") : t("Question")}>
+      <div className="question-head">
+        {isApproval ? <IconShieldQuestion size={17} /> : <IconHelpCircle size={17} />}
+        <div className="grow wrap">
+          <b>{isApproval ? approvalTitle(question.tool) : unmasked(question.text)}</b>
+          {isApproval && (
+            <div className="dim small">
+              <Prose text={unmasked(question.reason)} />
+            </div>
+          )}
+        </div>
+      </div>
+      {/* In full and never cut: this is what the user agrees to. */}
+      {isApproval && (question.command || !question.diffs?.length) && (
+        <div className="output whole">{unmasked(question.command || question.summary)}</div>
+      )}
+      {!isApproval &&
+        question.detail &&
+        (question.topic === "plan" ? (
+          <div className="inner">
+            <Markdown text={question.detail} />
+          </div>
+        ) : (
+          <div className="output whole">{unmasked(question.detail)}</div>
+        ))}
+      <Diffs diffs={question.diffs ?? []} limit={40} />
+      {isPick && (
+        <div onKeyDown={moveFocus}>
+          {question.choices.map(({ value, label }, index) => (
+            <button
+              key={value}
+              data-row
+              autoFocus={index === 0}
+              className="row wrap"
+              onClick={() => answer.mutate(value)}
+            >
+              {label}
+            </button>
+          ))}
+        </div>
+      )}
+      <div className="question-foot">
+        <Group gap={6}>
+          {buttons.map(({ value, label }, index) => (
+            <Button
+              key={value}
+              variant={index || isPick ? "default" : "filled"}
+              title={KEYS.has(value) ? keyLabel(KEYS.get(value) as string) : label}
+              disabled={answer.isPending}
+              onClick={() => answer.mutate(value)}
+            >
+              {short[value] ?? t(label)}
+            </Button>
+          ))}
+          {(isApproval || question.topic === "plan") && (
+            <TextInput
+              size="xs"
+              flex="1 1 180px"
+              aria-label={t("No, and say why")}
+              placeholder={t("No, and say why")}
+              value={reason}
+              onChange={(event) => setReason(event.target.value)}
+              onKeyDown={(event) => isPlainEnter(event) && answer.mutate("no")}
+            />
+          )}
+        </Group>
+        {isApproval && !!question.rules?.length && (
+          <div className="dim small wrap">
+            {t("Always and Never save this rule:")}{" "}
+            <span className="mono">{unmasked(question.rules.join(", "))}</span>
+          </div>
+        )}
+      </div>
+    </section>
+  );
+
+  function approvalTitle(tool: string) {
+    if (tool === "command") return t("Run this command?");
+    return ["edit_files", "write_files"].includes(tool)
+      ? t("Make this change?")
+      : t("Allow {{tool}}?", { tool });
+  }
+}

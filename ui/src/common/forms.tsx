@@ -1,0 +1,108 @@
+import { Button, Group, Select, Stack, Text } from "@mantine/core";
+import { modals } from "@mantine/modals";
+import { useMutation } from "@tanstack/react-query";
+import { t } from "i18next";
+import { useState, type ChangeEvent, type ReactNode, type SyntheticEvent } from "react";
+import { report } from "../api/queries";
+import { Callout } from "./states";
+
+export function submits(action: () => void) {
+  return (event: SyntheticEvent) => {
+    event.preventDefault();
+    action();
+  };
+}
+
+export function confirm(title: string, text: string, verb: string, action: () => Promise<unknown>) {
+  modals.openConfirmModal({
+    title,
+    children: (
+      <Text size="sm" className="wrap">
+        {text}
+      </Text>
+    ),
+    labels: { confirm: verb, cancel: t("Cancel") },
+    confirmProps: { color: "red" },
+    onConfirm: () => void action().catch(report),
+  });
+}
+
+/** A stray click beside a form must not lose it. */
+export function openForm(title: string, children: ReactNode, size = "lg") {
+  modals.open({ title, children, size, closeOnClickOutside: false });
+}
+
+/** A form's values. `bind` gives the props that tie one to an input. */
+export function useFields<T extends object>(initial: T) {
+  const [values, setValues] = useState(initial);
+  function bind<K extends keyof T>(name: K) {
+    const onChange = (given: unknown) => {
+      const input = (given as ChangeEvent<HTMLInputElement> | null)?.target;
+      const value = input ? (input.type === "checkbox" ? input.checked : input.value) : given;
+      setValues((old) => ({ ...old, [name]: value }));
+    };
+    return { value: values[name], onChange };
+  }
+  return { values, bind };
+}
+
+/** The fields that differ. Sending only these keeps what somebody else changed meanwhile. */
+export function changesBetween<T extends object>(before: T, after: T): Partial<T> {
+  const differs = ([name, value]: [string, unknown]) =>
+    JSON.stringify(value) !== JSON.stringify(before[name as keyof T]);
+  return Object.fromEntries(Object.entries(after).filter(differs)) as Partial<T>;
+}
+
+/** In a dialog: closes once saved, and otherwise shows why not. */
+export function DialogForm({
+  save,
+  verb,
+  children,
+}: {
+  save: () => Promise<unknown>;
+  verb?: string;
+  children: ReactNode;
+}) {
+  const saving = useMutation({ mutationFn: save, onSuccess: () => modals.closeAll() });
+  return (
+    <form onSubmit={submits(saving.mutate)}>
+      <Stack gap="sm">
+        {children}
+        {saving.error && <Callout tone="bad">{saving.error.message}</Callout>}
+        <Group justify="end" gap="xs" mt="xs">
+          <Button variant="default" onClick={() => modals.closeAll()}>
+            {t("Cancel")}
+          </Button>
+          <Button type="submit" loading={saving.isPending}>
+            {verb ?? t("Save")}
+          </Button>
+        </Group>
+      </Stack>
+    </form>
+  );
+}
+
+export function LevelSelect({
+  value,
+  onChange,
+}: {
+  value: boolean;
+  onChange: (isGlobal: boolean) => void;
+}) {
+  const data = [
+    { value: "workspace", label: t("This workspace") },
+    { value: "user", label: t("All my workspaces") },
+  ];
+  return (
+    <Select
+      label={t("Saved for")}
+      data={data}
+      value={value ? "user" : "workspace"}
+      onChange={(level) => onChange(level === "user")}
+    />
+  );
+}
+
+export function asOptions(names: Record<string, string>) {
+  return Object.entries(names).map(([value, label]) => ({ value, label }));
+}

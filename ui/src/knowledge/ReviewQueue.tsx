@@ -1,0 +1,113 @@
+import { Button, Group, Stack } from "@mantine/core";
+import { IconInbox } from "@tabler/icons-react";
+import { useTranslation } from "react-i18next";
+import { useAction } from "../api/queries";
+import { Empty, Loaded } from "../common/states";
+import { openItemForm } from "./ItemForm";
+import { useDetail, useItemActions, useItems, useUnsorted, type Item } from "./knowledge";
+import { Marks } from "./Marks";
+
+export function isWaiting(item: Item) {
+  return item.active && (!item.stated || !!item.proposed_guards?.length || !!item.would_replace);
+}
+
+export function ReviewQueue() {
+  const { t } = useTranslation();
+  const waiting = useItems({ kind: "waiting" });
+  const unsorted = useUnsorted();
+  return (
+    <div className="scroll">
+      <Loaded query={waiting}>
+        {({ pages }) =>
+          pages[0]?.total || unsorted.length ? (
+            <Stack gap="sm" className="page">
+              <div className="dim">
+                {t(
+                  "The assistant noted these by itself. What you confirm counts as your own word.",
+                )}
+              </div>
+              {unsorted.map((item) => (
+                <Unsorted key={item.id} item={item} />
+              ))}
+              {pages
+                .flatMap((page) => page.items)
+                .map((item) => (
+                  <div key={item.id} className="card review">
+                    <div className="wrap">{item.text}</div>
+                    <div className="marks">
+                      <Marks item={item} />
+                    </div>
+                    <Proposal item={item} />
+                  </div>
+                ))}
+              {waiting.hasNextPage && (
+                <Button variant="default" onClick={() => waiting.fetchNextPage()}>
+                  {t("Show more")}
+                </Button>
+              )}
+            </Stack>
+          ) : (
+            <Empty icon={IconInbox} title={t("Nothing waits for review")} />
+          )
+        }
+      </Loaded>
+    </div>
+  );
+}
+
+function Unsorted({ item }: { item: Item }) {
+  const { t } = useTranslation();
+  const drop = useAction(useItemActions(item.id).forget);
+  return (
+    <div className="card review">
+      <div className="wrap">“{item.text}”</div>
+      <div className="dim small">
+        {t("Kept as you typed it, until it is turned into knowledge.")}
+      </div>
+      <Group>
+        <Button variant="default" onClick={() => drop.mutate()}>
+          {t("Forget")}
+        </Button>
+      </Group>
+    </div>
+  );
+}
+
+export function Proposal({ item }: { item: Item }) {
+  const { t } = useTranslation();
+  const { act, forget } = useItemActions(item.id);
+  const drop = useAction(forget);
+  const replaced = useDetail(item.would_replace ?? "").data?.item.text;
+  return (
+    <>
+      {!!item.proposed_guards?.length && (
+        <div className="warn small wrap">
+          {t("Would refuse: {{rules}}", { rules: item.proposed_guards.join(", ") })}
+        </div>
+      )}
+      {item.would_replace && (
+        <div className="warn small wrap">
+          {t("Would replace: {{text}}", { text: replaced ?? item.would_replace })}
+        </div>
+      )}
+      <Group gap={6}>
+        <Button loading={act.isPending} onClick={() => act.mutate("confirm")}>
+          {t("Confirm")}
+        </Button>
+        <Button variant="default" onClick={() => openItemForm(item)}>
+          {t("Edit")}
+        </Button>
+        {(item.would_replace || !!item.proposed_guards?.length) && (
+          <Button variant="default" onClick={() => act.mutate("decline")}>
+            {t("Decline the proposal")}
+          </Button>
+        )}
+        {!item.stated && (
+          <Button variant="default" onClick={() => drop.mutate()}>
+            {t("Forget")}
+          </Button>
+        )}
+      </Group>
+    </>
+  );
+}

@@ -1,0 +1,107 @@
+import { create } from "zustand";
+import { createJSONStorage, persist } from "zustand/middleware";
+import type { Api } from "../api/client";
+
+export type Side = "conversations" | "files" | "git" | "knowledge";
+export type Section =
+  "agents" | "commands" | "prompts" | "mcp" | "models" | "permissions" | "usage" | "general";
+export type Centre =
+  | { page: "chat" }
+  | { page: "item"; id: string }
+  | { page: "tag"; tag: string }
+  | { page: "review" }
+  | { page: "settings"; section: Section };
+export type Shown =
+  | { kind: "file"; path: string; line?: number; asDiff?: boolean }
+  | { kind: "turn"; session: string; turn?: number }
+  | { kind: "commit"; id: string };
+
+/** What one workspace's tab shows. */
+export interface View {
+  session?: string;
+  side: Side;
+  centre: Centre;
+  right: "viewer" | "inspector";
+  shown?: Shown;
+  follows: boolean;
+}
+
+export interface Draft {
+  text: string;
+  uploads: Api["Upload"][];
+}
+
+interface Store {
+  workspace?: string;
+  views: Record<string, View>;
+  drafts: Record<string, Draft>;
+  panels: Record<"left" | "right", boolean>;
+  widths: Record<"left" | "right", number>;
+  /** In a narrow window the panels are drawers, and at most one is open. */
+  drawer?: "left" | "right";
+}
+
+export const FIRST_VIEW: View = {
+  side: "conversations",
+  centre: { page: "chat" },
+  right: "viewer",
+  follows: true,
+};
+export const NO_DRAFT: Draft = { text: "", uploads: [] };
+export const FOLDED = { left: "(max-width: 799px)", right: "(max-width: 1099px)" };
+
+export const useStore = create<Store>()(
+  persist(
+    (): Store => ({
+      views: {},
+      drafts: {},
+      panels: { left: true, right: true },
+      widths: { left: 270, right: Math.round(innerWidth * 0.3) },
+    }),
+    {
+      name: "kenning",
+      storage: createJSONStorage(() => sessionStorage),
+      // Files, and pastes of their size, would overflow the storage.
+      partialize: (store) => ({
+        ...store,
+        drawer: undefined,
+        drafts: Object.fromEntries(
+          Object.entries(store.drafts)
+            .filter(([, draft]) => draft.text && draft.text.length < 100_000)
+            .map(([session, draft]) => [session, { ...draft, uploads: [] }]),
+        ),
+      }),
+    },
+  ),
+);
+
+export function setView(workspace: string, change: Partial<View>) {
+  useStore.setState(({ views }) => ({
+    views: { ...views, [workspace]: { ...FIRST_VIEW, ...views[workspace], ...change } },
+  }));
+}
+
+export function changeDraft(session: string, change: (draft: Draft) => Partial<Draft>) {
+  useStore.setState(({ drafts }) => {
+    const draft = drafts[session] ?? NO_DRAFT;
+    return { drafts: { ...drafts, [session]: { ...draft, ...change(draft) } } };
+  });
+}
+
+/** Puts text back in the composer, above whatever is being typed there. */
+export function restoreDraft(session: string, text: string, uploads: Api["Upload"][] = []) {
+  changeDraft(session, (draft) => ({
+    text: [text, draft.text].filter(Boolean).join("\n"),
+    uploads: [...uploads, ...draft.uploads],
+  }));
+}
+
+export function isPanelOpen(panel: "left" | "right") {
+  const { drawer, panels } = useStore.getState();
+  return matchMedia(FOLDED[panel]).matches ? drawer === panel : panels[panel];
+}
+
+export function setPanel(panel: "left" | "right", open = !isPanelOpen(panel)) {
+  if (matchMedia(FOLDED[panel]).matches) useStore.setState({ drawer: open ? panel : undefined });
+  else useStore.setState(({ panels }) => ({ panels: { ...panels, [panel]: open } }));
+}
