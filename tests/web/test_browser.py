@@ -1,0 +1,195 @@
+"""Chromium against the real server."""
+
+import base64
+import io
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.support.scripted import Reply, call, say
+from tests.web.browsing import button, send, serious_violations
+
+EDIT = call("edit_files", files=[{"path": "a.py", "old_string": "1", "new_string": "2"}])
+
+
+def approval(page):
+    return page.get_by_role("region", name="Approval")
+
+
+def log(page):
+    return page.get_by_role("log")
+
+
+def test_chat_approve_see_the_diff_undo_and_resend(ken, served, visit):
+    ken.write({"a.py": "x = 1\n"})
+    ken.commit()
+    ken.model.script(EDIT, Reply("It is **two** now.", reasoning="A private thought."))
+    page = visit(served.url)
+    page.locator("#composer").press_sequentially("Change @a")
+    page.get_by_role("option", name="@a.py").wait_for()
+    assert "token" not in page.url
+    page.get_by_role("option", name="@a.py").click()
+    page.keyboard.press("Enter")
+    expect(approval(page).locator("[data-kind=added]")).to_contain_text("x = 2")
+    assert not serious_violations(page)
+    assert ken.read("a.py") == b"x = 1\n"
+    page.keyboard.press("Alt+y")
+
+    expect(log(page).locator("strong")).to_have_text("two")
+    expect(log(page).locator(".tool [data-kind=removed]")).to_contain_text("x = 1")
+    expect(page.get_by_role("textbox", name="a.py")).to_contain_text("x = 2")
+    expect(log(page)).not_to_contain_text("private thought")
+    button(page, "Reasoning").click()
+    expect(log(page)).to_contain_text("private thought")
+
+    button(page, "Undo").click()
+    button(page.get_by_role("dialog"), "Undo").click()
+    expect(page.get_by_role("textbox", name="a.py")).to_contain_text("x = 1")
+    assert ken.read("a.py") == b"x = 1\n"
+    button(page, "Redo").click()
+    button(page.get_by_role("dialog"), "Redo").click()
+    expect(page.get_by_role("textbox", name="a.py")).to_contain_text("x = 2")
+    assert not serious_violations(page)
+
+    ken.model.script(say("Left alone."))
+    button(page, "Edit and resend").click()
+    page.get_by_role("textbox", name="Edit and resend").fill("Leave it")
+    button(page, "Resend").click()
+    button(page, "Rewind files and conversation").click()
+    expect(log(page)).to_contain_text("Left alone.")
+    expect(log(page)).not_to_contain_text("Change @a.py")
+    assert ken.read("a.py") == b"x = 1\n" and "**two**" not in ken.model.requests[-1].text
+
+
+def test_an_approval_survives_a_reload_and_shows_in_other_pages(ken, served, visit):
+    ken.model.script(call("command", command="touch made"), say("Understood."))
+    page = visit(served.url)
+    send(page, "Make it")
+    expect(approval(page)).to_contain_text("touch made")
+    page.reload()
+    expect(approval(page)).to_contain_text("touch made")
+    # A browser gives one server six connections, so a stream for each page would hang here.
+    for _ in range(6):
+        (another := page.context.new_page()).goto(served.address)
+        expect(approval(another)).to_be_visible()
+    page.context.close()
+
+    second = visit(served.url)
+    approval(second).get_by_role("textbox").fill("Use mkdir")
+    second.keyboard.press("Enter")
+    expect(log(second)).to_contain_text("Understood.")
+    assert "Use mkdir" in ken.model.requests[-1].results[0]
+    assert not (ken.workspace / "made").exists()
+
+
+def test_a_pasted_image_reaches_the_model_and_a_reply_stays_text(ken, served, visit):
+    Image.new("RGB", (8, 8), "red").save(picture := io.BytesIO(), "PNG")
+    encoded = base64.b64encode(picture.getvalue()).decode()
+    markup = "<img src=x onerror=alert(1)>"
+    remote = f"{ken.model.url}/leak.png"
+    ken.model.script(say(f"Red. {markup} ![chart]({remote}) [click](javascript:alert(1))"))
+    ken.write({markup: ""})
+    page = visit(served.url)
+    page.locator("#composer").evaluate(
+        """(box, encoded) => {
+            const clipboardData = new DataTransfer();
+            const bytes = Uint8Array.from(atob(encoded), (letter) => letter.charCodeAt(0));
+            clipboardData.items.add(new File([bytes], "image.png", { type: "image/png" }));
+            box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+        }""",
+        encoded,
+    )
+    button(page, "Remove image.png").wait_for()
+    send(page, "What colour?")
+    expect(log(page)).to_contain_text(f"Red. {markup}")
+    assert encoded in ken.model.requests[0].text
+    expect(log(page).locator("img")).to_have_js_property("naturalWidth", 8)
+    assert log(page).locator("a").evaluate_all("all => all.map(a => a.href)") == [remote]
+    button(page, "Files").click()
+    expect(button(page, markup)).to_be_visible()
+
+
+def test_two_workspaces_at_once(ken, served, visit):
+    (other := ken.home / "other").mkdir()
+    ken.model.script(say("Slow and steady.", pause_after=2), call("command", command="touch made"))
+    ken.model.script(say("Made it."))
+    page = visit(served.url)
+    tabs = page.get_by_role("navigation", name="Workspaces")
+    send(page, "First task")
+    expect(log(page)).to_contain_text("Slow")
+    page.keyboard.press("Control+o")
+    page.get_by_label("Folder").fill("~/other")
+    page.keyboard.press("Enter")
+    page.get_by_role("heading", name="What shall we do in other?").wait_for()
+    send(page, "Second task")
+    approval(page).wait_for()
+
+    button(tabs, "project Working").click()
+    expect(log(page)).not_to_contain_text("Second task")
+    button(page, "Stop").click()
+    expect(log(page)).to_contain_text("Stopped")
+    button(tabs, "other Needs you").click()
+    button(approval(page), "Always").click()
+    expect(log(page)).to_contain_text("Made it.")
+    assert (other / "made").exists() and not (ken.workspace / "made").exists()
+    expect(page.locator(".conversation")).to_have_count(1)
+
+
+def test_editing_knowledge_and_an_agent(ken, served, visit):
+    ken.write({".agents/agents/poet/agent.yaml": "# Keep me.\ndescription: Rhymes.\n"})
+    served("POST", f"{served.workspace}/knowledge", {"text": "The lock file is committed"})
+    page = visit(served.url, color_scheme="dark")
+    dialog = page.get_by_role("dialog")
+    button(page, "Knowledge").click()
+    button(page, "Add knowledge").click()
+    dialog.get_by_label("Text").fill("Install with npm")
+    button(dialog, "Save").click()
+    button(page, "Edit").click()
+    dialog.get_by_label("Text").fill("Install with pnpm")
+    dialog.get_by_role("combobox", name="Tags").fill("tooling")
+    page.keyboard.press("Enter")
+    assert not serious_violations(page)
+    button(dialog, "Save").click()
+    expect(page.locator(".earlier")).to_contain_text("Install with npm")
+    button(page, "Add a link").click()
+    dialog.get_by_label("The lock file is committed").check()
+    button(dialog, "Save").click()
+    button(page, "Share").click()
+    expect(page.get_by_role("main")).to_contain_text(".agents/knowledge.md")
+    assert b"Install with pnpm" in ken.read(".agents/knowledge.md")
+    assert not serious_violations(page)
+    item = served.get(f"{served.workspace}/knowledge", search="pnpm")["items"][0]
+    assert item["tags"] == ["tooling"] and "relates_to" in [link["type"] for link in item["links"]]
+
+    page.keyboard.press("Control+k")
+    dialog.get_by_role("textbox").fill("settings agents")
+    page.keyboard.press("Enter")
+    button(page.get_by_role("group", name="poet"), "Edit").click()
+    dialog.get_by_role("textbox", name="Prompt").fill("Answer in verse.")
+    assert not serious_violations(page)
+    button(dialog, "Save").click()
+    dialog.wait_for(state="detached")
+    assert b"# Keep me." in ken.read(".agents/agents/poet/agent.yaml")
+
+    ken.model.script(say("Roses are red."))
+    button(page, "Back to the conversation").click()
+    button(page, "Agent: coder").click()
+    page.get_by_role("menuitem", name="poet").click()
+    button(page, "Agent: poet").wait_for()
+    send(page, "Hello")
+    expect(log(page)).to_contain_text("Roses are red.")
+    assert "Answer in verse." in ken.model.requests[0].system
+
+
+def test_a_password_chinese_and_a_narrow_window(ken, serve, visit):
+    served = serve(env={"KEN_WEB_PASSWORD": "open sesame", "KEN_LANGUAGE": "zh-CN"})
+    page = visit(served.address, viewport={"width": 400, "height": 800})
+    page.get_by_label("密码").fill("open sesame")
+    page.keyboard.press("Enter")
+    send(page, "/nonsense")
+    expect(log(page).get_by_role("alert")).to_contain_text("no command /nonsense")
+    expect(page.locator("#composer")).to_have_value("/nonsense")  # what failed is not lost
+    expect(page.get_by_role("complementary")).to_have_count(0)
+    button(page, "对话").click()
+    expect(page.get_by_role("dialog")).to_contain_text("还没有对话")
+    assert not serious_violations(page)

@@ -1,0 +1,107 @@
+import base64
+import os
+
+import pytest
+from litestar.exceptions import NotAuthorizedException
+
+from kenning.frontends.web.access import Access
+from kenning.frontends.web.app import create_app
+
+
+def test_a_request_needs_the_token_and_the_servers_own_host_and_origin(served):
+    assert served.get("/api/sessions") == []
+    with served.client() as stranger:
+        for route, methods in create_app().openapi_schema.to_schema()["paths"].items():
+            for method in methods if route != "/api/login" else ():
+                assert stranger.request(method, route).status_code == 401, route
+        for route in ("/api/schema/openapi.json", "/%61pi/sessions", "/assets/%2e%2e/api/sessions"):
+            assert stranger.get(route).status_code in (401, 404), route
+        assert stranger.get("/api/sessions", params={"token": served.token}).status_code == 401
+        assert stranger.get("/", headers={"host": "evil.example"}).status_code == 403
+    for headers, status in [
+        ({"authorization": "Bearer wrong"}, 401),
+        ({"origin": "http://evil.example"}, 403),
+        ({"origin": "http://127.0.0.1:1"}, 403),
+        ({"origin": "null"}, 403),
+        ({"host": "evil.example"}, 403),
+        ({"host": "localhost.evil.example", "origin": "http://localhost.evil.example"}, 403),
+        ({"sec-fetch-site": "same-site"}, 403),
+        ({"origin": served.address}, 200),
+        ({"host": "localhost:2222", "origin": "http://localhost:2222"}, 200),  # an SSH tunnel
+    ]:
+        assert served.http.get("/api/sessions", headers=headers).status_code == status, headers
+
+    policy = served.http.get("/").headers["content-security-policy"]
+    assert "default-src 'none'" in policy and "script-src 'self';" in policy
+    assert "unsafe" not in policy and "http" not in policy and "*" not in policy
+
+
+def test_the_password_gives_a_cookie_and_guesses_are_limited(serve):
+    served = serve("--password", "пароль 1")
+    with served.client() as browser:
+        cookie = browser.post("/api/login", json={"secret": "пароль 1"}).headers["set-cookie"]
+        assert "HttpOnly" in cookie and "strict" in cookie.lower() and served.token not in cookie
+        assert browser.get("/api/sessions").status_code == 200
+
+        def guess(secret, number=0):
+            headers = {"x-forwarded-for": f"192.0.2.{number}"}
+            return browser.post("/api/login", json={"secret": secret}, headers=headers).status_code
+
+        assert [guess("wrong", number) for number in range(6)] == [401] * 5 + [429]
+        assert (guess("пароль 1"), guess(served.token)) == (429, 204)
+
+
+def test_another_address_is_refused_without_a_password(ken):
+    assert "needs a password" in ken("serve", "--host", "0.0.0.0", "--no-open", status=2).stderr
+
+
+def test_a_models_command_cannot_start_the_server(ken):
+    assert "may not" in ken("serve", "--no-open", env={"KEN_SESSION": "1"}, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("listens_on", "host", "is_known"),
+    [
+        ("127.0.0.1", "[::1]:16100", True),
+        ("127.0.0.1", "192.0.2.7", False),
+        ("127.0.0.1", "evil.example@localhost", False),
+        ("127.0.0.1", "", False),
+        ("0.0.0.0", "192.0.2.7:16100", True),
+        ("0.0.0.0", "Ken.Example", True),
+        ("0.0.0.0", "evil.example", False),
+    ],
+)
+def test_names_that_the_server_answers_to(listens_on, host, is_known):
+    assert Access(listens_on, "password", ["ken.example"]).knows_host(host) == is_known
+
+
+def test_a_ticket_works_once_and_no_password_is_not_an_empty_one():
+    access = Access("127.0.0.1")
+    access.log_in(ticket := access.new_ticket(), "")
+    for secret in (ticket, ""):
+        with pytest.raises(NotAuthorizedException):
+            access.log_in(secret, "")
+
+
+def test_the_file_api_stays_inside_the_workspace(ken, served):
+    ken.write_home({"outside.txt": "private", "outside.png": "private"})
+    ken.write({"a.svg": "<svg><script>1</script></svg>", ".agents/.env": "A_KEY=private-key\n"})
+    (ken.workspace / "link").symlink_to(ken.home)
+    os.mkfifo(ken.workspace / "pipe")
+    for route in ("files", "file", "image", "git/diff"):
+        for path in ("../home/outside.png", f"{ken.home}/outside.txt", "link/outside.txt", "link"):
+            served("GET", f"{served.workspace}/{route}", status=403, path=path)
+    served("GET", f"{served.workspace}/file", status=403, path=".agents/.env")
+    served("GET", f"{served.workspace}/file", status=400, path="pipe")
+    served("GET", f"{served.workspace}/file", status=400, path="a\0b")
+    served("GET", f"{served.workspace}/file", status=404, path="~/outside.txt")
+    served("GET", "/api/workspaces/unknown/files", status=404)
+    for search in ("../home/", f"{ken.home}/", "~/"):
+        assert served.get(f"{served.workspace}/paths", search=search) == []
+    picture = served.http.get(f"{served.workspace}/image", params={"path": "a.svg"})
+    assert "sandbox" in picture.headers["content-security-policy"]
+
+    session = f"/api/sessions/{served('POST', '/api/sessions', {})['id']}"
+    large = {"name": "large.txt", "content": base64.b64encode(bytes(20_000_001)).decode()}
+    refusal = served("POST", f"{session}/messages", {"text": "", "attachments": [large]}, 413)
+    assert "20,000,000 bytes" in refusal["detail"]
