@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from kenning.config.schema import Config
-from kenning.store.folders import data_folder, data_path, data_path
+from kenning.store.folders import data_folder, data_path
 
 _FOLDER = "passed-over"
 _KEYS = ("db_path", "prompt_path")
