@@ -3,6 +3,8 @@ import random
 
 import httpx2
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from kenning.models.dialects import chat, messages, responses
 from kenning.models.streams import server_sent_events
@@ -112,3 +114,27 @@ async def test_a_line_separator_inside_an_event():
         ensure_ascii=False,
     )
     assert (await parse(chat, [f"data: {event}\n\n".encode()]))[0] == "a\u2028b"
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.lists(st.dictionaries(st.just("a"), st.text('{}"\\ é'), min_size=1), min_size=1, max_size=3),
+    st.integers(1, 9),
+    st.sampled_from([{}, {"index": 0}]),
+    st.booleans(),
+)
+def test_calls_survive_any_fragmenting(calls, size, key, repeats_name):
+    parser = chat.new_parser()
+    for text in map(json.dumps, calls):
+        for start in range(0, len(text), size):
+            function = {
+                "name": "f" if repeats_name or not start else "",
+                "arguments": text[start : start + size],
+            }
+            list(
+                parser.feed(
+                    {"choices": [{"delta": {"tool_calls": [{**key, "function": function}]}}]}
+                )
+            )
+    list(parser.feed({"choices": [{"finish_reason": "tool_calls"}]}))
+    assert [call.parsed_arguments() for call in parser.finish().calls] == calls

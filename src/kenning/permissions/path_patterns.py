@@ -5,7 +5,8 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from kenning.workspace.paths import glob_pattern, shown
+from kenning.workspace.globbing import glob_pattern
+from kenning.workspace.paths import shown
 
 _LITERAL_FOLDERS = re.compile(r"(?:\\.|[^*?{\\])*(?:/|\Z)|", re.DOTALL)
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from kenning.workspace.paths import glob_pattern, shown
+from kenning.workspace.globbing import glob_pattern
+from kenning.workspace.paths import shown
 
 _TOP_LEVEL_COMMA = re.compile(r",(?![^{]*\})")
 

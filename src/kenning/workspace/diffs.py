@@ -11,21 +11,27 @@ MAX_DIFF_CHARACTERS = 200_000
 MAX_COMPARISONS = 4_000_000_000  # lines of the file, times lines that differ
 
 
-class _QuickMatcher(SequenceMatcher[int]):
-    """difflib's own matching is quadratic where lines repeat, as they do in data files."""
+def line_opcodes(old: list[str], new: list[str]) -> list[tuple[str, int, int, int, int]]:
+    """As difflib gives them, but its own matching is quadratic where lines repeat."""
+    from rapidfuzz.distance import Levenshtein
 
+    numbers: dict[str, int] = {}
+    before, after = (
+        [numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new)
+    )
+    return [
+        (op.tag, op.src_start, op.src_end, op.dest_start, op.dest_end)
+        for op in Levenshtein.opcodes(before, after, score_hint=32)
+    ]
+
+
+class _Hunks(SequenceMatcher[str]):
     def __init__(self, old: list[str], new: list[str]) -> None:
         super().__init__(None, [], [])
-        numbers: dict[str, int] = {}
-        self._sides = [
-            [numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new)
-        ]
+        self._opcodes = line_opcodes(old, new)
 
     def get_opcodes(self) -> list[Any]:
-        from rapidfuzz.distance import Levenshtein
-
-        old, new = self._sides
-        return Levenshtein.opcodes(old, new, score_hint=32).as_list()
+        return self._opcodes
 
 
 def file_diff(name: str, before: bytes | None, after: bytes | None) -> FileDiff:
@@ -40,9 +46,7 @@ def file_diff(name: str, before: bytes | None, after: bytes | None) -> FileDiff:
     if min(len(old), len(new)) * changed > MAX_COMPARISONS:
         return FileDiff(name, f"Too many changes to show: about {changed:,} lines\n")
     lines = [
-        line
-        for hunk in _QuickMatcher(old, new).get_grouped_opcodes()
-        for line in _hunk(hunk, old, new)
+        line for hunk in _Hunks(old, new).get_grouped_opcodes() for line in _hunk(hunk, old, new)
     ]
     old_name, new_name = (
         "/dev/null" if before is None else f"a/{name}",

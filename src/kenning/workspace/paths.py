@@ -1,8 +1,6 @@
-"""Finds the workspace, and resolves, shows and matches paths in it."""
+"""Finds the workspace, and resolves and shows paths in it."""
 
 import os
-import re
-from functools import lru_cache
 from pathlib import Path
 
 from kenning.config.levels import FOLDER
@@ -68,23 +66,3 @@ def shown(root: Path, path: Path) -> str:
     """Relative inside the workspace, and absolute outside it."""
     text, prefix = str(path), f"{root}/"
     return "." if path == root else text.removeprefix(prefix)
-
-
-@lru_cache(maxsize=1024)
-def glob_pattern(glob: str) -> re.Pattern[str]:
-    """For `fullmatch`: `*` and `?` stay within a name, `**` spans folders, `{a,b}` is either."""
-    return re.compile(_translate(glob), re.DOTALL)
-
-
-def _translate(glob: str) -> str:
-    def piece(match: re.Match[str]) -> str:
-        token = match[0]
-        if token.startswith("\\") and len(token) == 2:
-            return re.escape(token[1])
-        if token.startswith("{") and len(token) > 1:
-            return f"(?:{'|'.join(map(_translate, token[1:-1].split(',')))})"
-        if "**" in token:
-            return {"/": "(?:/.*)?"}.get(token[0], "(?:.*/)?" if token.endswith("/") else ".*")
-        return {"*": "[^/]*", "?": "[^/]"}.get(token, re.escape(token))
-
-    return re.sub(r"\\.|/\*\*$|(?:\*\*/)+|\*\*+|\{[^{}]*,[^{}]*\}|.", piece, glob, flags=re.DOTALL)

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from itertools import islice
 
 from kenning.protocol.errors import ToolError
 from kenning.protocol.words import valid_unicode
+from kenning.workspace.diffs import line_opcodes
 
 Span = tuple[int, int]
 
@@ -94,7 +94,7 @@ def _rewrite(text: str, span: Span, old: str, new: str) -> str:
         if quoted.strip()
     }
     result: list[str] = []
-    for _, i1, i2, j1, j2 in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
+    for _, i1, i2, j1, j2 in line_opcodes(old_lines, new_lines):
         for offset, line in enumerate(new_lines[j1:j2]):
             i = i1 + offset
             if i < i2:

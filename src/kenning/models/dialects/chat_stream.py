@@ -27,12 +27,27 @@ class _Call:
     name: str = ""
     signature: str = ""
     pieces: list[str] = field(default_factory=list)
+    _scanned: int = 0
+    _depth: int | None = None
+    _quote: str = ""  # inside a string: a quote, or a backslash just after one
 
     def build(self) -> ToolCall:
         return ToolCall(self.id, self.name, "".join(self.pieces), self.signature)
 
     def is_complete(self) -> bool:
-        return any(self.pieces) and self.build().parsed_arguments() is not None
+        """Whether its braces have closed. It reads each piece once, however often it is asked."""
+        for piece in self.pieces[self._scanned :]:
+            for mark in piece:
+                if self._quote == "\\":
+                    self._quote = '"'
+                elif mark == '"':
+                    self._quote = "" if self._quote else '"'
+                elif self._quote:
+                    self._quote = "\\" if mark == "\\" else '"'
+                elif mark in "{}":
+                    self._depth = (self._depth or 0) + (1 if mark == "{" else -1)
+        self._scanned = len(self.pieces)
+        return self._depth == 0
 
 
 class ChatParser:
