@@ -1,7 +1,12 @@
-"""Recall in a large store: `python -m bench.memory_scale [--items N]`. It takes some minutes.
+"""Recall in a large store: `python -m bench.memory_scale [--items N] [--quick] [--keep FOLDER]`.
 
 Each item joins the halves of two real rules or dialogue turns, and is linked to the one before it.
-Settings are the defaults, as in bench.recall.
+Settings are the defaults, as in bench.recall. Most of the time goes into embedding the items.
+
+--quick embeds only the newest 1,000 items, and gives each of the others a copy of one of those
+vectors. Every query is still embedded and compared with a vector for every item, so the times
+are those of a full store. Which items are found, and so the size of a request, may differ.
+--keep leaves the stores in a folder. A later run times those, with no import.
 """
 
 import argparse
@@ -10,17 +15,23 @@ import json
 import os
 import random
 import subprocess
+import tempfile
 import time
+from contextlib import closing
+from pathlib import Path
 from statistics import mean, median, quantiles
 from unittest import mock
 
-from bench.recall import LABELS, read_lines, scratch_ken
+from bench.recall import LABELS, read_lines
 from kenning import Session
+from kenning.agent.knowledge import knowledge_of
+from kenning.agent.project import Project
 from tests.support.ken import SHARED, Ken
-from tests.support.scripted import say
+from tests.support.scripted import ScriptedModel, say
 from tests.support.turns import send
 
 QUERIES = [row["request"] for row in read_lines(LABELS / "coding_requests.jsonl")]
+REAL_VECTORS = 1000  # with --quick
 
 
 def items(count: int) -> str:
@@ -78,27 +89,59 @@ def time_start(ken: Ken) -> None:
     print(f"  start of `ken` to first request: median {median(seconds):.2f} s", flush=True)
 
 
-def measure(count: int) -> None:
-    with scratch_ken() as ken:
-        lines, began = items(count), time.monotonic()
-        ken("memory", "import", "-", input=lines)
-        print(f"{count:,} items\n  import: {time.monotonic() - began:.1f} s", flush=True)
-        time_search(ken, "right after")
-        began = time.monotonic()
-        with ken.start("memory", "index") as process:
-            process.communicate()
-        print(f"  embedding the rest: {time.monotonic() - began:.0f} s")
-        time_search(ken, "with every vector")
+def copy_vectors(ken: Ken, count: int) -> None:
+    project = Project(ken.workspace)
+    while knowledge_of(project).embed_backlog(0.2) > max(0, count - REAL_VECTORS):
+        pass
+    project.db.execute(
+        "INSERT OR IGNORE INTO item_vectors (item, vector) SELECT key, vector FROM items"
+        " CROSS JOIN item_vectors ON item_vectors.id = 1 + key % ?",
+        (min(count, REAL_VECTORS),),
+    )
+    project.db.close()
+
+
+def fill(ken: Ken, count: int, *, quick: bool) -> None:
+    lines, began = items(count), time.monotonic()
+    ken("memory", "import", "-", input=lines)
+    print(f"  import: {time.monotonic() - began:.1f} s", flush=True)
+    time_search(ken, "right after")
+    if quick:
+        copy_vectors(ken, count)
+        return
+    began = time.monotonic()
+    with ken.start("memory", "index") as process:
+        process.communicate()
+    print(f"  embedding the rest: {time.monotonic() - began:.0f} s")
+
+
+def measure(folder: Path, count: int, *, quick: bool) -> None:
+    print(f"{count:,} items" + ", with copied vectors" * (quick and count > REAL_VECTORS))
+    for name in ("home", "project"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    with closing(ScriptedModel()) as model:
+        ken = Ken(folder / "home", folder / "project", model)
         with mock.patch.dict(os.environ, ken.env, clear=True):
+            if not (folder / "filled").exists():
+                fill(ken, count, quick=quick)
+                (folder / "filled").touch()
+            time_search(ken, "with every vector")
             asyncio.run(time_recall(ken))
         time_start(ken)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--items", type=int, default=100_000)
-    for count in (1000, parser.parse_args().items):
-        measure(count)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for count in (1000, given.items):
+            folder = Path(given.keep or scratch, f"{count}{'-quick' * given.quick}").resolve()
+            measure(folder, count, quick=given.quick)
 
 
 if __name__ == "__main__":
