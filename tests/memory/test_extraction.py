@@ -1,6 +1,7 @@
 import pytest
 
 from kenning import events
+from kenning.agent.knowledge import extracting
 from kenning.memory import queue
 from tests.memory.helpers import add, extracts, newest_message, session_in, texts, until
 from tests.support.ken import wait_for
@@ -8,6 +9,7 @@ from tests.support.scripted import Reply, call, say
 from tests.support.turns import only, send
 
 pytestmark = pytest.mark.anyio
+AFTER_EVERY_MESSAGE = {".agents/config.json": {"memory": {"extract_every": 1}}}
 
 
 async def settled(knowledge):
@@ -104,6 +106,7 @@ async def test_it_yields_to_a_turn_and_loses_nothing(ken, model, knowledge):
 
 
 async def test_what_was_forgotten_is_learned_again_only_from_a_new_message(ken, model, knowledge):
+    ken.write_home(AFTER_EVERY_MESSAGE)
     model.side = Reply("Overloaded", status=500)
     model.script(
         call("knowledge", action="add", text="Use pnpm", quote="always use pnpm"), say("Ok")
@@ -125,6 +128,7 @@ async def test_what_was_forgotten_is_learned_again_only_from_a_new_message(ken, 
 
 
 async def test_the_tool_and_extraction_do_not_both_store_one_sentence(ken, model, knowledge):
+    ken.write_home(AFTER_EVERY_MESSAGE)
     words = "No, always use pnpm, never npm."
     model.script(call("knowledge", action="add", text="Use pnpm, never npm", quote=words))
     extracts(model, {"text": "This project uses pnpm instead of npm", "quote": words})
@@ -135,11 +139,12 @@ async def test_the_tool_and_extraction_do_not_both_store_one_sentence(ken, model
     assert texts(knowledge) == ["Use pnpm, never npm"]
 
 
-async def test_a_vendor_drains_the_backlog_beside_a_turn_after_its_first_request(
+async def test_a_vendor_drains_the_backlog_beside_a_long_turn(
     ken, model, knowledge, monkeypatch
 ):
     for name, value in model.env("messages").items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr(extracting, "LONG_TURN_SECONDS", 0)
     model.side = Reply("Overloaded", status=500)
     async with session_in(ken) as session:
         await send(session, "Always use pnpm")
@@ -149,11 +154,28 @@ async def test_a_vendor_drains_the_backlog_beside_a_turn_after_its_first_request
         wait_for(lambda: texts(knowledge))
         return say("Done.")
 
-    model.script(call("list_files"), once_extracted)
+    model.script(Reply("Looking.", [("list_files", {})]), once_extracted)
     async with session_in(ken) as session:
         assert only(events.Learned, await send(session, "go"))
 
     assert model.requests[-2].at < model.side_requests[-1].at
+
+
+async def test_a_short_turn_has_the_vendor_to_itself(ken, model, monkeypatch):
+    for name, value in model.env("messages").items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(extracting, "LONG_TURN_SECONDS", 600)
+    model.side = Reply("Overloaded", status=500)
+    async with session_in(ken) as session:
+        await send(session, "Always use pnpm")
+        await until(lambda: model.side_requests)
+
+    model.script(*[Reply("Looking.", [("list_files", {"depth": n})]) for n in (1, 2, 3)])
+    async with session_in(ken) as session:
+        await send(session, "go")
+        await until(lambda: len(model.side_requests) == 2)
+
+    assert model.requests[-1].at < model.side_requests[1].at
 
 
 async def test_zero_turns_it_off(ken, model, knowledge):
@@ -165,6 +187,7 @@ async def test_zero_turns_it_off(ken, model, knowledge):
 
 
 async def test_a_declined_guard_is_not_proposed_again(ken, model, knowledge):
+    ken.write_home(AFTER_EVERY_MESSAGE)
     item = {"text": "Never use npm", "quote": "Never use npm", "forbid": "command(npm *)"}
     model.script(call("knowledge", action="add", **item))
     extracts(model, item)

@@ -179,3 +179,19 @@ def test_an_item_is_not_shared_into_an_open_comment(ken, knowledge):
     with pytest.raises(UsageError, match="Close that first"):
         knowledge.share(add(knowledge, "Mine").id)
     assert texts(knowledge) == ["Mine"]
+
+
+def test_an_unrestricted_model_cannot_lift_a_guard_through_its_file(ken):
+    line = '- Never use npm <!-- forbid="command(npm *)" -->\n'
+    ken.write({".agents/knowledge.md": line})
+    ken.write_home({".agents/knowledge.md": line})
+    ken("trust", "--yes")
+
+    results = ken.calls(
+        ("command", {"command": "rm .agents/knowledge.md"}),
+        ("delete_files", {"paths": [".agents"]}),
+        ("command", {"command": "echo > ~/.agents/knowledge.md"}),
+    )
+
+    assert all("since it holds guards" in result for result in results)
+    assert len(ken.json("memory", "list")) == 2

@@ -109,6 +109,13 @@ def test_unused_observations_are_pruned_and_stated_items_never(ken):
         "The staging password is hunter2024",
         "API_KEY=abcd1234efgh",
         "It is scripted-model-key",
+        "My password is swordfish",
+        "Log in with password Tr0ub4dor&3",
+        "STRIPE_KEY=abc123def456ghi789",
+        "Use sk_live_" + "abcdef" * 4,
+        "Use ghp_" + "a" * 36,
+        "The deploy key is " + "9f8e" * 8,
+        "Send Authorization: Basic " + "dXNl" * 5,
     ],
 )
 def test_secrets_are_not_stored(knowledge, text):
@@ -124,6 +131,11 @@ def test_secrets_are_not_stored(knowledge, text):
         "Passwords are hashed with argon2id",
         "Set API_KEY=<yours>",
         "Use sk-learn-style estimators",
+        "The password is required.",
+        "The password is hashed",
+        "The password is DB_PASSWORD",
+        "Encode the token Base64URL first",
+        "The sort_key is created_at2",
     ],
 )
 def test_talk_of_secrets_is_stored(knowledge, text):

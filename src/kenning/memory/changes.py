@@ -10,18 +10,26 @@ from kenning.memory.identity import record_first_commit
 from kenning.memory.items import EVERYWHERE, Added, Item, LinkType, Origin
 from kenning.memory.neighbours import history_of
 from kenning.memory.place import SHARED_FILE
+from kenning.memory.rivals import contradicts, with_rival_words
 from kenning.memory.view import View
 from kenning.protocol.errors import UsageError
 
+MAX_RIVALS = 30  # compared with a new item
+
 
 def add(view: View, draft: Item, replaces: str = "", *, only_propose: bool = False) -> Added:
-    """With `only_propose`, the replacement waits for the user."""
+    """Without `replaces`, it replaces an item that it plainly contradicts.
+
+    With `only_propose`, the replacement waits for the user.
+    """
     place = view.place
     item = checked(place, confined(draft), place.settings.secrets())
     check_owner(place, item)
     record_first_commit(place.db, place.identity, place.root)
     with rows.changing(place):
-        old = view.require(replaces) if replaces else None
+        old = view.require(replaces) if replaces else rival_of(view, item)
+        if old and not replaces:
+            only_propose = bool(old.guards or old.file)
         targets = [(view.require(link.to), link.type) for link in item.links]
         twin = next((t for t in view.worded_like(item.text) if _covers(view, t, item)), None)
         stored = merge(view, twin, item) if twin else rows.insert(place, replace(item, file=""))
@@ -36,6 +44,20 @@ def add(view: View, draft: Item, replaces: str = "", *, only_propose: bool = Fal
         if not stored.stated:
             rows.prune(place, keep=stored.key)
         return Added(view.require(stored.id), twin is not None, replaced)
+
+
+def rival_of(view: View, item: Item) -> Item | None:
+    """An earlier item that holds in the same place, and says the opposite."""
+    return next(
+        (
+            known
+            for known in view.sharing_words(with_rival_words(item.text), MAX_RIVALS)
+            if all(getattr(known, f) == getattr(item, f) for f in ("scope", "agent", "session", "about"))
+            and known.updated_at <= (item.created_at or time.time())
+            and contradicts(item.text, known.text)
+        ),
+        None,
+    )
 
 
 def _covers(view: View, known: Item, new: Item) -> bool:

@@ -16,7 +16,7 @@ _FOR_GOOD = re.compile(
     r"from (?:now|here) on|going forward|moving forward|henceforth|for (?:the )?future|next time"
     r"|(?:^|, )in (?:the )?future|in future|as a (?:general )?rule|for the record"
     rf"|{_CLAUSE}(?:remember(?: that| to|:|,| i\b| we\b| my | our | the | this:)|(?:keep|bear) in mind)"
-    r"|(?:rule|convention|policy|preference|reminder):|how many times|i(?:'ve| have)? (?:already )?told you"
+    r"|(?:rule|convention|policy|preference|reminder|correction):|how many times|i(?:'ve| have)? (?:already )?told you"
     r"|以后|今后|从现在|记住|下次|今後|これからは|ab jetzt|in zukunft|désormais|a partir de ahora"
 )
 _FOR_NOW = re.compile(
@@ -32,7 +32,7 @@ _STANDING = re.compile(
     r"|\b(?:don't|do not) ever\b|\bever again\b|under no circumstances"
     rf"|\b(?:i|we)(?: \w+ly| always| much)? (?:prefer|dislike|hate|can't stand|don't like)\b"
     rf"(?! {_THIS}\b| the \w+ (?:one|option|version)\b)"
-    rf"|{_CLAUSE}prefer\b|\bi always\b|\bmy preference\b"
+    rf"|{_CLAUSE}prefer\b|\bi always (?!get|got|see|forget|have to|end up|hit)|\bmy preference\b"
     r"|永远|一律|始终|总是用|不要再|别再|禁止|绝不|我(?:更)?(?:喜欢|偏好|习惯)"
     r"|\b(?:niemals|verwende immer|jamais|toujours|nunca|siempre)\b|必ず|常に"
 )

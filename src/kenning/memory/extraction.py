@@ -99,7 +99,9 @@ def parse(answer: str) -> list[Proposed]:
     """Raises ValueError for an answer of another shape, which leaves the messages waiting."""
     import json_repair
 
-    given = json_repair.loads(answer)
+    # Repair would find an empty list in prose such as "- [ ] done", and the messages would be lost.
+    is_json = '"items"' in answer or answer.lstrip("`json \n").startswith("[{")
+    given = json_repair.loads(answer) if is_json else None
     listed = given.get("items") if isinstance(given, dict) else given
     if not isinstance(listed, list):
         raise ValueError(f"No list of items in {shorten(answer, 80)!r}")

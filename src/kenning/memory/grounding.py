@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from kenning.memory import cues
+from kenning.memory.choices import choice_of
 from kenning.memory.items import Item
 from kenning.memory.words import STOP_WORDS, normalised, split_words, stem, topic_words
 
@@ -21,7 +22,7 @@ always user prefer preference want wish like use using run must shall need ensur
 project repo repository codebase workspace code file folder directory package manager management
 dependency tool command style convention rule team framework library future going forward instead
 rather anything something every everything anywhere ever written write keep assistant
-located live stored kept put go install runner language indent indentation
+located live stored kept put go install runner language indent indentation actually
 """
 _FILLER = frozenset(map(stem, _FILLER_WORDS.split()))
 _UNTELLING = STOP_WORDS - {"before", "after", "above", "below", "off", "up", "down", "more"}
@@ -34,6 +35,11 @@ _CLAUSE_END = re.compile(
     r"[,;:.!?](?:\s|$)|[\n，；。：！—–()]|\s-\s|\bbut\b|\b(?=always\b)|\band (?=use\b)"
     r"|^[Nn]o (?=use\b|we\b)"
 )
+# The rest of "never npm, yarn or bun", which is denied too.
+_LISTED = re.compile(r", (?=(?:[\w-]+, ){0,8}(?:[\w-]+ )?n?or )")
+_EXCEPTION = re.compile(r"\b(?:unless|except)\b|除非|除了")
+# The order is part of the meaning, as in "tabs in Go and spaces in Python".
+_ORDERED = re.compile(r"\b(?:before|after|then|into)\b|\b(in|for|on)\b.*(?:,| and) .*\b\1\b")
 _TAKING_BACK = re.compile(
     r"\b(?:forget|drop|remove|delete|scrap|disregard|retract|obsolete|outdated|wrong|no longer"
     r"|any ?more|not true)\b|忘|删|不再"
@@ -81,8 +87,14 @@ def bears_out(words: str, text: str, *, lasting: bool = True) -> bool:
         return False  # a request for now does not become a rule
     if any(symbol not in spoken for symbol in re.findall(r"(?<!\w)--?\w[\w-]*|[|&$<>]+", plain)):
         return False
-    ours, theirs = claims(text), claims(words)
-    if re.search(r"\b(?:before|after|then|into)\b", plain):  # the order is part of the meaning
+    if _EXCEPTION.search(spoken) and not _EXCEPTION.search(plain):
+        return False
+    theirs = claims(words)
+    # Whoever names pytest is speaking of tests.
+    implied = {topic for word, _ in theirs if (c := choice_of(word)) for topic in c.topic}
+    implied -= {word for word, _ in theirs}
+    ours = [claim for claim in claims(text) if claim[0] not in implied]
+    if _ORDERED.search(plain):
         remaining = iter(theirs)
         return bool(ours) and all(claim in remaining for claim in ours)
     return bool(ours) and set(ours) <= set(theirs)
@@ -90,9 +102,10 @@ def bears_out(words: str, text: str, *, lasting: bool = True) -> bool:
 
 def claims(text: str) -> list[tuple[str, bool]]:
     """Each telling word in order, and whether it is denied."""
+    plain = _LISTED.sub(" ", text.replace("’", "'").replace("使用", "用"))
     return [
         (stem(word), position > 0)
-        for clause in _CLAUSE_END.split(text.replace("’", "'"))
+        for clause in _CLAUSE_END.split(plain)
         for position, part in enumerate(_DENIAL.split(clause))
         for word in split_words(part)
         if word not in _UNTELLING and stem(word) not in _FILLER

@@ -107,7 +107,7 @@ class Index:
             vectors = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, DIMENSIONS)[rows >= 0]
             rows = rows[rows >= 0]
             self._vectors[rows], self.embedded[rows] = vectors, True
-            self._scales[rows] = 1 / np.linalg.norm(vectors.astype(np.float32), axis=1)
+            self._scales[rows] = np.einsum("ij,ij->i", vectors, vectors, dtype=np.float32) ** -0.5
             self._last_vector = ids[-1]
 
     def _locate(self, keys: Rows) -> Rows:

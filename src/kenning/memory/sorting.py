@@ -4,7 +4,7 @@ import logging
 
 from msgspec.structs import replace
 
-from kenning.memory import changes, cues, queue, rows
+from kenning.memory import changes, cues, queue
 from kenning.memory.checking import workspace_path
 from kenning.memory.extraction import Proposed
 from kenning.memory.grounding import Said, claims, quoted, subjects, support_for
@@ -15,6 +15,7 @@ from kenning.memory.unsorted import open_sentences
 from kenning.memory.view import View
 from kenning.permissions.rules import parse_rule
 from kenning.protocol.errors import UsageError
+from kenning.store.database import transaction
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ def store(
 
     `wary` is for a small model. It neither adds to the user's words nor overrules an explicit wish.
     """
-    with rows.changing(view.place):
+    with transaction(view.place.db):
         present = queue.remove(view.place, entries)  # a session may have been deleted meanwhile
         said = [Said(e.session, e.message, e.typed, e.at) for e in entries if e.id in present]
         if wary:
@@ -95,7 +96,7 @@ def _is_path(place: Place, text: str) -> bool:
 
 def give_up(view: View, entries: list[queue.Waiting]) -> list[Added]:
     """With no model to judge them, sentences that read as lasting are kept as they were typed."""
-    with rows.changing(view.place):
+    with transaction(view.place.db):
         present = queue.remove(view.place, entries)
         return _as_typed(view, [entry for entry in entries if entry.id in present])
 
@@ -103,15 +104,13 @@ def give_up(view: View, entries: list[queue.Waiting]) -> list[Added]:
 def _as_typed(
     view: View, entries: list[queue.Waiting], *, only_explicit: bool = False
 ) -> list[Added]:
-    items = [
-        Item(
-            text=sentence,
-            stated=cues.is_explicit(sentence),
-            tags=["correction"],
-            origin=Origin("extraction", entry.session, entry.message, sentence),
-            created_at=entry.at,
-        )
-        for entry in entries
-        for sentence in open_sentences(view.place, entry)
-    ]
-    return [changes.add(view, item) for item in items if item.stated or not only_explicit]
+    learned = []
+    for entry in entries:
+        for sentence in open_sentences(view.place, entry):
+            origin = Origin("extraction", entry.session, entry.message, sentence)
+            item = Item(text=sentence, tags=["correction"], origin=origin, created_at=entry.at)
+            # To contradict what is known is a correction beyond doubt.
+            is_sure = cues.is_explicit(sentence) or bool(changes.rival_of(view, item))
+            if is_sure or not only_explicit:
+                learned.append(changes.add(view, replace(item, stated=is_sure)))
+    return learned

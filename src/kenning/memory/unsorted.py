@@ -6,21 +6,26 @@ from kenning.memory.place import Place
 from kenning.memory.secrets import has_secret
 
 MAX_SENTENCES = 5  # of one message
+MAX_COMPARED = 10  # the newest messages
 
 
 def unsorted_items(place: Place, provider: str | None = None) -> list[Item]:
     """Newest first. They are not stored, and their ids begin with `said-`."""
-    return [
-        Item(
-            id=entry.name,
-            text=" ".join(sentences),
-            origin=Origin("queue", entry.session, entry.message),
-            created_at=entry.at,
-            updated_at=entry.at,
-        )
-        for entry in reversed(queue.waiting(place, provider, only_urgent=True))
-        if (sentences := open_sentences(place, entry))
-    ]
+    items: list[Item] = []
+    for entry in reversed(queue.waiting(place, provider, only_urgent=True)):
+        if standing := [s for s in open_sentences(place, entry) if not is_overruled(s, items)]:
+            origin, at = Origin("queue", entry.session, entry.message), entry.at
+            text = " ".join(standing)
+            items.append(Item(id=entry.name, text=text, origin=origin, created_at=at, updated_at=at))
+    return items
+
+
+def is_overruled(text: str, later: list[Item]) -> bool:
+    if not later:
+        return False
+    from kenning.memory.rivals import contradicts
+
+    return any(contradicts(item.text, text) for item in later[:MAX_COMPARED])
 
 
 def open_sentences(place: Place, entry: queue.Waiting) -> list[str]:

@@ -119,6 +119,11 @@ class View(Struct, frozen=True):
             for rule in _strings(guards)
         ]
 
+    def guarding_files(self) -> list[str]:
+        """The names of the Markdown files that hold a rule in force."""
+        where = f"active AND guards != '[]' AND file != '' AND {STATED}"
+        return sorted({item.file for item in self.select(where, index="items_guarding")})
+
     def sharing_words(self, text: str, limit: int) -> list[Item]:
         """A plain word search, for when the search index is not worth loading."""
         query = " OR ".join(map(term, query_words(text)))

@@ -64,6 +64,8 @@ def knowledge_tool(desk: Desk) -> Tool:
 def _tidied(given: dict[str, Any]) -> dict[str, Any]:
     """Models fill in every field that they see, and take one rule for a list of them."""
     tidy = {name: value for name, value in given.items() if value not in (None, "", [])}
+    if tidy.get("action") == "create":
+        tidy["action"] = "add"
     if isinstance(rules := tidy.get("forbid"), list):
         tidy["forbid"] = "\n".join(map(str, rules))
     return tidy

@@ -56,7 +56,8 @@ def _add(call: Call, desk: Desk) -> Prepared:
             call, desk, Item(text=call.text, scope=old.scope if old else "project")
         )
         added = learn(view, proposal, desk.said(), old.id if old else "")
-        return await _report(call, desk, grant, added, old)
+        rival = added.replaced or view.find(added.item.would_replace)
+        return await _report(call, desk, grant, added, old or rival)
 
     return run, ""
 

@@ -61,7 +61,14 @@ class Memory(Feature):
     def guards(self) -> list[Guard]:
         if not self._has_read_files:
             self._read_files()
-        return [Guard(_rule(rule), words) for rule, words in view_of(self.session).guarding()]
+        view = view_of(self.session)
+        rules = view.guarding()
+        if rules and self.session.mode == "unrestricted":  # any other asks about such a file
+            rules += [
+                (f"edit({name})", f"Only I change {name}, since it holds guards")
+                for name in view.guarding_files()
+            ]
+        return [Guard(_rule(rule), words) for rule, words in rules]
 
     async def notes_for(self, message: Message) -> list[Text]:
         session = self.session

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -10,14 +11,13 @@ from kenning.agent.knowledge.announcing import announce
 from kenning.config.trust import under_session
 from kenning.memory import queue
 from kenning.memory.items import Added
+from kenning.memory.unsorted import open_sentences
 from kenning.memory.view import View
 from kenning.memory.words import short_hash
 from kenning.models.model import Model
 from kenning.models.request import Request
 from kenning.protocol.events import (
     Event,
-    ReasoningDelta,
-    Replied,
     Steered,
     TextDelta,
     TurnStarted,
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 MAX_ATTEMPTS = 3
 PARTING_SECONDS = 1.0
+LONG_TURN_SECONDS = 3.0
 TIMEOUT_SECONDS = 300
 MAX_PROMPT_CHARACTERS = 16_000
 
@@ -43,6 +44,7 @@ class Extractor:
         self._task: asyncio.Task[None] | None = None
         self._watching = ExitStack()
         self._has_backlog = True  # as far as is known
+        self._turn_began = 0.0
 
     @property
     def _every(self) -> int:
@@ -51,7 +53,7 @@ class Extractor:
 
     async def begin_turn(self) -> None:
         await self._stop()
-        session = self._session
+        session, self._turn_began = self._session, time.monotonic()
         standing = (
             e.seq for e in reversed(session.conversation.entries) if isinstance(e.entry, Message)
         )
@@ -85,9 +87,13 @@ class Extractor:
                 queue.push(
                     self._place, provider_of(session), session.id, logged.seq, session.agent.name
                 )
-        elif self._has_backlog and isinstance(event, TextDelta | ReasoningDelta | Replied):
+        elif (
+            self._has_backlog
+            and isinstance(event, TextDelta)
+            and time.monotonic() - self._turn_began >= LONG_TURN_SECONDS
+        ):
             # A vendor serves two requests at once, so what earlier runs left need not wait for
-            # the end of this one. Any other server may have one slot, and one cached prompt.
+            # the end of a long turn. Any other server may have one slot, and one cached prompt.
             self._has_backlog = False
             provider = session.model.endpoint.provider
             if provider.models and not provider.on_this_machine:
@@ -123,7 +129,10 @@ class Extractor:
             for entry in queue.waiting(self._place, provider_of(session))
             if before is None or entry.session != session.id or entry.message < before
         ]
-        is_due = len(entries) >= self._every or any(e.urgent or e.attempts for e in entries)
+        # A correction that the model has stored with the tool needs no request of its own.
+        is_due = len(entries) >= self._every or any(
+            e.attempts or (e.urgent and open_sentences(self._place, e)) for e in entries
+        )
         return entries if is_due else []
 
     async def _extract(self, entries: list[queue.Waiting]) -> None:

@@ -79,6 +79,11 @@ def add(
         warn("That was already known.")
     elif added.replaced:
         warn(f"It replaces: {added.replaced.text}")
+    elif old := added.item.would_replace:
+        warn(
+            f'It contradicts "{knowledge.get(old).text}", which has a guard or is shared. '
+            f"To replace that: ken memory review {added.item.id} --confirm"
+        )
     else:
         for other in lookalikes(knowledge.view, added.item):
             warn(
