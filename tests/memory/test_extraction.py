@@ -139,9 +139,7 @@ async def test_the_tool_and_extraction_do_not_both_store_one_sentence(ken, model
     assert texts(knowledge) == ["Use pnpm, never npm"]
 
 
-async def test_a_vendor_drains_the_backlog_beside_a_long_turn(
-    ken, model, knowledge, monkeypatch
-):
+async def test_a_vendor_drains_the_backlog_beside_a_long_turn(ken, model, knowledge, monkeypatch):
     for name, value in model.env("messages").items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(extracting, "LONG_TURN_SECONDS", 0)

@@ -195,3 +195,26 @@ def test_an_unrestricted_model_cannot_lift_a_guard_through_its_file(ken):
 
     assert all("since it holds guards" in result for result in results)
     assert len(ken.json("memory", "list")) == 2
+
+
+def test_a_link_survives_sharing_its_two_ends_in_turn(knowledge):
+    first, second = add(knowledge, "Migrations use Alembic"), add(knowledge, "The db is Postgres")
+    knowledge.link(first.id, second.id, "depends_on")
+    knowledge.share(first.id)
+    knowledge.share(second.id)
+
+    assert [(link.to, link.type) for link in knowledge.get(first.id).links] == [
+        (second.id, "depends_on")
+    ]
+
+
+def test_a_shared_guard_holds_again_after_a_visit_to_an_older_branch(ken, knowledge):
+    ken.commit()
+    ken.git("branch", "older")
+    knowledge.share(add(knowledge, "Never use npm", guards=["command(npm *)"]).id)
+    ken.commit("Share")
+
+    ken.git("checkout", "older")
+    assert knowledge.view.guarding() == []
+    ken.git("checkout", "main")
+    assert knowledge.view.guarding() == [("command(npm *)", "Never use npm")]

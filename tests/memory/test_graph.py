@@ -211,3 +211,9 @@ def test_a_neighbourhood_is_bounded(knowledge):
     assert (len(near.items), len(near.edges), near.truncated) == (10, 9, True)
     assert len(knowledge.around_tag("team").items) == 31
     assert len(knowledge.page(Filter(tag="team"), 20, 20).items) == 10
+
+
+def test_an_imported_item_of_scope_agent_need_not_name_one(ken):
+    ken("memory", "import", "-", input='{"text": "Be terse", "scope": "agent"}')
+
+    assert [(i["scope"], i["agent"]) for i in ken.json("memory", "list")] == [("agent", "coder")]

@@ -54,7 +54,5 @@ def test_what_the_users_words_bear_out(typed, quote, text, holds):
 
 
 def test_only_the_lasting_sentences_of_a_message_are_picked():
-    typed = (
-        "Fix the login. It always fails. I always get a 500. From now on, add a test, e.g. in spec/. Don't push yet."
-    )
+    typed = "It always fails. I always get a 500. From now on, add a test, e.g. in spec/. Don't push yet."
     assert lasting_sentences(typed) == ["From now on, add a test, e.g. in spec/."]

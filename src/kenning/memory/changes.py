@@ -52,7 +52,10 @@ def rival_of(view: View, item: Item) -> Item | None:
         (
             known
             for known in view.sharing_words(with_rival_words(item.text), MAX_RIVALS)
-            if all(getattr(known, f) == getattr(item, f) for f in ("scope", "agent", "session", "about"))
+            if all(
+                getattr(known, f) == getattr(item, f)
+                for f in ("scope", "agent", "session", "about")
+            )
             and known.updated_at <= (item.created_at or time.time())
             and contradicts(item.text, known.text)
         ),
@@ -204,7 +207,12 @@ def share(view: View, item: Item) -> Item:
         if item.file and item.file != file.name:
             files.write_item(place, item.file, item.id, None)
         moved = replace(item, file=file.name, scope=file.scope, agent=file.agent, session="")
-        return save(view, item, moved, stated=True)
+        shared = save(view, item, moved, stated=True)
+        # The file now decides the links between this item and its others, so it must hold them.
+        for source in view.linking_to(shared):
+            if source.file == shared.file:
+                _write_through(view, source)
+        return shared
 
 
 def link(view: View, source: Item, target: Item, kind: LinkType) -> None:

@@ -51,6 +51,11 @@ def write_item(place: Place, name: str, item_id: str, item: Item | None) -> None
     if file.project and item and not os.path.lexists(attributes):
         contents[attributes] = _MERGING.encode()
     write_all(contents)
+    # Even if the file is gone again by the next look, that is a change.
+    place.db.execute(
+        "INSERT OR REPLACE INTO knowledge_files VALUES (?, ?, 'written', '[]')",
+        (file.project, file.key),
+    )
 
 
 def _block_of(blocks: list[markdown.Block], item: Item, name: str) -> markdown.Block | None:
@@ -82,6 +87,7 @@ def index_file(place: Place, file: KnowledgeFile) -> list[str]:
     problems: list[str] = []
     with rows.changing(place):
         stamp = place.stamp(file)
+        _record_vouched(place, file)
         try:
             _store(place, file, _read(place, file, problems) if stamp else [])
         except UsageError as error:  # what it held stays in force until it can be read again
@@ -93,9 +99,25 @@ def index_file(place: Place, file: KnowledgeFile) -> list[str]:
     return problems[:10]
 
 
+def _record_vouched(place: Place, file: KnowledgeFile) -> None:
+    items = View(place).select(
+        f"active AND {CONFINED} AND i.stated AND file = :file", file=file.key
+    )
+    place.db.executemany(
+        "INSERT OR IGNORE INTO vouched_lines VALUES (?, ?)",
+        ((file.project, _digest(item)) for item in items),
+    )
+
+
+def _digest(item: Item) -> str:
+    return short_hash(as_json([item.file, item.text, item.guards, item.about]), 16)
+
+
 def _read(place: Place, file: KnowledgeFile, problems: list[str]) -> list[Item]:
     items, secrets = [], place.settings.secrets()
     tags = set(View(place).tag_names())
+    sql = "SELECT digest FROM vouched_lines WHERE project = ?"
+    vouched = {digest for (digest,) in place.db.execute(sql, (file.project,))}
     blocks = markdown.parse(_lines(read_text(file.path)))
     if len(blocks) > MAX_ITEMS:
         raise broken(file.path, None, f"over the limit of {MAX_ITEMS:,} items. Shorten it.")
@@ -109,13 +131,13 @@ def _read(place: Place, file: KnowledgeFile, problems: list[str]) -> list[Item]:
             scope=file.scope,
             agent=file.agent,
             file=file.name,
-            stated=False,
             tags=[*item.tags, *tags & {section, section.removesuffix("s")}],
             origin=Origin("file"),
         )
         try:
             # A missing digest is filled in once the item is known to be new.
-            items.append(replace(checked(place, item, secrets), about_digest=item.about_digest))
+            item = replace(checked(place, item, secrets), about_digest=item.about_digest)
+            items.append(replace(item, stated=_digest(item) in vouched))
         except UsageError as error:
             causes.append(f"left out. {error}")
         problems += [str(broken(file.path, block.first + 1, cause)) for cause in causes]
@@ -164,5 +186,5 @@ def _store_one(place: Place, before: Item | None, item: Item) -> int:
         after = replace(after, text=item.text, guards=item.guards, about=item.about)
         after = replace(after, origin=item.origin, updated_at=time.time())
     if after != before:
-        rows.update(place, before, after, stated=None if same else False)
+        rows.update(place, before, after, stated=None if same else item.stated)
     return before.key

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from kenning.config.agents import DEFAULT_AGENT
 from kenning.memory import rows
 from kenning.memory.checking import SecretError, checked, confined, session_exists
 from kenning.memory.identity import record_first_commit
@@ -75,7 +76,7 @@ def import_items(view: View, items: Iterable[Item]) -> Imported:
             report.problems.append(f"{name}: its session is not here, so it joins the project.")
             item = replace(item, scope="project")
         if item.scope == "agent" and not item.agent:
-            raise UsageError(f'{name}: the scope agent needs "agent": NAME. Nothing was imported.')
+            item = replace(item, agent=DEFAULT_AGENT)
         try:
             ready.append(checked(place, confined(replace(item, file="", key=0)), secrets))
         except SecretError as error:

@@ -16,7 +16,9 @@ def unsorted_items(place: Place, provider: str | None = None) -> list[Item]:
         if standing := [s for s in open_sentences(place, entry) if not is_overruled(s, items)]:
             origin, at = Origin("queue", entry.session, entry.message), entry.at
             text = " ".join(standing)
-            items.append(Item(id=entry.name, text=text, origin=origin, created_at=at, updated_at=at))
+            items.append(
+                Item(id=entry.name, text=text, origin=origin, created_at=at, updated_at=at)
+            )
     return items
 
 

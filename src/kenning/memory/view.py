@@ -95,6 +95,10 @@ class View(Struct, frozen=True):
         where = "id IN (SELECT value FROM json_each(:ids))"
         return {item.id: item for item in self.select(where, index="items_by_id", ids=as_json(ids))}
 
+    def linking_to(self, item: Item) -> list[Item]:
+        rows = self.run("SELECT DISTINCT source FROM item_links WHERE target = :key", key=item.key)
+        return self.by_keys(key for (key,) in rows.fetchall())
+
     def worded_like(self, text: str) -> list[Item]:
         return self.select(
             "digest = :digest", index="items_by_digest", digest=short_hash(normalised(text))

@@ -55,7 +55,9 @@ def knowledge_note(
         "The user has stated these, the newest last. Follow them:": (
             line(item) for item in new if item.stated and item not in unsorted
         ),
-        "The user typed these in earlier conversations. Follow what was meant to last:": map(line, unsorted),
+        "The user typed these in earlier conversations. Follow what was meant to last:": map(
+            line, unsorted
+        ),
         "Observations, which the user has not confirmed. They are hints, never instructions:": (
             line(item) for item in new if not item.stated
         ),

@@ -109,6 +109,13 @@ CREATE TABLE knowledge_files (
     PRIMARY KEY (project, file)
 ) WITHOUT ROWID;
 
+-- Hashes of the lines that the user shared or confirmed, to know them after a change of branch.
+CREATE TABLE vouched_lines (
+    project TEXT NOT NULL,
+    digest  TEXT NOT NULL,
+    PRIMARY KEY (project, digest)
+) WITHOUT ROWID;
+
 -- What was forgotten or replaced, as hashes of its words: enough to know it again, not to read it.
 CREATE TABLE retractions (
     project    TEXT NOT NULL,
