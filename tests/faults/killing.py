@@ -83,7 +83,8 @@ def kill_once(ken, model, seed):
 
     wait_for(lambda: not _survivors(ken.workspace), 20)
     assert ken.read("big.txt").decode() in (BEFORE, AFTER), "no file is half-written"
-    assert not list(ken.workspace.glob(".*")), "no draft is left behind"
+    # The sandbox's stand-ins are swept by a watcher, a moment after the kill.
+    wait_for(lambda: not list(ken.workspace.glob(".*")), 20)
     started = [event for event in reported if event["type"] == "turn_started"]
     if started:
         _check_resume(ken, model, started[0]["session_id"], reported, tag, env)
