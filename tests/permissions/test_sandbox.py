@@ -257,7 +257,7 @@ def test_killing_ken_leaves_no_process_and_no_litter(ken):
     process.kill()
     process.communicate()
     wait_for(lambda: not alive_in(ken.workspace))
-    wait_for(lambda: names(ken.workspace) == ["started"])
+    assert names(ken.workspace) == ["started"]
 
 
 def test_git_cannot_be_planted_on_the_path(ken):

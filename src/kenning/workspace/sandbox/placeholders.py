@@ -55,7 +55,6 @@ def placeholders(root: Path, reserved: Mapping[Path, bool]) -> Iterator[None]:
 def _hire_janitor(ledger: Path) -> None:
     janitor = subprocess.Popen(
         ["/bin/sh", "-c", _JANITOR, ledger, sys.executable, "-I", "-m", __name__],
-        cwd="/",
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
