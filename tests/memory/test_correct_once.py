@@ -57,6 +57,7 @@ def test_a_correction_outlives_a_model_that_cannot_extract(ken, model):
     (item,) = ken.json("memory", "list")
     assert (item["text"], item["stated"]) == (CORRECTION, True)
     assert sum(f"User: {CORRECTION}" in request.text for request in model.side_requests) == 3
+    assert len(model.side_requests) == 3  # the messages that shared its failures ask for no more
 
 
 def test_a_waiting_message_goes_to_no_other_provider(ken, model, monkeypatch):

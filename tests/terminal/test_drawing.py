@@ -4,13 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kenning.frontends.terminal.drawing import panels
 from kenning.frontends.terminal.drawing.diffs import diff_rows
 from kenning.frontends.terminal.drawing.feed import Feed
 from kenning.frontends.terminal.drawing.markdown import MarkdownStream
 from kenning.frontends.terminal.drawing.page import Page
 from kenning.frontends.terminal.drawing.rows import to_ansi
 from kenning.protocol import events
-from kenning.protocol.messages import Message, Text
+from kenning.protocol.messages import Message, Text, ToolResult
 from kenning.workspace.diffs import file_diff
 
 FRAGMENTS = [
@@ -152,3 +153,11 @@ def test_an_approval_shows_the_arguments_that_its_summary_leaves_out():
     feed.pose(events.ApprovalRequested("q", "1", "push", "main start…", "", []))
     text = page.take()
     assert "ending" in text and "force: true" in text and "to: " not in text
+
+
+def test_a_long_error_is_shown_once():
+    text = "Bad arguments: " + "word " * 60
+    result = ToolResult("1", "plan", text, is_error=True, summary=text[:199] + "…")
+
+    rows = [row.plain for row in panels.result_rows(result, 60) + panels.bottom(result, 60)]
+    assert "".join(rows).count("Bad arguments") == 1 and rows[-1] == "╰─ ✗ failed"

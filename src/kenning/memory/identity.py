@@ -7,8 +7,6 @@ same first commit.
 
 import os
 import sqlite3
-import struct
-import sys
 import time
 from pathlib import Path
 
@@ -16,10 +14,9 @@ from msgspec import Struct
 
 from kenning.protocol.words import valid_unicode
 from kenning.store.database import transaction
+from kenning.workspace.birth import born_at
 from kenning.workspace.git import read_git
 from kenning.workspace.paths import git_root
-
-_AT_FDCWD, _STATX_BTIME, _STATX_BTIME_OFFSET = -100, 0x800, 80
 
 
 class Identity(Struct, frozen=True):
@@ -41,7 +38,7 @@ def identify(db: sqlite3.Connection, root: Path) -> Identity:
     """If the project has moved, its conversations follow it."""
     checkout = git_root(root)
     folder, worktree = _main_checkout(checkout) if checkout else (root, "")
-    path, born = valid_unicode(str(folder)), _born_at(folder)
+    path, born = valid_unicode(str(folder)), born_at(folder)
     birth = f"{folder.stat().st_ino}:{born}"
     home = _known(db, birth, path, born)
     if home is None or home.path != path:
@@ -133,17 +130,3 @@ def _main_checkout(checkout: Path) -> tuple[Path, str]:
 
 def _first_commit(folder: Path) -> str:
     return read_git(folder, "rev-list", "--first-parent", "--max-parents=0", "HEAD").strip()
-
-
-def _born_at(folder: Path) -> int:
-    """In nanoseconds, or 0 where the file system does not record it."""
-    if sys.platform != "linux":
-        return int(getattr(folder.stat(), "st_birthtime", 0) * 1e9)
-    import ctypes  # os.stat does not use statx
-
-    statx, status = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(256)
-    if statx is None or statx(_AT_FDCWD, os.fsencode(folder), 0, _STATX_BTIME, status):
-        return 0
-    seconds, nanoseconds = struct.unpack_from("qI", status, _STATX_BTIME_OFFSET)
-    known = struct.unpack_from("I", status)[0] & _STATX_BTIME
-    return int(seconds * 10**9 + nanoseconds) if known else 0

@@ -131,7 +131,7 @@ class Extractor:
         ]
         # A correction that the model has stored with the tool needs no request of its own.
         is_due = len(entries) >= self._every or any(
-            e.attempts or (e.urgent and open_sentences(self._place, e)) for e in entries
+            entry.urgent and open_sentences(self._place, entry) for entry in entries
         )
         return entries if is_due else []
 
