@@ -86,3 +86,10 @@ def test_review_takes_one_key_an_item(ken, knowledge):
 
     assert texts(knowledge) == ["Right", "Skipped"]
     assert [item.text for item in knowledge.review_queue().items] == ["Skipped"]
+
+
+def test_the_embedding_runtime_starts_no_telemetry(ken, knowledge):
+    add(knowledge, "The database is PostgreSQL")
+
+    assert ken.json("memory", "search", "which SQL server?")  # found by meaning alone
+    assert not list(ken.home.rglob(".onnxruntime"))

@@ -5,8 +5,10 @@ import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,16 +39,10 @@ class NoEmbedderError(KenError):
 
 class Embedder:
     def __init__(self, model: str, tokenizer: str) -> None:
-        import onnxruntime
-        from tokenizers import Tokenizer, Truncation
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # on a busy machine, more are slower
-        options.log_severity_level = 3
-        self._model = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        editable = Tokenizer.from_file(tokenizer)
-        editable.padding, editable.truncation = None, Truncation(MAX_TOKENS)
-        self._tokenizer = editable.compile()
+        with ThreadPoolExecutor(1) as beside:  # each lets go of the interpreter while it loads
+            loading = beside.submit(_load_tokenizer, tokenizer)
+            self._model = _load_model(model)
+        self._tokenizer = loading.result()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Of length 1. One at a time: a quantised model's output depends on the rest of a batch."""
@@ -72,6 +68,24 @@ class Embedder:
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
         vectors: Vectors = self._model.run(None, inputs)[0][0]
         return vectors
+
+
+def _load_model(path: str) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports to its maker, under a device id
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # on a busy machine, more are slower
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
+def _load_tokenizer(path: str) -> Any:
+    from tokenizers import Tokenizer, Truncation
+
+    editable = Tokenizer.from_file(path)
+    editable.padding, editable.truncation = None, Truncation(MAX_TOKENS)
+    return editable.compile()
 
 
 def load_embedder(*, offline: bool, emit: Emit) -> Embedder:
