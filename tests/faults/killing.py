@@ -84,7 +84,9 @@ def kill_once(ken, model, seed):
     wait_for(lambda: not _survivors(ken.workspace), 20)
     assert ken.read("big.txt").decode() in (BEFORE, AFTER), "no file is half-written"
     # The sandbox's stand-ins are swept by a watcher, a moment after the kill.
-    wait_for(lambda: not list(ken.workspace.glob(".*")), 20)
+    with suppress(AssertionError):
+        wait_for(lambda: not list(ken.workspace.glob(".*")), 20)
+    assert not (litter := list(ken.workspace.glob(".*"))), f"left behind: {litter}"
     started = [event for event in reported if event["type"] == "turn_started"]
     if started:
         _check_resume(ken, model, started[0]["session_id"], reported, tag, env)

@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kenning.protocol.effects import Effect, Write
+from kenning.protocol.errors import ToolError
 from kenning.protocol.messages import FileDiff
 from kenning.tools.base import Action, Grant, Output, ToolContext
 from kenning.workspace.diffs import file_diff
 from kenning.workspace.syntax import introduced_error
 from kenning.workspace.textfiles import digest, write_all
+
+MAX_FILES = 200  # each holds a descriptor until all are ready
 
 
 class Change(NamedTuple):
@@ -21,6 +24,9 @@ def change_files(
     context: ToolContext, effects: Sequence[Effect], plan: Callable[[], dict[Path, Change]]
 ) -> Action:
     """`plan` runs again after an approval, since the files may have changed while it waited."""
+
+    if sum(isinstance(effect, Write) for effect in effects) > MAX_FILES:
+        raise ToolError(f"No file was changed: change at most {MAX_FILES} in one call.")
 
     def diffs_of(changes: dict[Path, Change]) -> list[FileDiff]:
         return [file_diff(context.shown(path), *change) for path, change in changes.items()]

@@ -2,14 +2,15 @@
 
 import errno
 import os
-import shutil
 import stat
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 
 from kenning.protocol.errors import ToolError
+from kenning.workspace.drafts import draft_of
 
 MAX_TEXT_BYTES = 20_000_000
 
@@ -54,43 +55,26 @@ def read_whole(path: Path, name: str) -> bytes | None:
 
 def write_all(contents: Mapping[Path, bytes]) -> None:
     """Writes every file or none. A reader, or a crash, never finds one half-written."""
-    drafts: dict[Path, Path] = {}
     new_folders: list[Path] = []
     try:
-        for path, content in contents.items():
-            new_folders += reversed([folder for folder in path.parents if not folder.exists()])
-            path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path] = path.with_name(f".ken-{os.urandom(6).hex()}.tmp")
-            _write_draft(drafts[path], path, content)
-        if clash := contents.keys() & new_folders:
-            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(clash.pop()))
-        for path, draft in drafts.items():
-            if path.exists() and path.stat().st_nlink > 1:
-                _overwrite(path, contents[path])  # a rename would part it from its other names
-            else:
-                draft.replace(path)
+        with ExitStack() as stack:
+            commits = []
+            for path, content in contents.items():
+                new_folders += reversed([folder for folder in path.parents if not folder.exists()])
+                path.parent.mkdir(parents=True, exist_ok=True)
+                commit = stack.enter_context(draft_of(path, content))
+                # A rename would part a file from its other names.
+                is_linked = path.exists() and path.stat().st_nlink > 1
+                commits.append(partial(_overwrite, path, content) if is_linked else commit)
+            if clash := contents.keys() & new_folders:
+                raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(clash.pop()))
+            for commit in commits:
+                commit()
         new_folders.clear()
     finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
         for folder in reversed(new_folders):
             with suppress(OSError):
                 folder.rmdir()
-
-
-def _write_draft(draft: Path, path: Path, content: bytes) -> None:
-    if not path.exists():
-        draft.write_bytes(content)
-        return
-    if not os.access(path, os.W_OK):
-        raise PermissionError(errno.EACCES, "The file is read-only", str(path))
-    draft.touch(0o600)
-    draft.write_bytes(content)
-    original = path.stat()
-    with suppress(PermissionError):
-        os.chown(draft, original.st_uid, original.st_gid)
-    shutil.copystat(path, draft)
-    os.utime(draft)
 
 
 def _overwrite(path: Path, content: bytes) -> None:

@@ -67,9 +67,9 @@ def _create(path: Path, is_folder: bool) -> None:
     # Where we may not create it, neither may the command.
     with suppress(OSError):
         if is_folder:
-            path.mkdir()
+            path.mkdir(stat.S_ISVTX | 0o777)
         else:
-            os.mknod(path, stat.S_IFSOCK | 0o600)
+            os.mknod(path, stat.S_IFSOCK | stat.S_ISVTX | 0o600)
         os.utime(path, ns=(_MARK_NS, _MARK_NS))
 
 
@@ -81,11 +81,13 @@ def _sweep(ledger: Path) -> None:
 
 
 def _remove(paths: Iterable[Path]) -> None:
-    for path in filter(is_placeholder, paths):
+    for path in paths:
         with suppress(OSError):
-            if path.is_dir():
+            # By the sticky bit, which it has from birth: a kill may have come before the mark.
+            mode = path.lstat().st_mode
+            if mode & stat.S_ISVTX and stat.S_ISDIR(mode):
                 path.rmdir()
-            else:
+            elif mode & stat.S_ISVTX and stat.S_ISSOCK(mode):
                 path.unlink()
 
 

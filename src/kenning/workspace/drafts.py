@@ -1,0 +1,45 @@
+"""A file's next contents, kept aside until they replace it in one step."""
+
+import errno
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+@contextmanager
+def draft_of(path: Path, content: bytes) -> Iterator[Callable[[], None]]:
+    """Yields the function that puts it in place, with the old file's owner, mode and attributes."""
+    exists = path.exists()
+    if exists and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, "The file is read-only", str(path))
+    name = path.with_name(f".ken-{os.urandom(6).hex()}.tmp")
+    descriptor, draft = _open(name, 0o600 if exists else 0o666)
+
+    def commit() -> None:
+        if draft != name:  # a descriptor is passed so that the link under /proc is followed
+            os.link(draft, name, src_dir_fd=descriptor)
+        name.replace(path)
+
+    try:
+        with open(descriptor, "wb", closefd=False) as file:
+            file.write(content)
+        if exists:
+            with suppress(PermissionError):
+                os.chown(descriptor, path.stat().st_uid, path.stat().st_gid)
+            shutil.copystat(path, draft)
+            os.utime(descriptor)
+        yield commit
+    finally:
+        os.close(descriptor)
+        name.unlink(missing_ok=True)
+
+
+def _open(name: Path, mode: int) -> tuple[int, Path]:
+    """Without a name where Linux allows that, so that a kill leaves nothing in the workspace."""
+    try:
+        descriptor = os.open(name.parent, os.O_TMPFILE | os.O_WRONLY, mode)
+    except (AttributeError, OSError):
+        return os.open(name, os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode), name
+    return descriptor, Path(f"/proc/self/fd/{descriptor}")
