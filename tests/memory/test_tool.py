@@ -4,7 +4,7 @@ import pytest
 from kenning import events
 from tests.memory.helpers import add, session_in, texts
 from tests.support.scripted import call
-from tests.support.turns import only, send
+from tests.support.turns import only, results_of, send
 
 pytestmark = pytest.mark.anyio
 NPM = "command(npm *)"
@@ -163,3 +163,9 @@ async def test_nor_is_the_prompt_of_a_run_that_a_command_started(
         await send(session, "Always use yarn")
     assert not knowledge.page().items[0].stated and knowledge.unsorted() == []
     assert not model.side_requests
+
+
+async def test_create_means_add(ken, knowledge):
+    await results_of(ken, ("knowledge", {"action": "create", "text": "The build is slow"}))
+
+    assert [item.text for item in knowledge.page().items] == ["The build is slow"]

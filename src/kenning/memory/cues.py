@@ -16,7 +16,7 @@ _FOR_GOOD = re.compile(
     r"from (?:now|here) on|going forward|moving forward|henceforth|for (?:the )?future|next time"
     r"|(?:^|, )in (?:the )?future|in future|as a (?:general )?rule|for the record"
     rf"|{_CLAUSE}(?:remember(?: that| to|:|,| i\b| we\b| my | our | the | this:)|(?:keep|bear) in mind)"
-    r"|(?:rule|convention|policy|preference|reminder|correction):|how many times|i(?:'ve| have)? (?:already )?told you"
+    r"|(?:rule|convention|policy|preference|reminder):|how many times|i(?:'ve| have)? (?:already )?told you"
     r"|以后|今后|从现在|记住|下次|今後|これからは|ab jetzt|in zukunft|désormais|a partir de ahora"
 )
 _FOR_NOW = re.compile(
@@ -49,7 +49,7 @@ _SUGGESTIVE = re.compile(
     r"|\b(?:whenever|every time|any ?time|each time) (?:you|we)\b|\bby default\b.{0,20}\buse\b"
     rf"|{_CLAUSE}use (?!{_THIS}\b)[^.]{{1,60}}(?:\bnot\b|instead of|rather than|everywhere)"
     rf"|{_CLAUSE}(?:stop|quit|avoid) \w+ing\b(?! {_THIS}\b)|\byou keep \w+ing\b|\b(?:must|should) (?:always|never)\b"
-    r"|\b(?:don't|do not) .{1,60} any ?more\b|\bi'd rather you\b|\bin general\b|^call me\b"
+    r"|\b(?:don't|do not) .{1,60} any ?more\b|\bi'd rather you\b|\bin general\b|^call me\b|^correction:"
     r"|^(?:no|nope|(?:that's )?wrong|actually)[,.!] .{8,}, not \w"
     rf"|{_CLAUSE}(?:don't|do not) (?:use|add|write|put|touch|edit|modify|mock|include|commit|leave|create)"
     rf" (?!{_THIS}\b|anything\b)|^(?:no|nope|wrong|actually)[,.!] (?:use|we|our)\b"
