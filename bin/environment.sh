@@ -6,7 +6,7 @@ find_uv() {
     command -v uv && return
     tools=$venv/bootstrap
     if [ ! -x "$tools/bin/uv" ]; then
-        "$venv/bin/python" -m ensurepip >&2 || true
+        "$venv/bin/python" -m ensurepip >/dev/null 2>&1 || true
         for python in "$venv/bin/python" python3; do
             "$python" -m pip install --quiet --target "$tools" uv >&2 && break
         done
