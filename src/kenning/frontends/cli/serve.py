@@ -6,7 +6,7 @@ import signal
 import threading
 import webbrowser
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import click
 
@@ -39,14 +39,16 @@ def command(
 ) -> None:
     """Open the workbench in a browser."""
     server = listen(project, host, port, password, allow_host)
-    if not dev:
-        with building():
+    with building(), ExitStack() as stack:
+        address = server.address
+        if dev:
+            address = stack.enter_context(development.vite(address, server.port + 1))
+        else:
             ensure_page()
-        serve(server, server.address, open_browser=not no_open)
-        return
-    with building(), development.vite(server.address, server.port + 1) as address:
-        changed = serve(server, address, open_browser=not no_open, until=development.python_changed)
-    if changed:
+        if not no_open:
+            open_browser(server, address)
+        has_changed = serve(server, address, development.python_changed if dev else None)
+    if has_changed:
         development.restart(server.access.token, server.port)
 
 
@@ -72,25 +74,23 @@ def listen(
     return server
 
 
-def serve(
-    server: Server,
-    address: str,
-    *,
-    open_browser: bool,
-    until: Callable[[], Awaitable[None]] | None = None,
-) -> bool:
+def open_browser(server: Server, address: str) -> None:
+    url = f"{address}/?token={server.access.new_ticket()}"
+    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+
+def serve(server: Server, address: str, until: Callable[[], Awaitable[None]] | None) -> bool:
     """Runs until a signal, or until `until` returns. True in that last case."""
 
     async def run() -> bool:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, server.stop)
         print(f"{address}/?token={server.access.token}", flush=True)
-        if open_browser:
-            url = f"{address}/?token={server.access.new_ticket()}"
-            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         watching = asyncio.ensure_future(until() if until else asyncio.Event().wait())
         watching.add_done_callback(lambda _: server.stop())
         await server.run()
+        if watching.done():
+            watching.result()
         return watching.done()
 
     return asyncio.run(run())

@@ -2,14 +2,16 @@
 
 import asyncio
 import os
+import socket
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
-from kenning.frontends.web.build import SOURCE, ensure_packages
+from kenning.frontends.web.build import SOURCE, BuildError, ensure_packages
 from kenning.protocol.errors import UsageError
 
 TOKEN_VARIABLE = "KEN_DEV_TOKEN"  # carries the login over a restart
@@ -18,9 +20,11 @@ _PACKAGE = Path(__file__).parents[2]
 
 @contextmanager
 def vite(api_address: str, port: int) -> Iterator[str]:
-    """Yields the address of the page."""
+    """Yields the address of the page, once it is served."""
     if not SOURCE.is_dir():
         raise UsageError("--dev needs a checkout of Kenning. Run bin/ken serve --dev there.")
+    if _is_listening(port):
+        raise UsageError(f"Vite needs port {port}, which is in use. Choose another with --port.")
     ensure_packages()
     with subprocess.Popen(
         ["node", "node_modules/vite/bin/vite.js", "--port", str(port), "--strictPort"],
@@ -30,9 +34,18 @@ def vite(api_address: str, port: int) -> Iterator[str]:
         stdout=sys.stderr,
     ) as process:
         try:
+            while process.poll() is None and not _is_listening(port):
+                time.sleep(0.1)
+            if process.returncode is not None:
+                raise BuildError("Vite did not start. Its own message is above.")
             yield f"http://127.0.0.1:{port}"
         finally:
             process.terminate()
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 async def python_changed() -> None:
