@@ -38,6 +38,7 @@ FRAMES_OF_SCROLLING = """async (selector) => {
     const step = list.scrollTop ? -60 : 60;
     let last = await new Promise(requestAnimationFrame);
     while (frames.length < 300) {
+        list.dispatchEvent(new WheelEvent("wheel"));
         list.scrollBy(0, step);
         const now = await new Promise(requestAnimationFrame);
         frames.push(now - last);

@@ -61,6 +61,27 @@ def test_chat_approve_see_the_diff_undo_and_resend(ken, served, visit):
     assert ken.read("a.py") == b"x = 1\n" and "**two**" not in ken.model.requests[-1].text
 
 
+def test_a_long_reply_is_followed_until_the_reader_scrolls_up_and_can_be_steered(
+    ken, served, visit
+):
+    text = "".join(f"Part {number:03}.\n\n" for number in range(120))
+    ken.model.script(say(f"{text}The end.", pause_after=60), say("As you wish."))
+    page = visit(served.url)
+    send(page, "Go on at length")
+    expect(page.get_by_text("Part 060.")).to_be_in_viewport()
+    send(page, "Then stop")
+    expect(page.get_by_title("Waits for the next step")).to_be_in_viewport()
+    log(page).hover()
+    page.mouse.wheel(0, -500)
+    button(page, "Go to the end").wait_for()
+    ken.model.resume.set()
+    button(page, "Stop").wait_for(state="detached")
+    expect(page.get_by_text("The end.")).not_to_be_in_viewport()
+    button(page, "Go to the end").click()
+    expect(page.get_by_text("As you wish.")).to_be_in_viewport()
+    assert "Then stop" in ken.model.requests[1].text
+
+
 def test_an_approval_survives_a_reload_and_shows_in_other_pages(ken, served, visit):
     ken.model.script(call("command", command="touch made"), say("Understood."))
     page = visit(served.url)

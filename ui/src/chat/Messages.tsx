@@ -1,8 +1,8 @@
 import { Loader, Progress } from "@mantine/core";
 import { IconArrowDown } from "@tabler/icons-react";
-import { useEffect, useMemo, useRef, useState, type UIEvent } from "react";
+import { useEffect, useEffectEvent, useMemo, useState } from "react";
 import { useTranslation } from "react-i18next";
-import { Virtuoso, type VirtuosoHandle } from "react-virtuoso";
+import { Virtuoso } from "react-virtuoso";
 import type { Api } from "../api/client";
 import { IconButton } from "../common/IconButton";
 import { BlockView } from "./BlockView";
@@ -10,11 +10,10 @@ import { QuestionCard } from "./QuestionCard";
 import { useChangedTurns } from "./session";
 import type { Block, Transcript } from "./transcript";
 import { TurnChanges } from "./TurnChanges";
+import { useStickyEnd } from "./useStickyEnd";
 
 type Row = { key: string } & ({ block: Block } | { changes: Api["ChangedTurn"] });
 
-const NEAR_END = 40; // pixels
-const FAR_DOWN = 30_000_000;
 const END = { index: "LAST", align: "end" } as const;
 
 /** The blocks, and after each turn that changed files, a row that offers to undo it. */
@@ -36,39 +35,19 @@ function rowsOf(blocks: Block[], busy: boolean, changed: Api["ChangedTurn"][] = 
 
 export function Messages({ transcript }: { transcript: Transcript }) {
   const { t } = useTranslation();
-  const { blocks, busy, submitted } = transcript;
+  const { blocks, busy } = transcript;
   const changed = useChangedTurns().data;
   const rows = useMemo(() => rowsOf(blocks, busy, changed), [blocks, busy, changed]);
-  const list = useRef<VirtuosoHandle>(null);
-  const sticks = useRef(true);
-  const last = useRef({ top: 0, height: 0 });
-  const [isAway, setAway] = useState(false);
-  const lastOwn = blocks.findLastIndex((block) => block.kind === "user");
-
-  const stayAtEnd = () => void (sticks.current && list.current?.scrollTo({ top: FAR_DOWN }));
-  function goToEnd() {
-    sticks.current = true;
-    list.current?.scrollToIndex(END);
-    stayAtEnd();
-  }
-  useEffect(() => {
-    sticks.current = true;
-    list.current?.autoscrollToBottom();
-  }, [lastOwn, submitted]);
-
-  // Only the reader's own move upwards lets go of the end: growth and shrinkage do not.
-  function onScroll({ currentTarget: { scrollTop, scrollHeight, clientHeight } }: UIEvent) {
-    if (scrollHeight - scrollTop - clientHeight < NEAR_END) sticks.current = true;
-    else if (scrollTop < last.current.top && scrollHeight === last.current.height)
-      sticks.current = false;
-    last.current = { top: scrollTop, height: scrollHeight };
-    setAway(!sticks.current);
-  }
+  const [scroller, setScroller] = useState<HTMLElement | Window | null>(null);
+  const { isAway, goToEnd } = useStickyEnd(scroller as HTMLElement | null);
+  const lastSent = blocks.findLastIndex((block) => block.kind === "user" && !block.steers);
+  const onSent = useEffectEvent(goToEnd);
+  useEffect(() => onSent(), [lastSent]);
 
   return (
     <div className="messages">
       <Virtuoso
-        ref={list}
+        scrollerRef={setScroller}
         role="log"
         aria-label={t("Messages")}
         aria-busy={busy && !transcript.question}
@@ -88,19 +67,6 @@ export function Messages({ transcript }: { transcript: Transcript }) {
         initialTopMostItemIndex={END}
         defaultItemHeight={70}
         increaseViewportBy={500}
-        totalListHeightChanged={() => requestAnimationFrame(stayAtEnd)}
-        onScroll={onScroll}
-        onWheel={(event) =>
-          void (event.deltaY < 0 && event.currentTarget.scrollTop > 0 && (sticks.current = false))
-        }
-        // Unfolding a card should not move the page from under it.
-        onClick={(event) =>
-          void (
-            (event.target as Element).closest("[aria-expanded]") &&
-            !busy &&
-            (sticks.current = false)
-          )
-        }
       />
       {isAway && (
         <IconButton

@@ -27,6 +27,12 @@ export function QuestionCard({ question }: { question: Question }) {
       body: { choice, reason },
     }),
   );
+
+  function reply(choice: string) {
+    // The card is about to go, and the keyboard's place with it.
+    if (document.activeElement?.closest(".question")) document.getElementById("composer")?.focus();
+    answer.mutate(choice);
+  }
   const isApproval = question.type === "approval_requested";
   const isPick = !isApproval && question.topic === "pick";
   const declines = question.choices.some(({ value }) => value === "no")
@@ -36,9 +42,7 @@ export function QuestionCard({ question }: { question: Question }) {
   const short: Record<string, string> = isApproval
     ? { yes: t("Yes"), no: t("No"), always: t("Always"), never: t("Never") }
     : {};
-  useShortcuts(
-    buttons.map(({ value }) => ({ keys: KEYS.get(value), run: () => answer.mutate(value) })),
-  );
+  useShortcuts(buttons.map(({ value }) => ({ keys: KEYS.get(value), run: () => reply(value) })));
 
   return (
     <section className="card question" aria-label={isApproval ? t("Approval") : t("Question")}>
@@ -75,7 +79,7 @@ export function QuestionCard({ question }: { question: Question }) {
               data-row
               autoFocus={index === 0}
               className="row wrap"
-              onClick={() => answer.mutate(value)}
+              onClick={() => reply(value)}
             >
               {label}
             </button>
@@ -90,7 +94,8 @@ export function QuestionCard({ question }: { question: Question }) {
               variant={index || isPick ? "default" : "filled"}
               title={KEYS.has(value) ? keyLabel(KEYS.get(value) as string) : label}
               disabled={answer.isPending}
-              onClick={() => answer.mutate(value)}
+              // The second click of a double click would land on the next question.
+              onClick={(event) => event.detail < 2 && reply(value)}
             >
               {short[value] ?? t(label)}
             </Button>
@@ -103,7 +108,11 @@ export function QuestionCard({ question }: { question: Question }) {
               placeholder={t("No, and say why")}
               value={reason}
               onChange={(event) => setReason(event.target.value)}
-              onKeyDown={(event) => isPlainEnter(event) && answer.mutate("no")}
+              onKeyDown={(event) => {
+                if (!isPlainEnter(event)) return;
+                event.preventDefault();
+                reply("no");
+              }}
             />
           )}
         </Group>

@@ -18,10 +18,14 @@ export function useCompletions(before: string) {
         api.GET("/api/sessions/{session_id}/completions", { params: { path, query: { typed } } }),
       );
       const head = before.slice(0, before.length - typed.length);
-      return found.map((one) => ({
+      const options = found.map((one) => ({
         ...one,
         completed: head + letters.slice(0, one.start).join("") + one.text,
       }));
+      // What is whole already comes first, so that Enter on /mode does not pick /model.
+      return options.sort(
+        (one, other) => Number(other.completed === before) - Number(one.completed === before),
+      );
     },
     enabled,
     gcTime: 0,

@@ -1,6 +1,7 @@
 import { SegmentedControl, useComputedColorScheme } from "@mantine/core";
 import { IconFocusCentered } from "@tabler/icons-react";
 import cytoscape, { type Core, type ElementDefinition, type StylesheetJson } from "cytoscape";
+import fcose, { type FcoseLayoutOptions } from "cytoscape-fcose";
 import { useEffect, useRef, useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api, type Api } from "../api/client";
@@ -13,6 +14,17 @@ import { linkNames } from "./knowledge";
 type Around = { id?: string; tag?: string };
 
 const LABEL_LETTERS = 60;
+const LAYOUT: FcoseLayoutOptions = {
+  name: "fcose",
+  quality: "proof",
+  animate: false,
+  nodeDimensionsIncludeLabels: true,
+  idealEdgeLength: 90,
+  numIter: 600,
+  padding: 48,
+};
+
+cytoscape.use(fcose);
 
 // Cytoscape would insert a style that the Content-Security-Policy refuses, unless this id exists.
 document.head.append(
@@ -65,15 +77,7 @@ function Drawing({ graph, id, tag }: { graph: Api["Neighbourhood"] } & Around) {
       boxSelectionEnabled: false,
     }));
     cy.style(styles());
-    cy.layout({
-      name: "cose",
-      animate: false,
-      nodeDimensionsIncludeLabels: true,
-      idealEdgeLength: () => 110,
-      nodeOverlap: 30,
-      componentSpacing: 60,
-      padding: 48,
-    }).run();
+    cy.layout(LAYOUT).run();
     cy.on("tap", "node", (event) => go.centre(event.target.data("leadsTo")));
     // The theme's colours reach the page a moment after its name changes.
     const frame = requestAnimationFrame(() => cy.style(styles()));

@@ -1,6 +1,6 @@
 import "./shell.css";
 
-import { ModalsProvider } from "@mantine/modals";
+import { modals, ModalsProvider } from "@mantine/modals";
 import { IconPlugConnectedX } from "@tabler/icons-react";
 import { useEffect } from "react";
 import { useTranslation } from "react-i18next";
@@ -21,6 +21,8 @@ export function Workbench({ tabs }: { tabs: Api["Tab"][] }) {
   const session = useStore((store) => store.views[tab.id]?.session);
   const isLost = useConnection((store) => store.state === "lost");
   const waiting = tabs.flatMap((one) => one.waiting).length;
+  // Another browser can close this tab, and a form must not then save to the next one.
+  useEffect(() => modals.closeAll(), [tab.id]);
   useEffect(() => writeAddress(tab.id, session), [tab.id, session]);
   useEffect(() => {
     document.title = `${waiting ? `(${waiting}) ` : ""}${tab.name} · Kenning`;

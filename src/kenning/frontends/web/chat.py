@@ -44,7 +44,7 @@ class Chat:
         self._open_until = 0.0
         self._last_entry = 0  # when last closed: a later one is another process's work
         self._sender = ""
-        self._tools_enabled = True
+        self._switches = True, False  # what Options cannot carry over a close
         self.id = resume or self._attach(Session(project, self._options)).id
 
     @property
@@ -78,7 +78,7 @@ class Chat:
             if self._session:
                 return self._session
             session = self._attach(Session(self.project, self._options, resume=self.id))
-            session.tools_enabled = self._tools_enabled
+            session.tools_enabled, session.gatekeeper.all_edits = self._switches
             if _last_entry(session) != self._last_entry:
                 self.show_saved(announce=bool(self._last_entry))
             return session
@@ -150,7 +150,7 @@ class Chat:
                 mode=session.chosen_mode,
                 max_steps=session.max_steps,
             )
-            self._tools_enabled = session.tools_enabled
+            self._switches = session.tools_enabled, session.gatekeeper.all_edits
             try:
                 await session.close()
             finally:
