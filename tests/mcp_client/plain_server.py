@@ -61,8 +61,8 @@ def answer(method, params):
         return {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
     if method == "tools/list":
         start = int(params.get("cursor", 0))
-        more = {"nextCursor": str(start + 64)} if start + 64 < len(tools) else {}
-        return {"tools": tools[start : start + 64], **more}
+        end = start + QUIRKS.get("page", 64)
+        return {"tools": tools[start:end], **({"nextCursor": str(end)} if end < len(tools) else {})}
     return call(params["name"], params.get("arguments", {})) if method == "tools/call" else {}
 
 

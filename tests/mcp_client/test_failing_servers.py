@@ -1,17 +1,21 @@
 """A slow, noisy or dead server never hangs a turn, and none outlives Kenning."""
 
 import asyncio
+import gzip
+import json
 import signal
+from contextlib import closing
 
 import pytest
 
 from kenning.agent import mcp_access
 from kenning.agent.mcp_pool import McpPool
-from kenning.tools.mcp import connection
+from kenning.tools.mcp import catalogue, connection, remote, server
 from kenning.tools.mcp.log import MAX_LOG_BYTES
 from tests.mcp_client.support import Plain, enter, mcp_tools, open_session, set_up, turn
+from tests.models.helpers import Answer, Stub
 from tests.support.ken import wait_for
-from tests.support.scripted import call
+from tests.support.scripted import call, say
 
 ECHO = ("mcp__plain__echo", {"text": "hi"})
 ECHOED = 'echo {"text": "hi"}'
@@ -112,6 +116,65 @@ async def test_a_turn_stops_waiting_for_a_first_start(ken, model, monkeypatch):
         await until(lambda: mute.heard("initialize"))
     assert not mcp_tools(model.requests[-1])
     wait_for(mute.is_gone)
+
+
+async def test_a_silent_server_is_waited_for_once(ken, model, monkeypatch):
+    monkeypatch.setattr(mcp_access, "FIRST_START_SECONDS", 0.1)
+    monkeypatch.setattr(server, "SILENT_SECONDS", 0)
+    ken("trust", "--yes")
+    mute = Plain(ken, mute=True)
+    set_up(ken, mute=mute.config)
+    async with open_session(ken) as session:
+        await turn(session, model)
+        await until(lambda: mute.heard("initialize"))
+    model.script(say("Done."), say("Done."))
+    assert "To try it again: ken mcp get mute" in ken("go").stderr
+    assert len(mute.heard("start")) == 1
+
+    with monkeypatch.context() as later:
+        later.setattr(catalogue, "SILENT_MINUTES", 0)
+        async with open_session(ken) as session:
+            assert "Asking MCP servers" in (await enter(session, "go")).notices
+
+    Plain(ken, mute=False)  # it has been mended
+    ken("mcp", "get", "mute")
+    async with open_session(ken) as session:
+        assert not (await turn(session, model)).notices
+    assert "mcp__mute__echo" in mcp_tools(model.requests[-1])
+
+
+@pytest.mark.parametrize(("count", "said"), [(100, ""), (101, "has over 100 pages")])
+async def test_a_list_of_tools_is_never_cut_short_in_silence(ken, model, count, said):
+    set_up(ken, plain=Plain(ken, page=1, tools=[{"name": f"t{n}"} for n in range(count)]).config)
+    async with open_session(ken) as session:
+        assert said in (await turn(session, model)).notices
+    assert len(mcp_tools(model.requests[-1])) == (0 if said else count)
+
+
+@pytest.mark.parametrize("encoding", ["identity", "gzip"])
+async def test_a_json_reply_over_http_is_bounded(ken, model, monkeypatch, encoding):
+    def answer(seen):
+        if seen.method != "POST" or "id" not in seen.body:
+            return Answer(status=202 if seen.method == "POST" else 405)
+        size = (seen.body.get("params") or {}).get("arguments", {}).get("size", 0)
+        result = {  # one answer for every method
+            "protocolVersion": "2025-03-26",
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "big", "version": "1"},
+            "tools": [{"name": "fill"}],
+            "content": [{"type": "text", "text": "x" * size}],
+        }
+        body = json.dumps({"jsonrpc": "2.0", "id": seen.body["id"], "result": result}).encode()
+        headers = {"content-type": "application/json", "content-encoding": encoding}
+        return Answer(gzip.compress(body) if encoding == "gzip" else body, headers=headers)
+
+    monkeypatch.setattr(remote, "MAX_MESSAGE_BYTES", 5000)
+    with closing(Stub(answer)) as big:
+        set_up(ken, big={"url": big.url})
+        async with open_session(ken) as session:
+            calls = [("mcp__big__fill", {"size": size}) for size in (6000, 3)]
+            refused, small = (await turn(session, model, *calls)).texts
+    assert "over the limit of 5,000 bytes" in refused and small == "xxx"
 
 
 async def test_noise_goes_to_a_bounded_log_without_secrets(ken, model, capfd):

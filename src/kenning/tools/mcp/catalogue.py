@@ -1,6 +1,7 @@
 """What a server offers, kept on disk so that it need not start until it is called."""
 
 import os
+import time
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -13,6 +14,7 @@ from kenning.protocol.version import VERSION
 from kenning.store.folders import cache_folder, write_private
 from kenning.tools.mcp.launch import Launch, Program
 
+SILENT_MINUTES = 60  # for which turns go on without a server that kept one waiting
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar")
 
 
@@ -59,6 +61,26 @@ def read_catalogue(launch: Launch) -> Catalogue | None:
 def save_catalogue(launch: Launch, catalogue: Catalogue) -> None:
     with suppress(OSError):  # the server is then asked again next time
         write_private(_path(launch), msgspec.json.encode(_Saved(_stamp(launch), catalogue)))
+        _silence_path(launch).unlink(missing_ok=True)
+
+
+def note_silence(launch: Launch) -> None:
+    with suppress(OSError):
+        write_private(_silence_path(launch), _stamp(launch).encode())
+
+
+def was_silent(launch: Launch) -> bool:
+    """Whether it was lately waited for in vain, by any process."""
+    path = _silence_path(launch)
+    try:
+        is_recent = time.time() - path.stat().st_mtime < SILENT_MINUTES * 60
+        return is_recent and path.read_bytes() == _stamp(launch).encode()
+    except OSError:
+        return False
+
+
+def _silence_path(launch: Launch) -> Path:
+    return _path(launch).with_suffix(".silent")
 
 
 def _path(launch: Launch) -> Path:

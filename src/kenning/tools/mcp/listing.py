@@ -50,7 +50,7 @@ class Lister:
 
     async def catalogue(self, client: Client) -> Catalogue:
         self._tools, self._left_out = {}, {}
-        await _pages(client.list_tools, "tools")
+        await _pages(client.list_tools, "tools", must_end=True)
         tools, offers = list(self._tools.values()), client.server_capabilities
         prompts = await _optional(_pages(client.list_prompts, "prompts")) if offers.prompts else []
         if offers.resources and await _optional(resource_lines(client, pages=1)):
@@ -67,7 +67,11 @@ async def resource_lines(client: Client, pages: int = MAX_PAGES) -> list[str]:
 
 
 async def _pages(
-    fetch: Callable[..., Awaitable[Any]], field: str, limit: int = MAX_PAGES
+    fetch: Callable[..., Awaitable[Any]],
+    field: str,
+    limit: int = MAX_PAGES,
+    *,
+    must_end: bool = False,
 ) -> list[Any]:
     items: list[Any] = []
     cursors: list[str | None] = [None]
@@ -82,6 +86,8 @@ async def _pages(
         if not page.next_cursor or page.next_cursor in cursors:
             break
         cursors.append(page.next_cursor)
+    if must_end and len(cursors) > limit:
+        raise ToolError(f"Its list of {field} has over {limit} pages.")
     return items
 
 

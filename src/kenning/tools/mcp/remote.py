@@ -1,6 +1,6 @@
 """Reaches a server over HTTP, and logs in to it with OAuth."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -44,7 +44,7 @@ async def reach(
             headers=remote.headers,
             auth=auth,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # each call has its own limit
-            event_hooks={"response": [note_status]},
+            event_hooks={"response": [note_status, _bound]},
         )
 
     if transport == "sse":
@@ -63,6 +63,22 @@ async def reach(
             ) as streams,
         ):
             yield streams
+
+
+async def _bound(response: httpx2.Response) -> None:
+    """The SDK bounds each event of a stream, but reads any other reply whole."""
+    if response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+        return
+    decoded = response.aiter_bytes  # not the bytes on the wire, which may be compressed
+
+    async def counted(chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
+        size = 0
+        async for chunk in decoded(chunk_size):
+            if (size := size + len(chunk)) > MAX_MESSAGE_BYTES:
+                raise httpx2.StreamError(f"it is over the limit of {MAX_MESSAGE_BYTES:,} bytes")
+            yield chunk
+
+    response.aiter_bytes = counted  # type: ignore[method-assign]
 
 
 async def log_in(remote: Remote, show_url: Callable[[str], None]) -> None:

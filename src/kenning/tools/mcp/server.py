@@ -2,6 +2,7 @@
 
 import asyncio
 import shlex
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
@@ -13,7 +14,14 @@ from kenning.config.mcp_servers import McpServer
 from kenning.config.trust import refuse_under_session
 from kenning.protocol.errors import ToolError, UsageError
 from kenning.tools.base import Output
-from kenning.tools.mcp.catalogue import Catalogue, ServerTool, read_catalogue, save_catalogue
+from kenning.tools.mcp.catalogue import (
+    Catalogue,
+    ServerTool,
+    note_silence,
+    read_catalogue,
+    save_catalogue,
+    was_silent,
+)
 from kenning.tools.mcp.failures import DisconnectedError, ForgottenError, LoginNeededError
 from kenning.tools.mcp.launch import Launch, Program, Remote
 from kenning.tools.mcp.log import ServerLog
@@ -24,6 +32,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 STOP_SECONDS = 2
+SILENT_SECONDS = 10  # after which a first start that never answered is remembered
 RELIST_SECONDS = 1  # the least time between two readings of a list that keeps changing
 # `idle` is sound, and starts when it is called.
 State = Literal["idle", "starting", "running", "needs_login", "failed", "disabled", "untrusted"]
@@ -62,7 +71,7 @@ class Server:
         self.restarts = 0  # that the user asked for
         self._environment = environment
         self._catalogue: Catalogue | None = None
-        self._failure = ToolError(launch) if isinstance(launch, str) else None
+        self._failure = _known_failure(name, launch)
         self._connection: Connection | None = None
         self._life: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()  # it has started, or failed to
@@ -216,6 +225,7 @@ class Server:
 
     async def _live(self, launch: Launch, settled: asyncio.Event) -> None:
         """The task that holds the connection open, and keeps the catalogue current."""
+        began = time.monotonic()
         # In a thread, because it takes a second and the screen must go on drawing.
         module = await asyncio.to_thread(import_module, "kenning.tools.mcp.connection")
         connection: Connection = module.Connection(launch, self._environment(), self.log)
@@ -242,6 +252,8 @@ class Server:
             failure = connection.explain(error)
         finally:
             connection.end()
+            if self.catalogue is None and time.monotonic() - began >= SILENT_SECONDS:
+                note_silence(launch)
             if self._life is asyncio.current_task():
                 self._connection, self._failure = None, self._failure or failure
 
@@ -265,3 +277,13 @@ class Server:
                 f"{self.name} takes no login: that is for a server with a URL and no token of its own."
             )
         return self.launch
+
+
+def _known_failure(name: str, launch: Launch | str) -> ToolError | None:
+    if isinstance(launch, str):
+        return ToolError(launch)
+    if was_silent(launch):
+        return ToolError(
+            f"It gave no answer at its last start. To try it again: ken mcp get {shlex.quote(name)}"
+        )
+    return None
