@@ -35,6 +35,18 @@ FORMS = [
     'command\n```json\n{"command": "ls"}\n```<｜tool▁call▁end｜>',
     '<|tool_call_begin|>functions.command:0<|tool_call_argument_begin|>{"command": "ls"}<|tool_call_end|>',
     "[command(command='ls')]",
+    '[TOOL_CALLS]command[CALL_ID]a1b2c3d4e[ARGS]{"command": "ls"}',
+    '<｜DSML｜tool_calls>\n<｜DSML｜invoke name="command">\n<｜DSML｜parameter name="command" '
+    'string="true">ls</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜tool_calls>',
+    '<|tool_call>call:command{command:<|"|>ls<|"|>}<tool_call|>',
+    '<|channel|>commentary to=functions.command <|constrain|>json<|message|>{"command": "ls"}<|call|>',
+    '<|start|>assistant<|channel|>commentary to=functions.command json<|message|>{"command": "ls"}',
+    f"<seed:tool_call>\n{XML}\n</seed:tool_call>",
+    f"<tools>\n{CALL}\n</tools>",
+    "```tool_code\ncommand(command='ls')\n```",
+    f"<TOOLCALL>[{CALL}]</TOOLCALL>",
+    '<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "command", "parameters": {"command": "ls"}}]'
+    "<|END_ACTION|>",
 ]
 
 
@@ -94,6 +106,17 @@ def test_text_that_shows_a_call_stays_text(text):
     reply, streamed = screened(text)
     assert (reply.calls, reply.text) == ([], text)
     assert text.startswith(streamed)
+
+
+def test_gemmas_thoughts_and_strings_are_kept_as_written():
+    content = 'a = {b: "c\\n", d: 1}\n'
+    files = f'[{{path:<|"|>a.js<|"|>,content:<|"|>{content}<|"|>}}]'
+    text = (
+        f"<|channel>thoughtHm.<channel|><|tool_call>call:write_files{{files:{files}}}<tool_call|>"
+    )
+    reply, streamed = screened(text)
+    assert reply.calls[0].parsed_arguments() == {"files": [{"path": "a.js", "content": content}]}
+    assert (reply.reasoning, streamed) == ("Hm.", "")
 
 
 def test_a_call_copied_from_a_tools_output_stays_text():

@@ -15,6 +15,7 @@ Read = tuple[list[Written], int]  # and where they end
 OPENERS = (
     "<tool_call>",
     "<tool_calls>",
+    "<tools>",
     "<function_call>",
     "<function_calls>",
     "<function=",
@@ -25,22 +26,38 @@ OPENERS = (
     "<|python_tag|>",
     "<|tool_call",
     "<｜tool▁call",
+    "<｜DSML｜",
+    "<seed:tool_call>",
+    "<TOOLCALL>",
+    "<|START_ACTION|>",
+    "<|start|>assistant<|channel|>commentary to=",
+    "<|channel|>commentary to=",
 )
 _BETWEEN = re.compile(
-    r"(?:\s++|</?(?:minimax:)?(?:tool|function)_calls?>|\[(?:END_)?TOOL_(?:CALLS|REQUEST)\]"
-    r"|<\|(?:python_tag|eo[mt]_id|im_end|/?tool_calls?\w*)\|>|<｜tool▁calls?▁\w+｜>|;)*+"
+    r"(?:\s++|</?(?:minimax:|seed:|｜DSML｜)?(?:tool|function)_calls?>|</?(?:TOOLCALL|tools)>"
+    r"|\[(?:END_)?TOOL_(?:CALLS|REQUEST)\]|<｜tool▁calls?▁\w+｜>|<\|tool_call>|<tool_call\|>"
+    r"|<\|(?:python_tag|eo[mt]_id|im_end|/?tool_calls?\w*|(?:START|END)_ACTION|call)\|>|;)*+"
 )
-_BLOCK = re.compile(r"""<(function|invoke)(?:=| name=)["']?([\w.-]+)["']?>""")
+_BLOCK = re.compile(r"""<(function|(?:｜DSML｜)?invoke)(?:=| name=)["']?([\w.-]+)["']?>""")
 _PARAMETER = re.compile(
     r"""\s*<parameter(?:=| name=)["']?([\w.-]+)["']?>(?:\r?\n)?(.*?)(?:\r?\n)?</parameter>"""
     r"(?=\s*(?:<parameter|</function>|</invoke>))",
     re.DOTALL,
 )
+_DSML_PARAMETER = re.compile(
+    r'\s*<｜DSML｜parameter name="([\w.-]+)"(?: string="\w+")?>(.*?)</｜DSML｜parameter>', re.DOTALL
+)
+_GEMMA_PIECE = re.compile(r'<\|"\|>(.*?)<\|"\|>', re.DOTALL)
+_HARMONY = re.compile(
+    r"(?:<\|start\|>assistant)?<\|channel\|>commentary to=([\w.-]+)"
+    r"\s*(?:<\|constrain\|>)?\w*\s*<\|message\|>"
+)
 _GLM_ARGUMENT = re.compile(r"\s*<arg_key>(.*?)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL)
 _NAME_THEN_JSON = re.compile(
     r"(?:function<｜tool▁sep｜>)?([\w.:-]+)\s*"
-    r"(?:\[ARGS\]|<｜tool▁sep｜>|<\|tool_call_argument_begin\|>|(```json))?\s*(?=\{)"
+    r"(?:(?:\[CALL_ID\]\w+)?\[ARGS\]|<｜tool▁sep｜>|<\|tool_call_argument_begin\|>|(```json))?\s*(?=\{)"
 )
+_NAME_KEYS = ("name", "tool", "tool_name", "function")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 
 
@@ -71,7 +88,7 @@ def _expect(pattern: re.Pattern[str] | str, text: str, position: int) -> re.Matc
 
 
 def _json(text: str, position: int) -> Read:
-    """Hermes, Qwen 2.5, Llama 3, Granite and early Mistral."""
+    """Hermes, Qwen 2.5, Llama 3, Granite, Nemotron, Command and early Mistral."""
     value, end = loose_json.read_value(text, position)
     return [_from_object(item) for item in (value if isinstance(value, list) else [value])], end
 
@@ -81,8 +98,8 @@ def _from_object(item: Any) -> Written:
         item = item["function"]
     if not isinstance(item, dict):
         raise ValueError(item)
-    rest = {key: value for key, value in item.items() if key not in ("type", "id")}
-    name = next((rest.pop(key) for key in ("name", "tool", "function") if key in rest), None)
+    rest = {key: value for key, value in item.items() if key not in ("type", "id", "tool_call_id")}
+    name = next((rest.pop(key) for key in _NAME_KEYS if key in rest), None)
     # Any other key, such as a description, shows that this is data.
     if not isinstance(name, str) or len(rest) != 1 or next(iter(rest)) not in _ARGUMENT_KEYS:
         raise ValueError(item)
@@ -90,9 +107,10 @@ def _from_object(item: Any) -> Written:
 
 
 def _block(text: str, position: int) -> Read:
-    """Qwen 3, MiniMax and Llama 3.1."""
+    """Qwen 3, MiniMax, Seed, Llama 3.1 and DeepSeek 4."""
     opening = _expect(_BLOCK, text, position)
-    arguments, position = _pairs(_PARAMETER, text, opening.end())
+    parameter = _DSML_PARAMETER if "DSML" in opening[1] else _PARAMETER
+    arguments, position = _pairs(parameter, text, opening.end())
     if not arguments:
         with suppress(ValueError):
             arguments, position = loose_json.read_value(text, position)
@@ -103,6 +121,22 @@ def _glm(text: str, position: int) -> Read:
     name = _expect(r"[\w.-]+", text, position)
     arguments, position = _pairs(_GLM_ARGUMENT, text, name.end())
     return [(name[0], arguments)], _expect(r"\s*</tool_call>", text, position).end()
+
+
+def _gemma(text: str, position: int) -> Read:
+    """Keys are bare, and a string lies unescaped between two marks."""
+    call = _expect(r"(?s)call:([\w.-]+)(\{.*?\})<tool_call\|>", text, position)
+    pieces = _GEMMA_PIECE.split(call[2])
+    pieces[1::2] = map(json.dumps, pieces[1::2])
+    pieces[::2] = (re.sub(r"([{,]\s*)([\w.-]+)\s*:", r'\1"\2":', bare) for bare in pieces[::2])
+    return [(call[1], loose_json.loads("".join(pieces)))], call.end()
+
+
+def _harmony(text: str, position: int) -> Read:
+    """gpt-oss."""
+    name = _expect(_HARMONY, text, position)
+    arguments, end = loose_json.read_value(text, name.end())
+    return [(name[1], arguments)], end
 
 
 def _pairs(pattern: re.Pattern[str], text: str, position: int) -> tuple[Any, int]:
@@ -136,4 +170,12 @@ def _python(text: str, position: int) -> Read:
     return calls, source.end()
 
 
-_FORMS: tuple[Callable[[str, int], Read], ...] = (_json, _block, _glm, _name_then_json, _python)
+_FORMS: tuple[Callable[[str, int], Read], ...] = (
+    _json,
+    _block,
+    _glm,
+    _gemma,
+    _harmony,
+    _name_then_json,
+    _python,
+)

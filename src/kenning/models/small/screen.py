@@ -15,17 +15,25 @@ from kenning.models.small.text_calls import FENCED, in_fence, recover_calls
 from kenning.protocol.events import ReasoningDelta, TextDelta
 from kenning.protocol.messages import Message, Part, Reasoning, Text, ToolCall
 
-_THINK = {"<think>": "</think>", "<thinking>": "</thinking>", "[THINK]": "[/THINK]"}
+_THINK = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "[THINK]": "[/THINK]",
+    "<seed:think>": "</seed:think>",
+    "<|channel>thought": "<channel|>",
+    "<|channel|>analysis<|message|>": "<|end|>",
+}
 _HELD = (*OPENERS, "</think>")
 _HELD_MARK = re.compile("|".join(map(re.escape, _HELD)))
+_MARK_START = re.compile(r"[<\[]")
 # Some templates write the opening tag themselves.
 _LONE_CLOSE = re.compile(r"(?m)^</think>|(?<!`)</think>[ \t]*$")
 _ANSWER = re.compile(r'\s*\{\s*"answer"\s*:\s*"')
 _WHOLE_CHARACTERS = re.compile(
     r'(?:[^"\\]|\\[^u]|\\u[dD][89abAB]\w\w\\u\w{4}|\\u(?![dD][89abAB])\w{4})*'
 )
-_LIKE_JSON = re.compile(r"\s*(?:```(?:json|tool_\w+)?\s*)?[\[{]")
-_LIKE_A_CALL = re.compile(r"""["']?(?:name|tool|type|function)["']?\s*:|\[\w+\(""")
+_LIKE_JSON = re.compile(r"\s*(?:(?:```(?:json|tool_\w+)?\s*)?[\[{]|```tool_code)")
+_LIKE_A_CALL = re.compile(r"""["']?(?:name|tool|type|function)["']?\s*:|\[\w+\(|```tool_code""")
 _OPENING_LENGTH = 48  # characters that tell whether JSON is a call
 
 
@@ -76,7 +84,10 @@ class Screen:
             self._go(self._thinking, text.removeprefix(tag))
         elif self._constrained and (answer := _ANSWER.match(text)):
             self._go(self._answering, text[answer.end() :])
-        elif any(tag.startswith(text.rstrip()) for tag in (*_THINK, "```json", "```tool_call")):
+        elif any(
+            tag.startswith(text.rstrip())
+            for tag in (*_THINK, "```json", "```tool_call", "```tool_code")
+        ):
             return
         elif not (self._request.tools and _LIKE_JSON.match(text)):
             self._go(self._speaking, self._pending)
@@ -120,9 +131,9 @@ class Screen:
 
 def _before_partial(text: str, marks: tuple[str, ...]) -> int:
     """Where an ending begins that the next delta could make into one of `marks`."""
-    start = max(text.rfind("<"), text.rfind("["))
-    is_partial = start >= 0 and any(mark.startswith(text[start:]) for mark in marks)
-    return start if is_partial else len(text)
+    openings = _MARK_START.finditer(text, max(0, len(text) - max(map(len, marks))))
+    starts = (found.start() for found in openings)
+    return next((s for s in starts if any(mark.startswith(text[s:]) for mark in marks)), len(text))
 
 
 def _split_thought(text: str) -> tuple[str, str]:

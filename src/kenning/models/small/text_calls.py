@@ -11,6 +11,7 @@ from kenning.protocol.messages import Message, ToolCall
 OPENER = re.compile("|".join(map(re.escape, OPENERS)))
 MAX_OPENERS = 20  # tried in one reply
 FENCED = re.compile(r"\s*```(?:json|tool_call|tool_code)?\s*([\[{].*)```\s*", re.DOTALL)
+_TOOL_CODE = re.compile(r"\s*```tool_code\s+(\w+\(.*\))\s*```\s*", re.DOTALL)  # Gemma 3
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
 # In the sentence before a block, these say that it is only shown.
 _SHOWS = re.compile(
@@ -23,7 +24,9 @@ _MAY_SHOW = re.compile(
     r"|says|said|quot\w+|tells?|asks?|contains?|reads|shows?|prints?|includes?|writes|written)\b|格式"
 )
 _INTENT = re.compile(r"(?i)\b(?:let me|let's|i'll|i will|i need to|i'm going to)\b(?! show| quote)")
-_FIRST_NAME = re.compile(r"""(?:["']name["']\s*:\s*["']|<function=|<invoke name=["'])([\w.-]+)""")
+_FIRST_NAME = re.compile(
+    r"""(?:["']name["']\s*:\s*["']|<function=|invoke name=["']|<\|tool_call>call:)([\w.-]+)"""
+)
 
 
 def recover_calls(
@@ -48,6 +51,8 @@ def in_fence(before: str) -> bool:
 def _candidates(text: str) -> Iterator[tuple[int, str]]:
     if fenced := FENCED.fullmatch(text):
         yield 0, fenced[1]
+    elif code := _TOOL_CODE.fullmatch(text):
+        yield 0, f"[{code[1]}]"
     elif text.lstrip().startswith(("{", "[")):
         yield 0, text
     for _, opener in zip(range(MAX_OPENERS), OPENER.finditer(text), strict=False):
