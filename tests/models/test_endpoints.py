@@ -84,3 +84,17 @@ def test_a_workspaces_url_gets_a_key_only_after_trust_that_names_both(ken, resol
 def test_the_applications_key_is_never_used(ken, resolve):
     ken.write({".env": "ANTHROPIC_API_KEY=theirs\n"})
     assert resolve({}, trust=True)[0] == "local/default"
+
+
+def test_bedrock_takes_its_region_from_the_aws_profile(ken, resolve):
+    config = "[default]\nregion = eu-west-1\n[profile work]\nregion = ap-south-1\n"
+    ken.write_home({".aws/config": config})
+    settings = [{}, {"AWS_PROFILE": "work"}, {"AWS_REGION": "us-west-2"}]
+    regions = [resolve(env, "bedrock")[1].split(".")[1] for env in settings]
+    assert regions == ["eu-west-1", "ap-south-1", "us-west-2"]
+
+
+def test_a_wrong_aws_region_concerns_only_bedrock(resolve):
+    assert resolve({"AWS_REGION": "a/b", "OPENAI_API_KEY": "o"})[1] == OPENAI
+    with pytest.raises(UsageError, match="not an AWS region"):
+        resolve({}, "bedrock")

@@ -108,6 +108,8 @@ def test_the_tiers_are_models_that_the_sdks_know():
         ("compatible/any", "max", {"reasoning_effort": "high"}),
         ("deepseek/any", "max", {"reasoning_effort": "max"}),
         ("openrouter/any", "medium", {"reasoning": {"effort": "medium"}}),
+        ("openrouter/any", "max", {"reasoning": {"effort": "max"}}),
+        ("xai/any", "max", {"reasoning_effort": "xhigh"}),
         ("qwen/any", "low", {"enable_thinking": False}),
         ("gemini/any", None, {"reasoning_effort": None}),
     ],
@@ -137,6 +139,15 @@ async def test_a_refused_option_is_sent_another_way(ken, model, refusal, expecte
     _, events = await complete(ken, request(effort="high", temperature=0))
     assert {key: model.requests[1].body.get(key) for key in expected} == expected
     assert any(isinstance(event, Notice) for event in events) == ("Effort" in refusal)
+
+
+@pytest.mark.parametrize(
+    ("provider", "field"), [("openrouter", "session_id"), ("mistral", "prompt_cache_key")]
+)
+async def test_a_conversation_keeps_to_one_cache(ken, model, provider, field):
+    model.script(say("Done."))
+    await complete(ken, request(cache_key="s"), **at(model, provider))
+    assert model.requests[0].body[field] == "s"
 
 
 async def test_a_refusal_that_stays_ends_the_tries(ken, model):

@@ -33,15 +33,8 @@ def build_request(
     body: Json, endpoint: Endpoint, settings: Settings
 ) -> tuple[str, dict[str, str], bytes]:
     """The URL, headers and content for a Messages body. May block while AWS finds credentials."""
-    sent = {
-        key: value for key, value in body.items() if key not in ("model", "stream", "cache_control")
-    }
-    # Bedrock takes cache marks on blocks only.
-    messages = msgspec.json.decode(body["messages"], type=list[msgspec.Raw])
-    last = msgspec.json.decode(messages[-1])
-    last["content"][-1]["cache_control"] = body["cache_control"]
-    sent |= {"anthropic_version": "bedrock-2023-05-31", "messages": [*messages[:-1], last]}
-
+    sent = {key: value for key, value in body.items() if key not in ("model", "stream")}
+    sent["anthropic_version"] = "bedrock-2023-05-31"
     url = f"{endpoint.base_url}/model/{quote(endpoint.model, safe=':')}/invoke-with-response-stream"
     content, headers = msgspec.json.encode(sent), {"content-type": "application/json"}
     if endpoint.secret:

@@ -1,5 +1,6 @@
 """Resolves a model's name to its provider, URL and key, as one unit."""
 
+import os
 from urllib.parse import urlsplit
 
 from msgspec import Struct
@@ -209,7 +210,9 @@ def _base_url(provider: Provider, given: Variable | None, settings: Settings) ->
                 f"{provider.name} needs a URL. Set KEN_BASE_URL (such as http://localhost:8000/v1) "
                 "beside KEN_MODEL, or give base_url under `models` in config.json."
             )
-        return provider.base_url.format(region=aws_region(settings))
+        if "{region}" in provider.base_url:
+            return provider.base_url.format(region=aws_region(settings))
+        return provider.base_url
     url = given.value.text.rstrip("/")
     if provider.dialect == "ollama":
         # OLLAMA_HOST is often a bare host, and the chat URL of other tools ends in /v1.
@@ -227,9 +230,24 @@ def _base_url(provider: Provider, given: Variable | None, settings: Settings) ->
 
 
 def aws_region(settings: Settings) -> str:
-    region = settings.get("AWS_REGION") or settings.get("AWS_DEFAULT_REGION") or "us-east-1"
+    named = settings.get("AWS_REGION") or settings.get("AWS_DEFAULT_REGION")
+    region = named or _profile_region(settings.get("AWS_PROFILE") or "default") or "us-east-1"
     if not region.replace("-", "").isalnum():
         raise UsageError(
             f"{region!r} is not an AWS region. Set AWS_REGION to one, such as us-east-1."
         )
     return region
+
+
+def _profile_region(profile: str) -> str:
+    """What `aws configure` saved. botocore would tell, but it is an extra and slow to import."""
+    import configparser
+
+    path = os.path.expanduser(os.environ.get("AWS_CONFIG_FILE") or "~/.aws/config")
+    config = configparser.RawConfigParser()
+    try:
+        config.read(path, encoding="utf-8-sig")
+    except (configparser.Error, ValueError) as error:
+        raise UsageError(f"Cannot read {path}. Mend it, or set AWS_REGION.") from error
+    section = "default" if profile == "default" else f"profile {profile}"
+    return config.get(section, "region", fallback="")

@@ -13,6 +13,7 @@ from kenning.models.facts import Prices
 from kenning.models.quirks import corrected, fitted
 from kenning.models.request import Request
 from kenning.models.retries import MAX_RETRIES, with_retries
+from kenning.models.signatures import RefusedSignatures
 from kenning.models.small.runaway import RunawayError, bounded
 from kenning.models.transport import Transport
 from kenning.models.windows import is_far_short, is_usual_window, window_named_in
@@ -36,6 +37,7 @@ class Model:
         self._prices = Prices(endpoint.provider.price_id, endpoint.model)
         self._proven_window: int | None = None  # from a refusal, so it beats every claim
         self._constrained: Constrained | None = None
+        self._signatures = RefusedSignatures()
         self._has_warned = False
 
     @property
@@ -111,7 +113,7 @@ class Model:
     async def _exchange(
         self, transport: Transport, request: Request, show: Callable[[Delta], None]
     ) -> Message:
-        provider = transport.endpoint.provider
+        provider, request = transport.endpoint.provider, self._signatures.removed_from(request)
         is_constrained = bool(request.tools) and not self._connection.served.takes_tools
         sent = fitted(self._constrain(request) if is_constrained else request, provider)
         if provider.dialect == "ollama" and transport.endpoint.context_window != self.window:
@@ -170,6 +172,9 @@ class Model:
             emit(Notice(f"{self.name} takes no tools, so it is asked for calls as JSON."))
             return True
         elif error.fault == "fatal":
+            if self._signatures.learn(transport.sent, str(error)):
+                emit(Notice(f"{self.name} refused its earlier reasoning, so that is left out."))
+                return True
             better = corrected(provider, transport.sent, str(error))
             if provider.takes_effort and not better.takes_effort:
                 emit(Notice(f"{self.name} takes no effort of {request.effort}, so none is set."))

@@ -36,16 +36,20 @@ class Provider(Struct, frozen=True, kw_only=True):
     takes_effort: bool = True
     takes_temperature: bool = True
     output_limit: int | None = None
+    summarises_reasoning: bool = True  # OpenAI does so only for a verified organisation
+    caches_to_the_end: bool = True  # else Messages takes cache marks on blocks only
 
     # Chat dialect only.
     effort_style: Literal["reasoning_effort", "reasoning", "enable_thinking"] = "reasoning_effort"
     limit_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    cache_key_name: str = ""  # the field that keeps a conversation on one cache
     has_thinking_switch: bool = True  # `chat_template_kwargs`, as vLLM and llama.cpp take it
     reports_usage_unasked: bool = False  # and rejects `stream_options`
     always_wants_reasoning: bool = False  # `reasoning_content` on every reply, even if empty
     ignores_reasoning: bool = False  # rejects it when it is sent back
     signs_calls: bool = False  # Gemini's thought signatures
     plain_schemas: bool = False  # takes only a subset of JSON Schema
+    takes_open_objects: bool = True  # in a schema, an object that names no properties
     nine_character_ids: bool = False
     no_user_after_tool: bool = False
     extra_body: dict[str, Any] = {}
@@ -61,7 +65,7 @@ _ROWS = [
         models=("claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"),
         price_id="anthropic",
         window=200_000,
-        max_output=32_000,
+        max_output=64_000,  # thinking counts, and current models always think
         top_effort="max",
     ),
     Provider(
@@ -86,6 +90,7 @@ _ROWS = [
         max_output=32_000,
         signs_calls=True,
         plain_schemas=True,
+        takes_open_objects=False,
         ignores_reasoning=True,
     ),
     Provider(
@@ -117,7 +122,9 @@ _ROWS = [
         base_url="https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
         key_names=("DASHSCOPE_API_KEY", "QWEN_API_KEY"),
         url_names=("DASHSCOPE_BASE_URL", "QWEN_BASE_URL"),
-        models=("qwen-flash", "qwen-plus", "qwen3-max"),
+        models=("qwen3.8-flash", "qwen3.7-plus", "qwen3.8-max"),
+        window=990_000,
+        max_output=32_000,
         json_style="json_object",
         effort_style="enable_thinking",
     ),
@@ -133,7 +140,9 @@ _ROWS = [
         ),
         price_id="openrouter",
         effort_style="reasoning",
-        top_effort="xhigh",
+        max_output=32_000,
+        top_effort="max",
+        cache_key_name="session_id",
         extra_body={"cache_control": {"type": "ephemeral"}},
     ),
     Provider(
@@ -151,8 +160,11 @@ _ROWS = [
         base_url="https://api.mistral.ai/v1",
         key_names=("MISTRAL_API_KEY",),
         url_names=("MISTRAL_BASE_URL",),
-        models=("mistral-small-latest", "mistral-medium-latest", "mistral-medium-latest"),
+        models=("mistral-small-latest", "mistral-large-4", "mistral-large-4"),
         price_id="mistral",
+        window=256_000,
+        max_output=32_000,
+        cache_key_name="prompt_cache_key",
         reports_usage_unasked=True,
         ignores_reasoning=True,
         nine_character_ids=True,
@@ -165,6 +177,8 @@ _ROWS = [
         url_names=("XAI_BASE_URL",),
         models=("grok-4.3", "grok-4.7", "grok-4.7"),
         price_id="x-ai",
+        max_output=32_000,
+        top_effort="xhigh",
     ),
     Provider(
         name="bedrock",
@@ -179,6 +193,7 @@ _ROWS = [
             "global.anthropic.claude-opus-5-6",
         ),
         price_id="aws",
+        caches_to_the_end=False,
         window=200_000,
         max_output=32_000,
         top_effort="max",

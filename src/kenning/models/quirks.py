@@ -13,6 +13,10 @@ from kenning.models.request import Request
 
 _LOWER_EFFORT = {"max": "xhigh", "xhigh": "high"}
 _MIN_OUTPUT_LIMIT = 1000
+_EFFORT = r"effort|enable_thinking|support think|adaptive|output_config:|'reasoning[.']"
+_TOOL_SCHEMA = (
+    r"function\.parameters|function_declarations|schema for (function|tool)|schema conversion"
+)
 
 
 def fitted(request: Request, provider: Provider) -> Request:
@@ -35,13 +39,20 @@ def corrected(provider: Provider, sent: Request, refusal: str) -> Provider:
     def names(pattern: str) -> bool:
         return bool(re.search(pattern, refusal, re.IGNORECASE))
 
-    if sent.effort and names(r"effort|enable_thinking|(support|adaptive) think|'reasoning[.']"):
+    if provider.summarises_reasoning and names(r"reasoning.summar"):
+        return replace(provider, summarises_reasoning=False)
+    if provider.dialect == "messages" and provider.caches_to_the_end and names("cache_control"):
+        return replace(provider, caches_to_the_end=False)
+    if sent.tools and provider.dialect == "chat" and names(_TOOL_SCHEMA):
+        takes_open = provider.takes_open_objects and not names("non-empty for object")
+        return replace(provider, plain_schemas=True, takes_open_objects=takes_open)
+    if sent.effort and names(_EFFORT):
         if sent.effort == "max" and provider.top_effort in _LOWER_EFFORT:
             return replace(provider, top_effort=_LOWER_EFFORT[provider.top_effort])
         return replace(provider, takes_effort=False)
     if sent.temperature is not None and names("temperature"):
         return replace(provider, takes_temperature=False)
-    if sent.schema and names(r"response.format|json.(schema|mode|object)|(text|config)\.format"):
+    if sent.schema and names(r"response.format|json.(schema|mode|object)|\.format|output_config:"):
         has_object_mode = provider.dialect == "chat" and provider.json_style == "json_schema"
         return replace(provider, json_style="json_object" if has_object_mode else "prompt")
     if names("stream_options"):
@@ -54,7 +65,12 @@ def corrected(provider: Provider, sent: Request, refusal: str) -> Provider:
         return replace(provider, ignores_reasoning=True)
     if names("max_tokens.{0,80}max_completion_tokens.{0,2} instead"):
         return replace(provider, limit_name="max_completion_tokens")
-    if names("max_(output_|completion_)?tokens"):
+    # Groq and OpenAI count the output limit against the minute's tokens, used or not.
+    if counts := re.search(r"too large for .*Limit:? (\d+), Requested:? (\d+)", refusal):
+        room = sent.max_tokens - (int(counts[2]) - int(counts[1]))
+        if (limit := min(room, sent.max_tokens // 2)) >= _MIN_OUTPUT_LIMIT:
+            return replace(provider, output_limit=limit)
+    elif names("max_(output_|completion_)?tokens|maximum tokens you requested"):
         numbers = map(int, re.findall(r"(?<![\w.-])\d{4,7}\b", refusal))
         if limits := [n for n in numbers if _MIN_OUTPUT_LIMIT <= n < sent.max_tokens]:
             return replace(provider, output_limit=max(limits))

@@ -2,22 +2,17 @@
 
 from typing import Any
 
+import msgspec
+
 MAX_NODES = 5000
 _MAPS_OF_SCHEMAS = frozenset({"properties", "patternProperties"})
 _DATA = frozenset({"enum", "const", "default", "examples"})
-_PLAIN_KEYS = frozenset(
-    {
-        "type",
-        "description",
-        "enum",
-        "required",
-        "nullable",
-        "minimum",
-        "maximum",
-        "minItems",
-        "maxItems",
-    }
-)
+_BOUNDS = {
+    "integer": ("minimum", "maximum"),
+    "number": ("minimum", "maximum"),
+    "array": ("minItems", "maxItems"),
+}
+_KINDS: dict[type, str] = {bool: "boolean", int: "integer", float: "number"}
 
 
 def inline_references(schema: dict[str, Any]) -> dict[str, Any]:
@@ -71,31 +66,70 @@ def plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
     return _plain(inline_references(schema))
 
 
+def with_open_objects_as_text(plain: dict[str, Any]) -> dict[str, Any]:
+    """For Gemini, which wants every object's properties named. `repair_call` reads the text."""
+    if plain.get("type") == "object" and "properties" not in plain:
+        about = f"{plain.get('description', '')} A JSON object, as text."
+        return {"type": "string", "description": about.strip()}
+    changed = dict(plain)
+    if "properties" in plain:
+        pairs = plain["properties"].items()
+        changed["properties"] = {name: with_open_objects_as_text(value) for name, value in pairs}
+    if "items" in plain:
+        changed["items"] = with_open_objects_as_text(plain["items"])
+    if "anyOf" in plain:
+        changed["anyOf"] = [with_open_objects_as_text(option) for option in plain["anyOf"]]
+    return changed
+
+
 def _plain(node: Any) -> dict[str, Any]:
     if not isinstance(node, dict):
         return {"type": "string"}
     for part in node.get("allOf", []):
-        node = {
-            **part,
-            **node,
-            "properties": {**part.get("properties", {}), **node.get("properties", {})},
-        }
-    plain = {key: value for key, value in node.items() if key in _PLAIN_KEYS}
-    options = node.get("anyOf") or node.get("oneOf") or []
-    if isinstance(plain.get("type"), list):
-        options = [{**node, "type": kind} for kind in plain.pop("type")]
-    if options := [_plain(o) for o in options if isinstance(o, dict) and o.get("type") != "null"]:
-        return {**options[0], **plain} if len(options) == 1 else {"anyOf": options}
-    if "const" in node:
-        plain["enum"] = [node["const"]]
-    if not all(isinstance(value, str) for value in plain.get("enum", [])):
-        plain["description"] = f"{plain.get('description', '')} One of: {plain.pop('enum')}".strip()
-    if node.get("properties"):
-        plain["properties"] = {name: _plain(value) for name, value in node["properties"].items()}
-    if required := [
-        name for name in plain.pop("required", []) if name in plain.get("properties", {})
-    ]:
-        plain["required"] = required
-    if plain.setdefault("type", "object" if "properties" in plain else "string") == "array":
+        node = _merged(part, node)
+    if options := _options(node):
+        return options[0] if len(options) == 1 else {"anyOf": options}
+    values = [node["const"]] if "const" in node else node.get("enum", [])
+    values = [value for value in values if value is not None]
+    kind = _kind(node, values)
+    kept = ("description", "nullable", *_BOUNDS.get(kind, ()))
+    plain = {"type": kind} | {key: node[key] for key in kept if key in node}
+    if values and kind == "string" and all(isinstance(value, str) and value for value in values):
+        plain["enum"] = values
+    elif values:
+        listed = msgspec.json.encode(values).decode()
+        plain["description"] = f"{plain.get('description', '')} One of: {listed}".strip()
+    if kind == "object" and (properties := node.get("properties")):
+        plain["properties"] = {name: _plain(value) for name, value in properties.items()}
+        if required := [name for name in node.get("required", []) if name in properties]:
+            plain["required"] = required
+    if kind == "array":
         plain["items"] = _plain(node.get("items"))
     return plain
+
+
+def _merged(part: dict[str, Any], node: dict[str, Any]) -> dict[str, Any]:
+    properties = {**part.get("properties", {}), **node.get("properties", {})}
+    required = list(dict.fromkeys([*part.get("required", []), *node.get("required", [])]))
+    return {**part, **node, "properties": properties, "required": required}
+
+
+def _options(node: dict[str, Any]) -> list[dict[str, Any]]:
+    """The forms that a value may take, other than null. None where the node itself says enough."""
+    listed = [o for o in node.get("anyOf") or node.get("oneOf") or [] if isinstance(o, dict)]
+    if listed and not node.get("properties"):
+        shared = {key: node[key] for key in ("type", "description") if key in node}
+        options = [shared | option for option in listed]
+    elif isinstance(node.get("type"), list):
+        options = [{**node, "type": kind} for kind in node["type"]]
+    else:
+        return []
+    return [_plain(option) for option in options if option.get("type") != "null"]
+
+
+def _kind(node: dict[str, Any], values: list[Any]) -> str:
+    if isinstance(kind := node.get("type"), str) and kind != "null":
+        return kind
+    if values:
+        return _KINDS.get(type(values[0]), "string")
+    return "object" if node.get("properties") else "array" if "items" in node else "string"

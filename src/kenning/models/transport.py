@@ -1,6 +1,7 @@
 """Sends one request to one endpoint, and streams its reply."""
 
 import asyncio
+import json
 import logging
 import ssl
 from collections.abc import Awaitable, Callable
@@ -22,6 +23,7 @@ from kenning.models.streams import json_lines, server_sent_events
 from kenning.protocol.errors import ModelError
 from kenning.protocol.messages import Message
 from kenning.protocol.version import VERSION
+from kenning.protocol.words import valid_unicode
 
 MAX_ERROR_BYTES = 100_000
 _HEADERS = {"content-type": "application/json", "user-agent": f"kenning/{VERSION}"}
@@ -58,7 +60,7 @@ class Transport:
             failure = error
         except httpx2.HTTPError as error:
             failure = self._connection_error(error)
-        except (KeyError, TypeError, AttributeError, IndexError) as error:
+        except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
             log.exception("Unexpected event")
             dialect = self.endpoint.provider.dialect
             failure = ModelError(
@@ -106,8 +108,8 @@ class Transport:
                 raise ModelError(f"{url} answered with a web page. Check the base URL.")
             async for event in read_events(response):
                 for delta in parser.feed(event):
-                    on_delta(delta)
-        return parser.finish()
+                    on_delta(type(delta)(valid_unicode(delta.text)))
+        return _well_formed(parser.finish())
 
     async def _refusal(self, response: httpx2.Response) -> ModelError:
         body = b""
@@ -116,7 +118,13 @@ class Transport:
                 break
         error = response_error(response.status_code, response.headers, body)
         key = self.endpoint.key
-        if response.status_code in (401, 403):
+        if (
+            response.status_code in (401, 403)
+            and not key
+            and self.endpoint.provider.name == "bedrock"
+        ):
+            advice = "Check the AWS credentials, and that they may use this model in this region."
+        elif response.status_code in (401, 403):
             advice = (
                 f"Check {key.name} ({key.value.source})."
                 if key
@@ -147,3 +155,9 @@ class Transport:
                 f"Cannot connect to {self.endpoint.base_url}: {detail}. {advice}", "transient"
             )
         return ModelError(f"The connection was cut: {detail}", "transient")
+
+
+def _well_formed(reply: Message) -> Message:
+    """It holds a server's values, and the log must be able to write it and read it back."""
+    text = json.dumps(msgspec.to_builtins(reply), ensure_ascii=False)
+    return msgspec.json.decode(valid_unicode(text), type=Message, strict=False)

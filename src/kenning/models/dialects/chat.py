@@ -17,7 +17,7 @@ from kenning.models.dialects.chat_stream import ChatParser
 from kenning.models.endpoints import Endpoint
 from kenning.models.providers import Provider
 from kenning.models.request import Request
-from kenning.models.schemas import plain_schema
+from kenning.models.schemas import plain_schema, with_open_objects_as_text
 from kenning.protocol.messages import Image, Message, Reasoning, ToolCall, ToolSpec
 
 PATH = "/chat/completions"
@@ -80,9 +80,11 @@ def _id(call_id: str, provider: Provider) -> str:
 
 def function_tool(tool: ToolSpec, provider: Provider) -> Json:
     schema = plain_schema(tool.parameters) if provider.plain_schemas else tool.parameters
-    function = {"name": tool.name, "description": tool.description, "parameters": schema}
-    if provider.signs_calls and "properties" not in schema:  # Gemini refuses an empty object
-        del function["parameters"]
+    function: Json = {"name": tool.name, "description": tool.description}
+    if provider.takes_open_objects:
+        function["parameters"] = schema
+    elif "properties" in schema:
+        function["parameters"] = with_open_objects_as_text(schema)
     return {"type": "function", "function": function}
 
 
@@ -91,6 +93,8 @@ def body(request: Request, endpoint: Endpoint, items: Raw) -> Json:
     sent: Json = {"model": endpoint.model, "stream": True, provider.limit_name: request.max_tokens}
     if not provider.reports_usage_unasked:
         sent["stream_options"] = {"include_usage": True}
+    if request.cache_key and provider.cache_key_name:
+        sent[provider.cache_key_name] = request.cache_key
     if request.temperature is not None:
         sent["temperature"] = request.temperature
     if not request.may_think and provider.has_thinking_switch:

@@ -7,7 +7,7 @@ import msgspec
 
 from kenning.models.dialects.base import Delta, Json, assemble
 from kenning.models.failures import reported_error
-from kenning.protocol.errors import ModelError
+from kenning.protocol.errors import ModelError, ModelFault
 from kenning.protocol.events import ReasoningDelta, TextDelta
 from kenning.protocol.messages import Message, Part, Reasoning, Stop, Text, ToolCall, Usage
 
@@ -16,7 +16,17 @@ DONE: Json = {"type": "[DONE]"}  # stands for the stream's last line, which is n
 _STOPS: dict[str, Stop] = {
     "length": "length",
     "model_length": "length",
+    "max_tokens": "length",
     "content_filter": "refusal",
+    "sensitive": "refusal",
+}
+_FAILURES: dict[str, ModelFault] = {
+    "error": "transient",
+    "abort": "transient",
+    "network_error": "transient",
+    "insufficient_system_resource": "transient",
+    "function_call_filter": "bad_call",
+    "malformed_function_call": "bad_call",
 }
 
 
@@ -33,6 +43,9 @@ class _Call:
 
     def build(self) -> ToolCall:
         return ToolCall(self.id, self.name, "".join(self.pieces), self.signature)
+
+    def restart(self) -> None:
+        self.pieces, self._scanned, self._depth = [], 0, None
 
     def is_complete(self) -> bool:
         """Whether its braces have closed. It reads each piece once, however often it is asked."""
@@ -70,10 +83,15 @@ class ChatParser:
             self._usage = _usage(usage)
         for choice in (event.get("choices") or [])[:1]:
             yield from self._delta(choice.get("delta") or choice.get("message") or {})
-            if (reason := choice.get("finish_reason")) in ("error", "insufficient_system_resource"):
-                raise ModelError(f"The provider ended the reply with: {reason}", "transient")
-            if reason:
-                self._stop = _STOPS.get(reason, "end")
+            if choice.get("error"):
+                raise reported_error(choice)
+            if reason := choice.get("finish_reason"):
+                kind = reason.partition(":")[0].lower()  # Gemini adds its own word after a colon
+                if kind in _FAILURES:
+                    raise ModelError(
+                        f"The provider ended the reply with: {reason}", _FAILURES[kind]
+                    )
+                self._stop = _STOPS.get(kind, "end")
 
     def finish(self) -> Message:
         parts: list[Part] = []
@@ -109,6 +127,8 @@ class ChatParser:
             self._add_detail(detail)
         for fragment in delta.get("tool_calls") or []:
             self._add_fragment(fragment)
+        if function := delta.get("function_call"):  # the form before `tool_calls`
+            self._add_fragment({"function": function})
 
     def _add_detail(self, detail: Json) -> None:
         last = self._details[-1] if self._details else {}
@@ -126,13 +146,16 @@ class ChatParser:
             arguments = msgspec.json.encode(arguments).decode()
         index, call_id, name = (
             fragment.get("index"),
-            fragment.get("id") or "",
+            str(fragment.get("id") or ""),
             function.get("name") or "",
         )
         call = self._continued(index, call_id, name, arguments)
         if call is None:
             self._calls.append(call := _Call(index))
-        call.id, call.name = call.id or call_id, call.name or name
+        call.id = call.id or call_id
+        call.name += name if name != call.name else ""
+        if arguments.startswith("{") and "".join(call.pieces[:3]) == "{}":  # a placeholder
+            call.restart()
         call.pieces.append(arguments)
         google = (fragment.get("extra_content") or {}).get("google") or {}
         call.signature = google.get("thought_signature") or call.signature
@@ -146,7 +169,8 @@ class ChatParser:
         if not candidates:
             return None
         call = (same_id or candidates)[-1]
-        if not name or not call.name:
+        is_rest_of_name = index is not None and call.id and not call_id and not any(call.pieces)
+        if not name or not call.name or is_rest_of_name:
             return call
         if name != call.name or (call_id and call.id and not same_id):
             return None

@@ -10,6 +10,7 @@ from kenning.models.dialects.base import Delta, Json, assemble, wire_effort, wir
 from kenning.models.endpoints import Endpoint
 from kenning.models.failures import reported_error
 from kenning.models.request import Request
+from kenning.protocol.errors import ModelError
 from kenning.protocol.events import ReasoningDelta, TextDelta
 from kenning.protocol.messages import (
     Image,
@@ -66,16 +67,16 @@ def _blocks(part: Part) -> list[Json]:
             text = part.full_text if part.full_text.strip() else "(blank output)"
             images = [block for image in part.images for block in _blocks(image)]
             result["content"] = [{"type": "text", "text": text}, *images] if images else text
-            return [{**result, "is_error": True} if part.is_error else result]
+            # A result that is marked as an error may hold only text.
+            return [{**result, "is_error": True} if part.is_error and not images else result]
 
 
 def body(request: Request, endpoint: Endpoint, items: Raw) -> Json:
-    # One cache mark ends the fixed prompt, which sessions share; the top-level one follows the end.
+    # One cache mark ends the fixed prompt, which sessions share; the other follows the end.
     sent: Json = {
         "model": endpoint.model,
         "max_tokens": request.max_tokens,
         "stream": True,
-        "cache_control": CACHE,
         "system": [{"type": "text", "text": request.system, "cache_control": CACHE}],
     }
     if request.tools:
@@ -97,7 +98,12 @@ def body(request: Request, endpoint: Endpoint, items: Raw) -> Json:
         output["effort"] = wire_effort(request, endpoint)
     if output:
         sent["output_config"] = output
-    return {**sent, "messages": items}
+    if endpoint.provider.caches_to_the_end:
+        return {**sent, "cache_control": CACHE, "messages": items}
+    *earlier, newest = msgspec.json.decode(items, type=list[Raw])
+    last = msgspec.json.decode(newest)
+    last["content"][-1]["cache_control"] = CACHE
+    return {**sent, "messages": [*earlier, last]}
 
 
 class _Parser:
@@ -121,7 +127,9 @@ class _Parser:
                 yield from self._extend(event["index"], delta)
             case "message_delta":
                 self._count(event.get("usage"))
-                if reason := event["delta"].get("stop_reason"):
+                if (reason := event["delta"].get("stop_reason")) == "schema_enforcement_failed":
+                    raise ModelError("The reply did not fit its schema.", "bad_call")
+                if reason:
                     self._stop = _STOPS.get(reason, "end")
             case "message_stop":
                 self._stop = self._stop or "end"

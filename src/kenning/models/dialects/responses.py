@@ -35,7 +35,7 @@ from kenning.protocol.messages import (
 PATH = "/responses"
 
 _ID = ".{1,64}"
-_WITHOUT_REASONING = re.compile("gpt-[34]|chatgpt|.*-chat")
+_WITHOUT_REASONING = re.compile("(ft:)?gpt-[34]|chatgpt|.*-chat")
 _MIN_OUTPUT_TOKENS = 16
 _DELTA_KINDS = {
     "response.output_text.delta": "message",
@@ -116,7 +116,8 @@ def body(request: Request, endpoint: Endpoint, items: Raw) -> Json:
     if not _WITHOUT_REASONING.match(endpoint.model):
         sent["include"] = ["reasoning.encrypted_content"]
         if effort := wire_effort(request, endpoint):
-            sent["reasoning"] = {"effort": effort, "summary": "auto"}
+            summary = {"summary": "auto"} if endpoint.provider.summarises_reasoning else {}
+            sent["reasoning"] = {"effort": effort, **summary}
     elif request.temperature is not None:
         sent["temperature"] = request.temperature
     return {**sent, "input": items}

@@ -94,6 +94,7 @@ class _Mender:
         return self._value(given, schema)
 
     def _value(self, value: Any, schema: Any) -> Any:
+        schema = schema if value is None else _not_null(schema)
         kind = schema.get("type") if isinstance(schema, dict) else None
         if isinstance(value, str) and kind in ("array", "object"):
             with suppress(ValueError):
@@ -159,6 +160,19 @@ def _scalar(value: Any, kind: object) -> Any:
         case "string", [str(only)] | ["bash" | "sh", "-c" | "-lc", str(only)]:
             return only
     return value
+
+
+def _not_null(schema: Any) -> Any:
+    """The one thing that an optional value is when it is given."""
+    if not isinstance(schema, dict):
+        return schema
+    kinds, options = schema.get("type"), schema.get("anyOf") or schema.get("oneOf")
+    if isinstance(kinds, list):
+        options = [{**schema, "type": kind} for kind in kinds]
+    elif kinds or not isinstance(options, list):
+        return schema
+    others = [o for o in options if not isinstance(o, dict) or o.get("type") != "null"]
+    return others[0] if len(others) == 1 else schema
 
 
 def _refuses_null(schema: Schema | None) -> bool:
