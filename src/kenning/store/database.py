@@ -30,7 +30,9 @@ def connect(path: Path) -> sqlite3.Connection:
     try:
         if not _is_ours(path):
             _create(path)
-        db = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(
+            path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
         # NORMAL survives the death of the process, and only a power cut loses the last commits.
         db.executescript(
             "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"

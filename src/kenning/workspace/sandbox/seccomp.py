@@ -22,6 +22,7 @@ class Calls(NamedTuple):
     seccomp: int
     io_uring_setup: int = 425  # a ring can open sockets too
     pidfd_getfd: int = 438
+    pidfd_open: int = 434  # some builds of Python lack os.pidfd_open
 
 
 MACHINES = {

@@ -62,7 +62,9 @@ def _check_access(calls: Calls) -> None:
 
 def _descriptor_of(calls: Calls, thread: int, number: int) -> int:
     status = Path(f"/proc/{thread}/status").read_bytes()
-    process = os.pidfd_open(int(status.partition(b"\nTgid:")[2].split()[0]))
+    process = checked(
+        libc.syscall(calls.pidfd_open, int(status.partition(b"\nTgid:")[2].split()[0]), 0)
+    )
     try:
         return checked(libc.syscall(calls.pidfd_getfd, process, number, 0))
     finally:
