@@ -142,7 +142,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, default=REPOSITORY / "docs/images/speed.svg")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    # Not under /tmp, where Codex declines to set up its sandbox helper.
+    # Not under /tmp, which both sandboxes treat specially.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         if args.isolated:
             report(measure(Path(scratch), args.peers.resolve(), args.rounds), args.chart)

@@ -89,7 +89,9 @@ def _drop_images(session: "Session", error: ModelError) -> None:
     session.conversation.add(Compaction([], len(messages), len(messages), drop_images=True))
     problem = f"{session.model.name} cannot see images"
     if any(isinstance(part, Image) for part in messages[-1].parts):
-        raise KenError(f"{problem}. Choose a model with vision, or describe the image in words.")
+        raise KenError(
+            f"{problem}. Choose a model with vision, or describe the image in words. ({error})"
+        )
     session.emit(Notice(f"{problem}, so they are left out.", "warning"))
 
 

@@ -127,7 +127,10 @@ class Session:
     def _announce_end(self, running: "asyncio.Task[TurnEnded]") -> None:
         # Once the task is done, so that whoever hears of it can send again at once.
         if not running.cancelled():
-            self.emit(running.result())
+            error = running.exception()
+            self.emit(
+                TurnEnded(self.id, "failed", 1, error=repr(error)) if error else running.result()
+            )
 
     def answer(self, question_id: str, choice: str, reason: str = "") -> bool:
         """False if the question no longer waits."""

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import sqlite3
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from kenning.agent.attachments import Attachment
@@ -145,8 +144,10 @@ class Turn:
                 await feature.end_turn()
             except Exception as error:
                 failures.append(error)
-        with suppress(sqlite3.Error):  # the next search catches up
+        try:
             self._session.project.store.index()
+        except Exception:  # the next search catches up
+            log.exception("Cannot index the conversation")
         return failures[0] if failures else None
 
     async def _conclude(self, work: "asyncio.Task[None]") -> TurnEnded:

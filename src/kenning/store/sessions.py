@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from kenning.protocol.entries import Entry, Fork, Logged, SessionInfo, Spend
-from kenning.protocol.errors import UsageError
+from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.messages import Message, Text
 from kenning.store.database import transaction
 from kenning.store.fulltext import phrase, segmented, unsegmented
@@ -84,7 +84,12 @@ class SessionStore:
             (session_id,),
         )
         decode = msgspec.json.Decoder(Entry).decode
-        return [Logged(seq, created_at, decode(body)) for seq, created_at, body in rows]
+        try:
+            return [Logged(seq, created_at, decode(body)) for seq, created_at, body in rows]
+        except msgspec.DecodeError as error:
+            raise KenError(
+                f"Session {session_id} has a damaged entry ({error}). Other sessions still work."
+            ) from error
 
     def exists(self, session_id: str) -> bool:
         return bool(
@@ -158,10 +163,9 @@ class SessionStore:
                 "SELECT id, body FROM entries WHERE +kind IN ('user', 'assistant', 'tool') AND id >"
                 " coalesce((SELECT rowid FROM entry_text ORDER BY rowid DESC LIMIT 1), 0)"
             )
-            decode = msgspec.json.Decoder(Message).decode
             self.db.executemany(
                 "INSERT INTO entry_text (rowid, text) VALUES (?, ?)",
-                ((id_, segmented(_searchable(decode(body)))) for id_, body in rows),
+                ((id_, segmented(_searchable(body))) for id_, body in rows),
             )
 
     def rename(self, session_id: str, title: str) -> None:
@@ -223,7 +227,11 @@ def _totals(entry: Entry) -> tuple[Any, ...]:
     return None, results[0].name if results else None, None, None, None, None
 
 
-def _searchable(message: Message) -> str:
+def _searchable(body: str) -> str:
+    try:
+        message = msgspec.json.decode(body, type=Message)
+    except msgspec.DecodeError:  # one damaged entry must not stop every later search
+        return ""
     texts = [p.text for p in message.parts if isinstance(p, Text) and p.source != "context"]
     texts += [call.arguments for call in message.calls]
     return "\n".join(texts + [result.text for result in message.results])
