@@ -6,6 +6,7 @@ import io
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.support.ken import wait_for
 from tests.support.scripted import Reply, call, say
 from tests.web.browsing import button, send, serious_violations
 
@@ -200,6 +201,20 @@ def test_editing_knowledge_and_an_agent(ken, served, visit):
     send(page, "Hello")
     expect(log(page)).to_contain_text("Roses are red.")
     assert "Answer in verse." in ken.model.requests[0].system
+
+
+def test_a_conversation_that_a_terminal_holds_offers_a_fork(ken, served, visit):
+    ken.model.script(say("In the terminal.", pause_after=1), say("In the fork."))
+    terminal = ken.start("run", "Held elsewhere")
+    wait_for(lambda: ken.model.requests)
+    page = visit(served.url)
+    page.get_by_title("Held elsewhere").click()
+    button(page, "Fork").click()
+    page.get_by_role("heading", name="Held elsewhere (fork)").wait_for()
+    send(page, "Go on")
+    expect(log(page)).to_contain_text("In the fork.")
+    ken.model.resume.set()
+    terminal.communicate()
 
 
 def test_a_password_chinese_and_a_narrow_window(ken, serve, visit):

@@ -1,3 +1,6 @@
+import pytest
+
+from kenning.protocol.errors import KenError
 from kenning.workspace import git_history
 from kenning.workspace.git_history import Change
 
@@ -40,6 +43,9 @@ def test_no_repository_and_no_commit(ken):
     ken.write({"a.txt": "a\n"})
     assert git_history.log(ken.workspace) == []
     assert git_history.uncommitted_diff(ken.workspace, "a.txt").added == 1
+    ken.write({".git/index": "damaged"})
+    with pytest.raises(KenError, match="git status"):
+        git_history.changes(ken.workspace)
 
 
 def test_a_repositorys_config_runs_no_program(ken):

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kenning.protocol.errors import KenError
 from kenning.protocol.messages import FileDiff
 from kenning.workspace.diffs import MAX_DIFF_CHARACTERS, file_diff
 from kenning.workspace.git import read_git
@@ -57,7 +58,10 @@ def changes(root: Path) -> Changes:
     if (repository := git_root(root)) is None:
         return Changes(False, [])
     options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
-    records = _git(root, "status", *options, "--", ".").split("\0")[:-1]
+    # The branch comes first, and so tells a clean tree from a failure.
+    if not (status := _git(root, "status", "--branch", *options, "--", ".")):
+        raise KenError(f"git could not read {repository}. `git status` there says why.")
+    records = status.split("\0")[1:-1]
     prefix = "" if root == repository else f"{root.relative_to(repository)}/"
     files = [
         Change(record[3:].removeprefix(prefix), _state(record[:2]), record[0] not in " ?")

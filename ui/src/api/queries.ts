@@ -1,5 +1,6 @@
 import { notifications } from "@mantine/notifications";
 import {
+  focusManager,
   QueryCache,
   QueryClient,
   useMutation,
@@ -24,6 +25,9 @@ export const queryClient = new QueryClient({
     },
   }),
 });
+
+// Coming back from a terminal or an editor beside the page is when things have changed.
+addEventListener("focus", () => focusManager.onFocus());
 
 const stale = new Set<Topic>();
 

@@ -15,7 +15,7 @@ import { Composer } from "./Composer";
 import { Messages } from "./Messages";
 import { Plan } from "./Plan";
 import { useReactions } from "./reactions";
-import { SessionContext } from "./session";
+import { SessionContext, useStatus } from "./session";
 import { useConversation } from "./useConversation";
 import { Welcome } from "./Welcome";
 
@@ -55,6 +55,7 @@ function Conversation({ session }: { session: string }) {
   const go = useGo();
   const reactions = useReactions(session);
   const { data, error, refetch } = useConversation(session, reactions.onEvent);
+  const status = useStatus(session);
   const listed = useConversations().data?.find((info) => info.id === session);
 
   // It was deleted, or was still empty when the server stopped.
@@ -99,14 +100,14 @@ function Conversation({ session }: { session: string }) {
           </Callout>
         )}
         {data && <Plan steps={data.plan} />}
-        {data?.heldElsewhere ? (
+        {hasStatus(status.error, 409) ? (
           <Callout tone="info">
             <span className="grow">
               {t(
                 "This conversation is open in another process. Close it there, or go on in a copy.",
               )}
             </span>
-            <Button variant="default" onClick={refetch}>
+            <Button variant="default" onClick={() => status.refetch().then(refetch)}>
               {t("Try again")}
             </Button>
             <Button onClick={() => go.fork(session)}>{t("Fork")}</Button>

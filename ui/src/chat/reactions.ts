@@ -9,10 +9,10 @@ import { goIn, openWorkspace, useView, useWorkspace } from "../shell/workspace";
 
 /** What the page does about live events, besides drawing them. */
 export function useReactions(session: string) {
-  const { id } = useWorkspace();
+  const { id, tab } = useWorkspace();
   const follows = useView((view) => view.follows);
   const unsaved = useRef<Draft>(undefined);
-  const reads = useRef(new Map<string, Shown>());
+  const reads = useRef(new Map<string, Extract<Shown, { kind: "file" }>>());
 
   function follow(event: ChatEvent) {
     if (event.type === "tool_started" && event.name === "read_files") {
@@ -27,7 +27,9 @@ export function useReactions(session: string) {
         ? ({ kind: "file", path: diff.path, line: firstChangedLine(diff.diff) } as const)
         : reads.current.get(call_id);
       reads.current.delete(call_id);
-      if (shown && follows && !is_error) setView(id, { shown });
+      const path = shown?.path.replace(`${tab.path}/`, "").replace(/^\.\//, "") ?? "";
+      const isInside = !/^([/~]|\.\.\/)/.test(path);
+      if (shown && follows && isInside && !is_error) setView(id, { shown: { ...shown, path } });
     }
   }
 

@@ -6,7 +6,6 @@ import { EMPTY, fold, type Transcript } from "./transcript";
 
 export interface Conversation extends Transcript {
   title: string;
-  heldElsewhere: boolean;
 }
 
 const DRAW_EVERY = 40; // milliseconds
@@ -26,6 +25,7 @@ export function useConversation(
     let queue: { id: number; event: ChatEvent }[] = [];
     let shownUpTo: number | undefined; // unset while a snapshot is on its way
     let latestLoad: object | undefined;
+    let streamed = 0; // characters of the reply so far, all of which each drawing parses
     let timer: number | undefined;
 
     function draw() {
@@ -47,7 +47,6 @@ export function useConversation(
         setData({
           ...fold(EMPTY, snapshot.events),
           title: snapshot.title,
-          heldElsewhere: snapshot.held_elsewhere,
         });
         setError(null);
         shownUpTo = snapshot.last_id;
@@ -65,7 +64,8 @@ export function useConversation(
       if (reloads || MOVES_STATUS.includes(event.type)) refresh("status", 150);
       if (reloads) return void load();
       queue.push({ id, event });
-      timer ??= window.setTimeout(draw, DRAW_EVERY);
+      streamed = event.type === "text_delta" ? streamed + event.text.length : 0;
+      timer ??= window.setTimeout(draw, DRAW_EVERY + streamed / 100);
       hear(event, update.sender);
     });
     void load();

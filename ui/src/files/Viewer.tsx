@@ -4,7 +4,7 @@ import { SegmentedControl } from "@mantine/core";
 import { IconAt, IconFileCode, IconFileDiff, IconFileUnknown } from "@tabler/icons-react";
 import { lazy } from "react";
 import { useTranslation } from "react-i18next";
-import { api } from "../api/client";
+import { api, hasStatus } from "../api/client";
 import { useApi } from "../api/queries";
 import { Diff, Diffs } from "../common/Diff";
 import { bytes, dateTime, splitPath } from "../common/format";
@@ -83,6 +83,8 @@ function Content({ file, line }: { file: string; line?: number }) {
   const content = useApi(["files", id, "file", file], () =>
     api.GET("/api/workspaces/{workspace_id}/file", { params: { path, query: { path: file } } }),
   );
+  if (hasStatus(content.error, 404))
+    return <Empty icon={IconFileUnknown} title={t("This file does not exist")} />;
   return (
     <Loaded query={content}>
       {({ kind, size, text = "", is_cut, modified_at }) =>

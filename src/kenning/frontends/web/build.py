@@ -30,7 +30,7 @@ def ensure_page() -> None:
     if not (SOURCE / "package.json").is_file():  # installed from a wheel
         if not (STATIC / "index.html").is_file():
             raise BuildError(
-                f"Kenning was installed without its workbench, because {_NEEDS_NODE} was missing. "
+                f"Kenning was installed without its workbench, because that needs {_NEEDS_NODE}. "
                 "Install that, then install Kenning again, without the installer's cache."
             )
         return

@@ -5,8 +5,6 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
-from msgspec.structs import replace
-
 from kenning.agent.attachments import Upload
 from kenning.agent.options import Options
 from kenning.agent.project import Project
@@ -142,14 +140,7 @@ class Chat:
             if not (session := self._session) or (only_if_idle and not self.is_idle):
                 return
             await self.finish()
-            self._options = replace(
-                self._options,
-                agent=session.agent.name if session.agent.name in self.project.agents else None,
-                model=session.models.chosen,
-                effort=session.effort,
-                mode=session.chosen_mode,
-                max_steps=session.max_steps,
-            )
+            self._options = _unsaved_choices(session)
             self._switches = session.tools_enabled, session.gatekeeper.all_edits
             try:
                 await session.close()
@@ -183,3 +174,18 @@ class Chat:
 def _last_entry(session: Session) -> int:
     entries = session.conversation.entries
     return entries[-1].seq if entries else -1
+
+
+def _unsaved_choices(session: Session) -> Options:
+    """What the user chose, and neither the log nor the settings would bring back."""
+    setup, settings = session.conversation.setup, session.project.settings
+    agent, model = session.agent.name, session.models.chosen
+    is_new_agent = agent in session.project.agents and not (setup and setup.agent == agent)
+    return Options(
+        can_ask=True,
+        agent=agent if is_new_agent else None,
+        model=None if setup and setup.chosen_model == model else model,
+        mode=session.chosen_mode,
+        effort=None if session.effort == settings.config.effort else session.effort,
+        max_steps=None if session.max_steps == settings.max_steps else session.max_steps,
+    )
