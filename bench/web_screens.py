@@ -158,7 +158,7 @@ def tour(page, served, words):
     yield "inspector"
     leave_drawer()
     press("Files")
-    page.get_by_role("button", name="billing", exact=True).last.click()
+    page.get_by_title("billing", exact=True).click()
     yield "files"
     leave_drawer()
     press("Version control")

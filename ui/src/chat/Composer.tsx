@@ -1,3 +1,5 @@
+import "./composer.css";
+
 import { FileButton, Pill, Textarea } from "@mantine/core";
 import { useWindowEvent } from "@mantine/hooks";
 import { IconArrowUp, IconPaperclip, IconPlayerStopFilled } from "@tabler/icons-react";

@@ -83,8 +83,14 @@ def serve(server: Server, address: str, until: Callable[[], Awaitable[None]] | N
     """Runs until a signal, or until `until` returns. True in that last case."""
 
     async def run() -> bool:
+        loop = asyncio.get_running_loop()
+
+        def stop() -> None:
+            loop.remove_signal_handler(signal.SIGINT)  # so that a second Ctrl+C does not wait
+            server.stop()
+
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, server.stop)
+            loop.add_signal_handler(number, stop)
         print(f"{address}/?token={server.access.token}", flush=True)
         watching = asyncio.ensure_future(until() if until else asyncio.Event().wait())
         watching.add_done_callback(lambda _: server.stop())
