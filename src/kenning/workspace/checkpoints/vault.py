@@ -76,7 +76,7 @@ class Vault:
             if not file.exists():
                 file.touch(0o600)
             self.db = db = sqlite3.connect(
-                file, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                file, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             if not db.execute("PRAGMA user_version").fetchone()[0]:
                 db.executescript(_SCHEMA)
