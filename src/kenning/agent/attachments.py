@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from kenning.agent.mentions import Mention, find_mentions
 from kenning.protocol.effects import Read
 from kenning.protocol.errors import ToolError, UsageError
 from kenning.protocol.events import Notice
@@ -40,7 +39,7 @@ Attachment = Path | Upload
 def attach(session: "Session", item: Attachment) -> list[Part]:
     try:
         if isinstance(item, Path):
-            return _read(session, Mention(str(item), item.resolve()), _room(session))
+            return _read(session, item.resolve(), _room(session))
         return _uploaded(session, item)
     except OSError as error:
         raise UsageError(
@@ -54,6 +53,8 @@ async def attach_mentions(session: "Session", typed: str, template: str = "") ->
     """Only the user's own typing attaches a file unasked."""
     if "@" not in typed + template:
         return []
+    from kenning.agent.mentions import find_mentions
+
     root, parts = session.project.root, []
     here = current_folder() or root
     own = {m.key: m for m in find_mentions(typed, [here, root] if root in here.parents else [root])}
@@ -68,7 +69,9 @@ async def attach_mentions(session: "Session", typed: str, template: str = "") ->
                 await session.gatekeeper.authorize(
                     "", "read_files", session.context.shown(mention.path), effects
                 )
-            parts += await asyncio.to_thread(_read, session, mention, room)
+            parts += await asyncio.to_thread(
+                _read, session, mention.path, room, mention.first, mention.last
+            )
         except (ToolError, OSError) as error:
             why = describe_os_error(error, root) if isinstance(error, OSError) else error
             session.emit(Notice(f"@{mention.written} was not attached: {why}", "warning"))
@@ -80,14 +83,15 @@ def _room(session: "Session") -> int:
     return min(session.window, MAX_ATTACHED_CHARACTERS)
 
 
-def _read(session: "Session", mention: Mention, room: int) -> list[Part]:
-    assert mention.path
-    name = valid_unicode(session.context.shown(mention.path))
-    if mention.path.is_dir():
-        listing = list_folder(session.project.root, mention.path, None, None).text
+def _read(
+    session: "Session", path: Path, room: int, first: int | None = None, last: int | None = None
+) -> list[Part]:
+    name = valid_unicode(session.context.shown(path))
+    if path.is_dir():
+        listing = list_folder(session.project.root, path, None, None).text
         return [_block(name, f"==> {name}/\n{valid_unicode(listing)[:room]}", {})]
-    count = mention.last - mention.first + 1 if mention.first and mention.last else None
-    output = read_file(mention.path, name, mention.first or 1, count, room)
+    count = last - first + 1 if first and last else None
+    output = read_file(path, name, first or 1, count, room)
     return [
         _block(
             name, output.text, {valid_unicode(path): value for path, value in output.seen.items()}

@@ -1,6 +1,7 @@
 """A model, as the agent sees it: a window, and a function from a request to a reply."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -20,6 +21,9 @@ from kenning.models.windows import is_far_short, is_usual_window, window_named_i
 from kenning.protocol.errors import ModelError
 from kenning.protocol.events import Emit, Notice
 from kenning.protocol.messages import Message, ToolCall
+
+if TYPE_CHECKING:
+    from kenning.models.small.screen import Screen
 
 if TYPE_CHECKING:
     from kenning.models.small.constrained import Constrained
@@ -124,12 +128,17 @@ class Model:
         if is_clean and not is_constrained:
             return await transport.send(sent, show, *hooks)
 
-        from kenning.models.small.screen import Screen
-
         if provider.self_hosted:
             show = bounded(request, show, on_this_machine=provider.on_this_machine)
-        screen = Screen(request, show, constrained=is_constrained)
-        return screen.finish(await transport.send(sent, screen.feed, *hooks))
+
+        @cache
+        def screen() -> "Screen":  # imported once the request is on its way
+            from kenning.models.small.screen import Screen
+
+            return Screen(request, show, constrained=is_constrained)
+
+        reply = await transport.send(sent, lambda delta: screen().feed(delta), *hooks)
+        return screen().finish(reply)
 
     def _constrain(self, request: Request) -> Request:
         from kenning.models.small.constrained import Constrained

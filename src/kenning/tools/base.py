@@ -1,7 +1,6 @@
 """What a tool is: a schema, and a function from arguments to an action that the gate can judge."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,8 +18,7 @@ from kenning.workspace import paths
 A = TypeVar("A")
 
 
-@dataclass
-class ToolContext:
+class ToolContext(msgspec.Struct):
     """What the tools of one session share."""
 
     root: Path
@@ -42,19 +40,17 @@ class ToolContext:
         return OutputBuffer(self.output_folder, self.output_limit)
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(msgspec.Struct, frozen=True):
     text: str  # for the model
     summary: str = ""  # one line for the screen
     is_error: bool = False
-    images: list[Image] = field(default_factory=list)
-    diffs: list[FileDiff] = field(default_factory=list)
-    plan: list[PlanStep] = field(default_factory=list)
-    seen: dict[str, str] = field(default_factory=dict)
+    images: list[Image] = []
+    diffs: list[FileDiff] = []
+    plan: list[PlanStep] = []
+    seen: dict[str, str] = {}
 
 
-@dataclass
-class Grant:
+class Grant(msgspec.Struct):
     """Handed to an action once the gate has let it through."""
 
     call_id: str
@@ -66,8 +62,7 @@ class Grant:
     partial_output: Callable[[], str] = str
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(msgspec.Struct, frozen=True):
     """A call that is ready to run. Making one reads and changes nothing."""
 
     summary: str
@@ -76,8 +71,7 @@ class Action:
     preview: Callable[[], list[FileDiff]] = list
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(msgspec.Struct, frozen=True):
     spec: ToolSpec
     prepare: Callable[[dict[str, Any], ToolContext], Action]
     parallel: bool = False  # may run beside its neighbours in one reply

@@ -1,8 +1,10 @@
 """The `knowledge` tool. What its actions do is in knowledge_actions.py, loaded at the first call."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec.structs import replace
 
 from kenning.memory.items import Added, Item, Scope
 from kenning.memory.view import View

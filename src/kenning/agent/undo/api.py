@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from kenning.agent.project import Project
 from kenning.agent.transcript import shown_text, turns
-from kenning.agent.undo.notes import leave_note
+from kenning.agent.undo.notes import leave_note, waiting_notes
 from kenning.agent.undo.plans import ChangedTurn, UndoPlan, UndoRequest
 from kenning.agent.undo.reverting import Lineage, revert, turns_of
 from kenning.agent.undo.showing import diffs_of, names_of, title_of
@@ -149,6 +149,11 @@ def _check_idle(session: "Session") -> None:
 def _cut_conversation(session: "Session", turn: int, left: list[str], *, prefill: bool) -> str:
     text = shown_text(_message_of(session.project, session.id, turn))
     session.conversation.add(Rewind(before=turn))
+    if waiting_notes(session.id):
+        leave_note(
+            session.id,
+            "The user then rewound the conversation. Ignore the notes above about turns that are gone.",
+        )
     if left:
         leave_note(
             session.id,
