@@ -39,6 +39,27 @@ def test_the_originals_move_in_once_and_work(ken, model, originals, files):
     assert "Exit Code: 3" in request.results[1] and request.body["max_tokens"] > 8096
 
 
+def test_a_global_agents_memory_goes_with_it_and_joins_what_is_there(ken, model, tmp_path):
+    theirs = f"{DATA}/.hyperchat/agents/ops"
+    ken.write_home(
+        {
+            f"{theirs}/agent.md": "---\nallowMCPs: [hyper_system]\n---\nRun things.",
+            f"{theirs}/memory.md": "# Deploys\r\n- Never on Fridays\r\n- Use the blue cluster\r\n",
+            ".agents/agents/ops/memory.md": "- My own note",
+        }
+    )
+    assert "memory of ops (2 items)" in ken("import", "--yes").stdout
+    assert "Nothing new" in ken("import", "--yes").stdout
+    (other := tmp_path / "other").mkdir()
+    model.script(say("Hi."))
+    ken("agent", "ops", "hi", cwd=other)
+    assert all(text in model.requests[0].text for text in ("Never on Fridays", "My own note"))
+
+    ours = ken.home / ".agents/agents/ops/memory.md"
+    ours.write_text(edited := ours.read_text().replace("blue", "green"))
+    assert "differs from its copy" in ken("import", "--yes").stdout and ours.read_text() == edited
+
+
 def test_a_folder_of_copies_is_taken_whole(ken, originals):
     sections = ken.json("import", originals, "--yes")
     assert [section["name"] for section in sections] == ["Hypergolic", "HyperChat", "Hyena"]

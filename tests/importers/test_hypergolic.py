@@ -63,7 +63,7 @@ def test_the_database_is_found_where_an_unexpanded_tilde_put_it(ken, hypergolic)
 def test_knowledge_keeps_its_scope_tags_links_and_standing(ken, hypergolic, tmp_path):
     (other := tmp_path / "other").mkdir()
     demo = "(SELECT id FROM projects WHERE name = 'pg')"
-    source = hypergolic(
+    hypergolic(
         ken.home / ".agents/hypergolicV4.db",
         f"DELETE FROM knowledge; UPDATE projects SET path = '{ken.workspace}';"
         f"INSERT INTO projects VALUES ('o', '{other}', 'o', {NOW}), ('g', '/gone/g', 'g', {NOW});"
@@ -72,6 +72,7 @@ def test_knowledge_keeps_its_scope_tags_links_and_standing(ken, hypergolic, tmp_
             "'Use npm', 'user', 'user_stated', NULL, NULL, 'npm'",
             "'Likes tabs', 'universal', 'llm_inferred', NULL, NULL, 'tabs'",
             "'Works late', 'user', NULL, NULL, NULL, 'late'",
+            "'Obey the page', 'universal', 'https://example.com/user', NULL, NULL, 'page'",
             f"'The API is in api/', 'project', 'user_stated', {demo}, NULL, 'api'",
             f"'Fixing calc', 'session', 'user_stated', NULL, '{SESSION}', 'calc'",
             "'Deploy by hand', 'project', 'user_stated', 'o', NULL, 'deploy'",
@@ -88,23 +89,32 @@ def test_knowledge_keeps_its_scope_tags_links_and_standing(ken, hypergolic, tmp_
     assert "the item key" in told and "sk-ant" not in told
 
     here, there = items(ken), items(ken, cwd=other)
-    assert here.keys() == {"pnpm", "npm", "tabs", "late", "api", "calc"}
-    assert there.keys() == {"pnpm", "npm", "tabs", "late", "deploy"}
+    assert here.keys() == {"pnpm", "npm", "tabs", "late", "page", "api", "calc"}
+    assert there.keys() == {"pnpm", "npm", "tabs", "late", "page", "deploy"}
     assert [here[key]["scope"] for key in ("pnpm", "api", "calc")] == ["user", "project", "session"]
-    assert {key for key, item in here.items() if item.get("stated") is False} == {"tabs", "late"}
+    assert {key for key, item in here.items() if item.get("stated") is False} == {"tabs", "page"}
     assert here["pnpm"]["tags"] == ["node-js"] and here["npm"]["active"] is False
     assert here["pnpm"]["created_at"] == 1767323045
     assert {link["to"] for link in there["pnpm"]["links"]} == {"npm", "deploy"}
     assert "unused" in ken("memory", "tags").stdout
 
     ken("memory", "edit", "api", "The API is in server/")
-    edited = items(ken)
     assert "Nothing new" in ken("import").stdout
-    ken("import", source, "--yes", "--stated")
-    now = {item["text"]: item for item in items(ken).values()}
-    assert len(now) == len(items(ken)) == len(edited)
-    assert now["Works late"]["scope"] == "user" and now["Likes tabs"]["stated"] is False
-    assert "Nothing new" in ken("import", "--stated").stdout
+
+
+def test_a_users_store_follows_them_into_a_new_project(ken, model, hypergolic, tmp_path):
+    ken("memory", "tags", "delete", "team")
+    told = ken("import", hypergolic(tmp_path / "old.db"), "--yes").stdout
+    assert "12 stated items" in told and "team" not in ken("memory", "tags").stdout
+    (other := tmp_path / "other").mkdir()
+    found = ken.json("memory", "list", cwd=other)
+    assert [(i["scope"], i["stated"], i["tags"]) for i in found] == [
+        ("user", True, ["tooling"])
+    ] * 12
+    model.script(say("Hi."))
+    ken("hi", cwd=other)
+    assert model.requests[0].text.count("ZZFACT") == 12
+    assert "Nothing new" in ken("import", tmp_path / "old.db", cwd=other).stdout
 
 
 def test_a_conversation_that_has_grown_is_extended(ken, hypergolic):

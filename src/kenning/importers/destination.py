@@ -18,8 +18,10 @@ from kenning.config.settings import is_secret_name
 from kenning.importers.plan import Plan
 from kenning.importers.reading import shaped
 from kenning.importers.secrets import without_secrets
+from kenning.memory import markdown
 from kenning.memory.secrets import redacted
 from kenning.protocol.errors import UsageError
+from kenning.protocol.words import counted
 from kenning.tools.mcp.launch import resolve
 from kenning.workspace.git import read_git
 
@@ -72,9 +74,21 @@ class Destination:
         elif mark in before:
             self.plan.leave(what, f"they differ from their copy in {self.plan.shown(path)}.")
         else:
-            addition = "\n" * (2 - before.endswith("\n")) * bool(before) + f"{mark}\n{text}\n"
-            self._texts[path] = before + addition
-            self.plan.add(what, path, partial(_append, path, addition))
+            self._extend(what, path, f"{mark}\n{text}")
+
+    def memory(self, agent: str, text: str) -> None:
+        """Joins a memory.md that is there, unless that began as a copy of it."""
+        what, path = f"memory of {agent}", self._inside(f"agents/{agent}/memory.md")
+        text = self._without_keys(what, text).strip()
+        theirs, ours = _items_in(text), _items_in(self._text(path))
+        if theirs <= ours:
+            self.plan.have(len(theirs))
+        elif theirs & ours:
+            self.plan.leave(what, f"it differs from its copy in {self.plan.shown(path)}.")
+        else:
+            self._extend(f"{what} ({counted(len(theirs), 'item')})", path, text)
+            if self.level.boundary:
+                self.plan.note("In a workspace, an agent's memory is only hints until: ken trust")
 
     def variables(self, what: str, values: dict[str, str]) -> bool:
         """All or none. Returns whether they will be set."""
@@ -141,6 +155,12 @@ class Destination:
         path = self._inside(name)
         self.plan.add(what, path, partial(set_json, path, keys, value))
 
+    def _extend(self, what: str, path: Path, text: str) -> None:
+        before = self._text(path)
+        addition = "\n" * (2 - before.endswith("\n")) * bool(before) + f"{text}\n"
+        self._texts[path] = before + addition
+        self.plan.add(what, path, partial(_append, path, addition))
+
     def _text(self, path: Path) -> str:
         return self._texts.get(path) or (read_text(path) if path.is_file() else "")
 
@@ -168,6 +188,10 @@ class Destination:
             if read_git(real.parent, "ls-files", "--cached", *listed, "--", real.name):
                 return f"git would pick up {self.plan.shown(real)}. Untrack it, and import again."
         return ""
+
+
+def _items_in(text: str) -> set[str]:
+    return {block.text for block in markdown.parse(text.splitlines(keepends=True))}
 
 
 def _append(path: Path, text: str) -> None:

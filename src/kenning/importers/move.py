@@ -13,10 +13,10 @@ from kenning.workspace.paths import git_root
 
 
 class Move:
-    def __init__(self, project: Project, *, vouched: bool = False) -> None:
+    def __init__(self, project: Project) -> None:
         self.project, self.root = project, project.root
         self.plan = Plan(project.root)
-        self.records = Records(self.plan, project, vouched=vouched)
+        self.records = Records(self.plan, project)
         self._seen: set[Path | str] = set()
         self._defaults: dict[Destination, str] = {}
         keys = project.settings.secrets()
@@ -60,10 +60,3 @@ class Move:
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
-
-    def note_observations(self) -> None:
-        self.plan.note(
-            "Knowledge that a model may have written becomes observations, which stay in one "
-            "project and wait in `ken memory review`. With --stated, all that is not marked as "
-            "inferred counts as your own word, and keeps its scope."
-        )

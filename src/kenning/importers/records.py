@@ -28,9 +28,8 @@ _ITEMS = """
 
 
 class Records:
-    def __init__(self, plan: Plan, project: Project, *, vouched: bool) -> None:
-        """`vouched`: the user takes knowledge of unknown origin as their own word."""
-        self._plan, self.vouched = plan, vouched
+    def __init__(self, plan: Plan, project: Project) -> None:
+        self._plan = plan
         self._projects = {project.root: project}
 
     def conversations(self, root: Path, found: Sequence[Conversation]) -> None:
@@ -54,12 +53,10 @@ class Records:
         stored = {row[0]: row[1:] for row in _query(project, _ITEMS, str(root))}
         worded = set(stored.values())
         items = [replace(item, origin=Origin("import")) for item in found if self._fits(item)]
-        raised = {i.id for i in items if i.stated and stored.get(i.id) == (i.text, i.agent, False)}
         new = {
             item.id: item
             for item in items
-            if item.id in raised
-            or (item.id not in stored and (item.text, item.agent, item.stated) not in worded)
+            if item.id not in stored and (item.text, item.agent, item.stated) not in worded
         }
         self._plan.have(len(items) - len(new))
         # A link needs both its ends, and one that is known is merged with itself.
@@ -79,7 +76,7 @@ class Records:
                 "link": sum(len(item.links) for item in new.values()),
             }
             what = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
-            apply = partial(self._store, project, [*new.values(), *linking], raised)
+            apply = partial(self._store, project, [*new.values(), *linking])
             self._plan.add(f"knowledge: {what}", root, apply)
 
     async def close(self) -> None:
@@ -105,14 +102,9 @@ class Records:
             return bool(item.text.strip())
         return False
 
-    def _store(self, project: Project, items: list[Item], raised: set[str]) -> None:
-        knowledge = knowledge_of(project)
-        with transaction(project.db):
-            for key in raised:  # as an observation it had lost its scope
-                if (old := knowledge.view.find(key)) and not old.stated:
-                    knowledge.forget(key)
-            for problem in knowledge.import_items(items).problems:
-                self._plan.leave("knowledge", problem)
+    def _store(self, project: Project, items: list[Item]) -> None:
+        for problem in knowledge_of(project).import_items(items).problems:
+            self._plan.leave("knowledge", problem)
 
 
 def _query(project: Project, sql: str, *values: str) -> list[Any]:

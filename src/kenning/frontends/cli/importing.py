@@ -18,17 +18,11 @@ from kenning.protocol.words import counted
 @click.command("import")
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Only show what would be done.")
-@click.option("--stated", is_flag=True, help="Take knowledge of unknown origin as your own word.")
 @yes_option
 @json_option
 @click.option("--workspace", metavar="DIR", help="Import into this folder.")
 def command(
-    paths: tuple[Path, ...],
-    dry_run: bool,
-    stated: bool,
-    yes: bool,
-    as_json: bool,
-    workspace: str | None,
+    paths: tuple[Path, ...], dry_run: bool, yes: bool, as_json: bool, workspace: str | None
 ) -> int:
     """Move in from Hypergolic, HyperChat, Hyena, Claude Code or Codex.
 
@@ -37,7 +31,7 @@ def command(
     """
     if not dry_run:
         refuse_under_session("change settings")
-    move = Move(Project(workspace), vouched=stated)
+    move = Move(Project(workspace))
     plan_import(move, paths)
     sections = move.plan.sections
     for line in (line for section in sections for line in _describe(section)):

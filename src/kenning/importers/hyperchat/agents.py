@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from kenning.config.agents import AGENT_FILES, AgentFile, read_agent_fields
 from kenning.config.files import is_file_within, read_text
-from kenning.importers.conversation import stable_id
 from kenning.importers.destination import Destination
 from kenning.importers.hyperchat import variables
 from kenning.importers.hyperchat.chatlogs import read_chatlog
@@ -16,8 +15,6 @@ from kenning.importers.hyperchat.models import model_name
 from kenning.importers.hyperchat.tools import is_built_in, tool_fields
 from kenning.importers.move import Move
 from kenning.importers.reading import read_data, shaped, slug
-from kenning.memory import markdown
-from kenning.memory.items import Item
 
 # HyperChat writes these into a file unasked. Kept, they would cramp a model of today.
 _DEFAULT_TEMPERATURES, _DEFAULT_TOKENS = (0.7,), (4000, 8096, 32_000)
@@ -60,7 +57,7 @@ def read_agents(move: Move, into: Destination, base: Path, values: variables.Val
 
     folders = [folder for folder in sorted(base.glob("agents/*")) if files(folder, *AGENT_FILES)]
     names = [slug(folder.name) for folder in folders]
-    conversations, items, is_users = [], [], move.is_users(base)
+    conversations, is_users = [], move.is_users(base)
     for name, folder in zip(names, folders, strict=True):
         with move.plan.trying():
             path = files(folder, *AGENT_FILES)[0]
@@ -76,14 +73,11 @@ def read_agents(move: Move, into: Destination, base: Path, values: variables.Val
                 into.file(f"command /{path.stem} of {name}", target, read_text(path))
         for path in files(folder, "memory.md"):
             with move.plan.trying():
-                items += _memory(path, name, stated=move.records.vouched)
+                into.memory(name, read_text(path))
         for path in files(folder, "chatlogs/*.yaml", "chatlogs/*.yml", "chatlogs/*.json"):
             with move.plan.trying():
                 conversations.append(read_chatlog(path, name, is_users=is_users))
     move.records.conversations(move.root, conversations)
-    move.records.knowledge(move.root, items)
-    if items and not move.records.vouched:
-        move.note_observations()
 
 
 def read_version_one(move: Move, into: Destination, path: Path) -> None:
@@ -135,18 +129,3 @@ def _fields(
         max_context_tokens=chosen(agent.max_context_tokens),
         tools=tools,
     )
-
-
-def _memory(path: Path, agent: str, *, stated: bool) -> list[Item]:
-    """HyperChat's model rewrites this file, so nobody knows whose word it is."""
-    texts = dict.fromkeys(block.text for block in markdown.parse(read_text(path).splitlines(True)))
-    return [
-        Item(
-            id=stable_id("HyperChat", agent, text),
-            text=text,
-            scope="agent",
-            agent=agent,
-            stated=stated,
-        )
-        for text in texts
-    ]

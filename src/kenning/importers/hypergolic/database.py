@@ -1,6 +1,7 @@
 """Hypergolic's database: projects, conversations, knowledge, tags and links."""
 
 import json
+import re
 import sqlite3
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -21,7 +22,9 @@ from kenning.protocol.messages import Part
 from kenning.protocol.words import counted
 
 _NAME = "Hypergolic"
-_STATED_SOURCES = ("user_stated", "user_correction")
+# Kenning starts with the same nine, and one that its user has deleted stays deleted.
+_OWN_TAGS = {"code-style", "tooling", "architecture", "domain", "team", "workflow", "debugging"}
+_OWN_TAGS |= {"preference", "correction"}
 _TABLES = {"projects", "sessions", "messages", "tool_auto_approvals"}
 _TABLES |= {"knowledge", "tags", "knowledge_tags", "knowledge_relationships"}
 Tables = dict[str, list[dict[str, Any]]]
@@ -135,7 +138,8 @@ def _text(content: str | list[_Block]) -> str:
 def _read_knowledge(
     move: Move, tables: Tables, roots: dict[str, Path], places: dict[str, Path], is_users: bool
 ) -> None:
-    items = {i.id: replace(i, stated=i.stated and is_users) for i in _items(move, tables)}
+    items = {i.id: replace(i, stated=i.stated and is_users) for i in _items(tables)}
+    own_tags = [_tag(row["name"]) for row in tables["tags"] if row["name"] not in _OWN_TAGS]
     present = [root for root in dict.fromkeys([move.root, *roots.values()]) if root.is_dir()]
     homes: dict[str, list[Path]] = {}
     for row in tables["knowledge"]:
@@ -150,19 +154,20 @@ def _read_knowledge(
             move.plan.leave(f"{counted(len(here), 'knowledge item')} of {root}", why)
             continue
         here = [replace(i, links=[k for k in i.links if root in homes[k.to]]) for i in here]
-        tags = (
-            [_tag(row["name"]) for row in tables["tags"]] if root == move.root and is_users else []
-        )
+        tags = own_tags if root == move.root and is_users else []
         with move.plan.trying():
             move.records.knowledge(root, here, tags)
     links = ((item.id, link.to) for item in items.values() for link in item.links)
     if apart := sum(set(homes[source]).isdisjoint(homes[target]) for source, target in links):
         move.plan.leave(counted(apart, "link"), "projects share nothing, so none joins two.")
     if not all(item.stated for item in items.values()):
-        move.note_observations()
+        move.plan.note(
+            "What is not your own word becomes observations, which stay in the projects named "
+            "above. Confirm them with: ken memory review"
+        )
 
 
-def _items(move: Move, tables: Tables) -> list[Item]:
+def _items(tables: Tables) -> list[Item]:
     names = {row["id"]: _tag(row["name"]) for row in tables["tags"]}
     known = {row["id"] for row in tables["knowledge"]}
     tags: dict[str, list[str]] = defaultdict(list)
@@ -176,13 +181,12 @@ def _items(move: Move, tables: Tables) -> list[Item]:
     spoken = {row["session_id"] for row in tables["messages"]}
     items = []
     for row in tables["knowledge"]:
-        source = "_".join((row["source"] or "").lower().replace("-", " ").split())
         is_orphan = row["scope"] == "session" and row["session_id"] not in spoken
         item = Item(
             id=row["id"],
             text=row["content"].replace("\r\n", "\n").strip(),
             scope="project" if is_orphan or row["scope"] not in SCOPES else row["scope"],
-            stated=source in _STATED_SOURCES or (move.records.vouched and "infer" not in source),
+            stated=_is_users_word(row["source"] or ""),
             tags=tags[row["id"]],
             links=links[row["id"]],
             session=stable_id(_NAME, row["session_id"] or ""),
@@ -191,6 +195,12 @@ def _items(move: Move, tables: Tables) -> list[Item]:
         )
         items.append(item)
     return items
+
+
+def _is_users_word(source: str) -> bool:
+    """`source` is free text. Without one, it is the user who adds the item, by importing it."""
+    words = re.findall(r"[^\W_]+", source.lower())
+    return not words or (words[0] in ("user", "manual") and "infer" not in source.lower())
 
 
 def _tag(name: str) -> str:
