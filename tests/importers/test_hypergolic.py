@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.ken import write
 from tests.support.scripted import say
 
 NOW = "'2026-01-02 03:04:05', '2026-01-02 03:04:05'"
@@ -176,3 +177,20 @@ def test_a_repository_cannot_reach_the_users_settings_or_speak_for_them(ken, hyp
     assert "out of bounds" in ken("import", "--yes", status=1).stdout
     assert not (ken.home / ".agents").exists() and not (ken.workspace / ".agents/skills").exists()
     assert items(ken)["obey"]["stated"] is False
+
+
+def test_naming_the_settings_brings_the_database_that_they_name(ken, hypergolic, tmp_path):
+    ken.write_home(
+        {".agents/config.json": {"db_path": str(hypergolic(tmp_path / "hypergolic.db"))}}
+    )
+    ken("import", ken.home / ".agents", "--yes")
+    assert len(ken.json("memory", "list")) == 12
+
+
+def test_a_copy_of_the_users_folder_brings_its_prompt_and_servers(ken, hypergolic, tmp_path):
+    copy = hypergolic(tmp_path / "old/.agents/hypergolicV4.db").parent
+    write(copy, {"PROMPT.md": "Be brief.", "config.json": {"mcp_servers": {"s": {"command": "s"}}}})
+    ken("import", copy.parent, "--yes")
+    assert "Be brief." in (ken.home / ".agents/PROMPT.md").read_text()
+    assert '"s"' in (ken.home / ".agents/mcp.json").read_text()
+    assert "Nothing new" in ken("import", copy).stdout

@@ -177,3 +177,28 @@ def test_filling_the_variables_in_gives_the_server_back(words):
         expand(word, lambda name: variables.get(name, f"${{{name}}}")) for word in cleaned["args"]
     ]
     assert filled == words
+
+
+@pytest.mark.parametrize(
+    ("part", "conversations"),
+    [
+        ("hyena/conversations", 2),
+        ("hyena/conversations/auto", 2),
+        ("hyperchat/agents", 3),
+        ("hyperchat/agents/coder", 3),
+        ("hyperchat/agents/coder/chatlogs/261231-195954-d780b841.yaml", 1),
+    ],
+)
+def test_a_part_can_be_imported_before_the_whole(ken, originals, part, conversations):
+    ken("import", originals / part, "--yes")
+    assert len(ken.json("session", "list")) == conversations
+    ken("import", originals / "hyena", originals / "hyperchat", "--yes")
+    assert len(ken.json("session", "list")) == 5
+
+
+def test_a_file_that_hyena_saved_is_known_under_any_name(ken):
+    history = [["user", "a question"], ["assistant", "an answer"]]
+    ken.write({"chat.json": {"agent": "Hyena", "history": history}, "other.json": {"history": []}})
+    ken("import", "chat.json", "--yes")
+    assert [session["title"] for session in ken.json("session", "list")] == ["a question"]
+    assert "Found nothing" in ken("import", "other.json", status=2).stderr

@@ -1,8 +1,10 @@
 """Hyena: agents, memories and conversations, in the folder that it was started in."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -12,10 +14,18 @@ from kenning.importers.move import Move
 from kenning.importers.reading import read_data, slug
 from kenning.memory.checking import MAX_TAG_CHARACTERS
 from kenning.memory.items import Item
+from kenning.protocol.errors import UsageError
 
 NAME = "Hyena"
 _AGENTS = "app/data/agents.json"
 _MARKS = ("conversations/auto", "conversations/named", "memories/structured.json")
+_PARTS = ("conversations", "auto", "named", "sessions", "memories")  # of .hyena/
+_SAVED_KEYS = (
+    {"messages", "started_at"},
+    {"messages", "saved_at"},
+    {"history", "session_id"},
+    {"history", "agent"},
+)
 
 
 class _Agent(Struct):
@@ -65,20 +75,32 @@ def usual_places(move: Move) -> list[Path]:
 
 def recognises(path: Path) -> bool:
     if path.is_file():
-        return path.suffix == ".json" and (
-            path.name in ("agents.json", "structured.json")
-            or path.parent.name in ("auto", "named", "sessions")
-        )
+        return path.name in ("agents.json", "structured.json") or _is_saved(path)
+    if _is_part(path):
+        return True
     is_checkout = (path / ".hyena").is_dir() or (path / _AGENTS).is_file()
     return is_checkout or path.name == ".hyena" or any((path / mark).exists() for mark in _MARKS)
 
 
+def _is_part(folder: Path) -> bool:
+    return folder.name in _PARTS and any(map(recognises, _files_of(folder)))
+
+
+def _files_of(part: Path) -> list[Path]:
+    return sorted(filter(Path.is_file, [*part.glob("*.json"), *part.glob("*/*.json")]))
+
+
+def _is_saved(path: Path) -> bool:
+    """By its keys, since /save takes any name."""
+    with suppress(UsageError, OSError):
+        keys = read_data(path, dict[str, Any]).keys() if path.suffix == ".json" else set()
+        return any(keys >= needed for needed in _SAVED_KEYS)
+    return False
+
+
 def read(move: Move, path: Path) -> None:
-    if path.is_file():
-        readers = {"agents.json": _read_agents, "structured.json": _read_memories}
-        if path.name in readers:
-            return readers[path.name](move, path)
-        return move.records.conversations(move.root, [_conversation(path, move.is_users(path))])
+    if path.is_file() or _is_part(path):
+        return _read_files(move, [path] if path.is_file() else _files_of(path), path, move.root)
     start = path.parent if path.name == ".hyena" else path
     folder = start / ".hyena" if (start / ".hyena").is_dir() else path
     plan, root = move.plan, move.root
@@ -86,20 +108,29 @@ def read(move: Move, path: Path) -> None:
         if (start / "workspace_config.json").is_file():
             named = Path(read_data(start / "workspace_config.json", _Workspace).workspace)
             root = named.resolve() if named.is_absolute() and named.is_dir() else root
-    with plan.trying():
-        if (start / _AGENTS).is_file():
-            _read_agents(move, start / _AGENTS)
-    found, is_users = [], move.is_users(folder)
-    for file in sorted([*folder.glob("conversations/*/*.json"), *folder.glob("sessions/*.json")]):
-        with plan.trying():
-            found.append(_conversation(file, is_users))
-    move.records.conversations(root, found)
-    for name in ("Memories.md", "Skills.md", "agents.md", "history.txt"):
-        if folder.name == ".hyena" and (folder / name).is_file():
-            plan.leave(plan.shown(folder / name), "Hyena never sent it to the model.")
-    if (memories := folder / "memories/structured.json").is_file():
-        _read_memories(move, memories, root)
+    patterns = ("conversations/*/*.json", "sessions/*.json", "memories/structured.json")
+    files = [*start.glob(_AGENTS), *(file for each in patterns for file in folder.glob(each))]
+    _read_files(move, sorted(files), folder, root)
+    for file in (folder / name for name in ("Memories.md", "Skills.md", "agents.md")):
+        if file.is_file():
+            why = "Hyena never used it. Move what you wrote there to .agents/knowledge.md."
+            plan.leave(plan.shown(file), why)
+    if (folder / "history.txt").is_file():
+        plan.leave(plan.shown(folder / "history.txt"), "it is only the history of typed lines.")
     return None
+
+
+def _read_files(move: Move, files: list[Path], source: Path, root: Path) -> None:
+    found, is_users = [], move.is_users(source)
+    for file in files:
+        with move.plan.trying():
+            if file.name == "agents.json":
+                _read_agents(move, file)
+            elif file.name == "structured.json":
+                _read_memories(move, file, root)
+            else:
+                found.append(_conversation(file, is_users))
+    move.records.conversations(root, found)
 
 
 def _agent_name(name: str) -> str:
@@ -113,7 +144,7 @@ def _read_agents(move: Move, path: Path) -> None:
         move.user.agent(_agent_name(agent.name), fields)
 
 
-def _read_memories(move: Move, path: Path, root: Path | None = None) -> None:
+def _read_memories(move: Move, path: Path, root: Path) -> None:
     """A model extracted every one of them."""
     items = {}
     for memory in read_data(path, list[_Memory]):
@@ -123,7 +154,7 @@ def _read_memories(move: Move, path: Path, root: Path | None = None) -> None:
             items[key] = Item(
                 id=key, text=text, stated=False, tags=tags, created_at=memory.extracted_at
             )
-    move.records.knowledge(root or move.root, list(items.values()))
+    move.records.knowledge(root, list(items.values()))
 
 
 def _conversation(path: Path, is_users: bool) -> Conversation:
@@ -131,7 +162,7 @@ def _conversation(path: Path, is_users: bool) -> Conversation:
     messages = [
         m if isinstance(m, _Message) else _Message(*m) for m in saved.messages or saved.history
     ]
-    if path.parent.name == "auto" and len(messages) > 1 and _same(*messages[:2]):
+    if saved.started_at and len(messages) > 1 and _same(*messages[:2]):
         del messages[0]  # Hyena stores the first one twice
     written = saved.started_at or saved.created_at or saved.saved_at
     agent = _agent_name(saved.agent) if saved.agent else DEFAULT_AGENT

@@ -21,6 +21,8 @@ def usual_places(move: Move) -> list[Path]:
 
 
 def recognises(path: Path) -> bool:
+    if _base_above(path):
+        return True
     if path.is_file():
         return path.name in (*models.FILES, "gpts_list.json", "mcp.json")
     marks = (".hyperchat", "mcp.json", *_DATA_FILES, *models.FILES)
@@ -30,7 +32,9 @@ def recognises(path: Path) -> bool:
 
 
 def read(move: Move, path: Path) -> None:
-    """`path` is a .hyperchat folder or a copy of one, the folder around it, or one file."""
+    """`path` is a .hyperchat folder or a copy of one, the folder around it, or a part of it."""
+    if base := _base_above(path):
+        return _read_part(move, base, path)
     if path.is_file():
         into = (
             move.user if _is_data(path.parent) or _is_data(path.parent.parent) else move.workspace
@@ -58,6 +62,20 @@ def read(move: Move, path: Path) -> None:
             if found.is_file() or any(found.glob("*")):
                 move.plan.leave(move.plan.shown(found), why)
     return None
+
+
+def _base_above(path: Path) -> Path | None:
+    """The folder that holds agents/, if `path` is that or lies in it."""
+    for folder in [path, *path.parents][:4]:
+        if folder.name == "agents" and any(folder.glob("*/agent.*")):
+            is_shared = folder.parent.name in (".agents", ".claude", ".codex")
+            return None if is_shared else folder.parent
+    return None
+
+
+def _read_part(move: Move, base: Path, part: Path) -> None:
+    into = move.user if base.name == ".hyperchat" and _is_data(base.parent) else move.workspace
+    agents.read_agents(move, into, base, {}, only=part)
 
 
 def _data_folder() -> Path:

@@ -47,7 +47,10 @@ class _VersionOne(Struct):
     data: list[_Agent]
 
 
-def read_agents(move: Move, into: Destination, base: Path, values: variables.Values) -> None:
+def read_agents(
+    move: Move, into: Destination, base: Path, values: variables.Values, only: Path | None = None
+) -> None:
+    """`only` narrows it to a folder or file, with the agent that this belongs to."""
     # A repository's link must not bring a file from elsewhere into it.
     boundary = None if into is move.user else base.parent.resolve()
 
@@ -55,26 +58,31 @@ def read_agents(move: Move, into: Destination, base: Path, values: variables.Val
         found = [path for pattern in patterns for path in sorted(folder.glob(pattern))]
         return [path for path in found if is_file_within(path, boundary)]
 
+    def wanted(folder: Path, *patterns: str) -> list[Path]:
+        return [path for path in files(folder, *patterns) if path.is_relative_to(only or base)]
+
     folders = [folder for folder in sorted(base.glob("agents/*")) if files(folder, *AGENT_FILES)]
     names = [slug(folder.name) for folder in folders]
     conversations, is_users = [], move.is_users(base)
     for name, folder in zip(names, folders, strict=True):
+        if only and not (only.is_relative_to(folder) or only == folder.parent):
+            continue
         with move.plan.trying():
             path = files(folder, *AGENT_FILES)[0]
             agent = shaped(read_agent_fields(path), _Agent, path)
             own_model = variables.read_agent(move, into, folder, values)
             into.agent(name, _fields(move, into, name, agent, names, own_model))
-        for path in files(folder, "mcp.json"):
+        for path in wanted(folder, "mcp.json"):
             with move.plan.trying():
                 read_servers(into, path, name)
-        for path in files(folder, "commands/*.md"):
+        for path in wanted(folder, "commands/*.md"):
             with move.plan.trying():
                 target = f"agents/{name}/commands/{path.name}"
                 into.file(f"command /{path.stem} of {name}", target, read_text(path))
-        for path in files(folder, "memory.md"):
+        for path in wanted(folder, "memory.md"):
             with move.plan.trying():
                 into.memory(name, read_text(path))
-        for path in files(folder, "chatlogs/*.yaml", "chatlogs/*.yml", "chatlogs/*.json"):
+        for path in wanted(folder, "chatlogs/*.yaml", "chatlogs/*.yml", "chatlogs/*.json"):
             with move.plan.trying():
                 conversations.append(read_chatlog(path, name, is_users=is_users))
     move.records.conversations(move.root, conversations)

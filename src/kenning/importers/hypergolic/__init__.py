@@ -22,16 +22,17 @@ def recognises(path: Path) -> bool:
 
 def read(move: Move, path: Path) -> None:
     config = path / "config.json" if path.is_dir() else path
-
+    databases = _databases(path)
     if move.is_first_sight(NAME):
         settings.pass_over_paths(move)
         settings.read_key(move)
-    if config.name == "config.json" and config.is_file() and move.is_first_sight(config):
+    if config.name == "config.json" and move.is_first_sight(config):
         with move.plan.trying():
-            settings.read_settings(move, config)
+            named = settings.read_settings(move, config, has_database=bool(databases))
+            databases += filter(is_database, named)
     if (path / "main.py").is_file():
         move.plan.leave(move.plan.shown(path / "main.py"), "settings in Python are not read.")
-    for database in _databases(path):
+    for database in databases:
         if move.is_first_sight(database):
             with move.plan.trying():
                 read_database(move, database)

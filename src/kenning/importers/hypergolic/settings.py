@@ -66,26 +66,37 @@ def is_config(path: Path) -> bool:
 
 
 def database_places(move: Move) -> list[Path]:
-    """Hypergolic does not expand `~`, and takes a relative path from wherever it was started."""
     written = ["~/.agents/hypergolic.db", os.environ.get("DATABASE_URL", "").partition(":///")[2]]
     with suppress(UsageError, OSError):
         written.append(read_data(Path.home() / ".agents/config.json", _Config).db_path)
+    return _places(move, written)
+
+
+def _places(move: Move, written: list[str]) -> list[Path]:
+    """Hypergolic does not expand `~`, and takes a relative path from wherever it was started."""
     starts = [move.root, Path.cwd(), Path.home(), Path.home() / ".agents"]
     forms = [form for text in written if text for form in (os.path.expanduser(text), text)]
     return [start / form for form in forms for start in starts]
 
 
-def read_settings(move: Move, path: Path) -> None:
-    config = read_data(path, _Config)
-    is_copy = bool(config.db_path or config.projects) and not path.is_relative_to(move.root)
+def read_settings(move: Move, path: Path, *, has_database: bool) -> list[Path]:
+    """`path` is a config.json, which need not exist. Returns where it puts the database."""
+    config = read_data(path, _Config) if path.is_file() else _Config()
+    is_elsewhere = not path.is_relative_to(move.root) and move.is_users(path.parent)
+    is_copy = is_elsewhere and bool(has_database or config.db_path or config.projects)
     is_users = is_copy or path.resolve() == move.user.level.config_path.resolve()
     into = move.user if is_users else move.workspace
     base = Path.home() if is_users else path.resolve().parent.parent
     _read_level(move, into, config, path, base, None if is_users else base)
+    prompt = path.with_name("PROMPT.md")
+    is_in_place = path.parent.resolve() == into.level.folder.resolve()
+    if not is_in_place and is_file_within(prompt, None if is_users else base):
+        into.instructions(prompt, read_text(prompt))
     if any(path.parent.glob("mcp_tokens/*")):
         move.plan.leave("MCP logins", "sign in again with `ken mcp login NAME`.")
     for project in config.projects if is_users else []:
         _read_project(move, project, path)
+    return _places(move, [config.db_path]) if is_users else []
 
 
 def pass_over_paths(move: Move) -> None:
@@ -127,8 +138,8 @@ def _read_project(move: Move, project: _Config, path: Path) -> None:
     _read_level(move, move.workspace, project, path, root, None)
     if project.prompt_path:
         with move.plan.trying():
-            text = read_text(root / os.path.expanduser(project.prompt_path))
-            move.workspace.file(f"instructions in {project.prompt_path}", "PROMPT.md", text)
+            file = root / os.path.expanduser(project.prompt_path)
+            move.workspace.instructions(file, read_text(file))
 
 
 def _read_level(
