@@ -226,3 +226,13 @@ asyncio.run(main())
         [sys.executable, "-c", program], cwd=ken.workspace, capture_output=True, text=True
     )
     assert (done.stdout, done.stderr, ken.read("a")) == ("done Written.\n", "", b"x")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can tell who writes to a pipe")
+def test_a_slow_command_in_a_pipeline_is_waited_for(ken, model):
+    model.script(say("Seen."))
+    script = "(sleep 5; echo 1 test failed) | tail -3 | ken 'fix it'"
+    subprocess.run(
+        ["sh", "-c", script], cwd=ken.workspace, env=ken.env, check=True, capture_output=True
+    )
+    assert "1 test failed" in model.requests[0].text

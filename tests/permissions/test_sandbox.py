@@ -316,3 +316,8 @@ def test_where_connections_cannot_be_checked_no_unix_socket_opens(ken):
     with filtered_thread(MACHINES[os.uname().machine]) as thread:
         refused, connected = thread.submit(run, ken, unix, python(tcp)).result()
     assert "not permitted" in refused and "Failed" not in connected
+
+
+def test_credentials_in_the_environment_are_hidden(ken):
+    (shown,) = run(ken, "env", env={"GITHUB_TOKEN": "a-made-up-token", "APP_MODE": "testing"})
+    assert "a-made-up-token" not in shown and "APP_MODE=testing" in shown

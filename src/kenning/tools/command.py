@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from kenning.permissions.secrets import without_credentials
 from kenning.protocol.effects import Run
 from kenning.protocol.errors import ToolError
 from kenning.tools.base import Action, Arguments, Grant, Output, ToolContext, tool
@@ -79,7 +80,7 @@ def _sandboxed_job(text: str, context: ToolContext, progress: Callable[[str], No
     policy = sandbox_policy(context.gate.rulebook(), context.env)
     with ExitStack() as stack:
         launch = stack.enter_context(confined(bash(text), policy, context.jobs.scratch))
-        env = context.env | launch.variables
+        env = without_credentials(context.env) | launch.variables
         job = Job(launch.argv, context.root, env, context.buffer, progress, launch.popen)
         job.process.cleanup = stack.pop_all().close
     job.explain = partial(explain_block, text)

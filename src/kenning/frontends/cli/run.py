@@ -2,9 +2,7 @@
 
 import asyncio
 import os
-import select
 import signal
-import sys
 from pathlib import Path
 
 import click
@@ -12,13 +10,13 @@ import click
 from kenning.agent.attachments import Attachment, Upload
 from kenning.frontends.cli.asking import Terminal
 from kenning.frontends.cli.common import print_json, warn
+from kenning.frontends.cli.piped import read_piped
 from kenning.frontends.cli.progress import Printer
 from kenning.frontends.cli.turn_options import Launch, with_launch
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import ApprovalRequested, Notice, QuestionAsked, TurnEnded
-from kenning.workspace.textfiles import MAX_TEXT_BYTES, is_binary
+from kenning.workspace.textfiles import is_binary
 
-STDIN_WAIT_SECONDS = 3
 _STDIN = Path("-")
 
 
@@ -30,38 +28,20 @@ def command(launch: Launch, prompt: tuple[str, ...]) -> int:
 
     Piped input is attached, or is the prompt if none is given.
     """
-    return run_once(launch, " ".join(prompt))
+    return run_once(launch, " ".join(prompt), wait_for_stdin=not prompt)
 
 
-def run_once(launch: Launch, prompt: str) -> int:
+def run_once(launch: Launch, prompt: str, *, wait_for_stdin: bool = False) -> int:
     attachments: list[Attachment] = [path for path in launch.attachments if path != _STDIN]
+    wait = wait_for_stdin or prompt == "-" or _STDIN in launch.attachments
     prompt = "" if prompt == "-" else prompt
-    if piped := _read_stdin(wait=not prompt or _STDIN in launch.attachments):
+    if piped := read_piped(wait=wait):
         attachments.append(Upload("stdin", piped, is_message=not prompt and not is_binary(piped)))
     if not prompt.strip() and not piped:
-        raise UsageError('Give a prompt, as in: ken "explain this project"')
+        lacking = "no prompt" if os.isatty(0) else "no prompt, and no terminal to chat on"
+        raise UsageError(f'There is {lacking}. Try: ken "explain this project"')
     # Not asyncio.run, which would wait for an interrupted search or download to finish.
     return asyncio.new_event_loop().run_until_complete(_turn(launch, prompt, attachments))
-
-
-def _read_stdin(*, wait: bool) -> bytes:
-    if sys.stdin is None or sys.stdin.isatty():
-        return b""
-    content, has_warned = bytearray(), False
-    while len(content) <= MAX_TEXT_BYTES:
-        if select.select([0], [], [], STDIN_WAIT_SECONDS)[0]:
-            if not (chunk := os.read(0, 1 << 20)):
-                break
-            content += chunk
-        elif not (wait or content.strip()):  # CI systems leave a pipe open that nobody writes to
-            warn(
-                f"Nothing came on stdin in {STDIN_WAIT_SECONDS} s, so nothing is attached. To wait, pass --attach -"
-            )
-            break
-        elif not has_warned:
-            has_warned = True
-            warn("Waiting for the end of stdin.")
-    return bytes(content) if content.strip() else b""
 
 
 async def _turn(launch: Launch, prompt: str, attachments: list[Attachment]) -> int:

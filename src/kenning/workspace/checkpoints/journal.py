@@ -70,9 +70,6 @@ class Journal:
     def turn(self, session_id: str, number: int) -> TurnRecord | None:
         return next(iter(self._turns("session_id = ? AND number = ?", session_id, number)), None)
 
-    def turn_by_id(self, turn: int) -> TurnRecord:
-        return self._turns("id = ?", turn)[0]
-
     def running_turns(self) -> list[TurnRecord]:
         return self._turns("owner IS NOT NULL")
 

@@ -16,7 +16,6 @@ from kenning.workspace.checkpoints.states import State, without_copy
 from kenning.workspace.textfiles import digest
 
 MB = 2**20
-# Checkpoints are short-lived, so a new format takes a new suffix in place of a migration.
 _SUFFIX = ".v1.db"
 _SCHEMA = """
 PRAGMA synchronous = OFF;
