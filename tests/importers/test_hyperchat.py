@@ -225,3 +225,23 @@ def test_nothing_is_overwritten_and_a_broken_file_stops_only_itself(ken, model):
     (request,) = model.requests
     assert "The gist.\n- a point" in request.text and "forgotten" not in request.text
     assert request.results == ["1", "2"] and "Mine." in request.system
+
+
+def test_an_agent_and_a_command_named_like_kennings_own_can_be_run(ken, model):
+    ken.write(
+        {
+            ".hyperchat/agents/list/agent.yaml": "allowMCPs: [hyper_system]",
+            ".hyperchat/agents/list/commands/diff.md": "Explain the diff of $ARG",
+        }
+    )
+    assert "/hyperchat-diff of hyperchat-list" in ken("import", "--yes").stdout
+    model.script(say("So."))
+    ken("agent", "hyperchat-list", "/hyperchat-diff a.py")
+    assert "Explain the diff of a.py" in model.requests[0].text
+
+
+def test_a_projects_list_of_models_does_not_displace_the_users_model(ken, model):
+    listed = {"key": "other", "model": "m", "baseURL": f"{model.url}/v1"}
+    ken.write({".hyperchat/ai_models.json": {"models": [listed]}})
+    assert "Your model stays" in ken("import", "--yes").stdout
+    assert json.loads(ken.read(".agents/config.json")).keys() == {"models"}

@@ -194,3 +194,17 @@ def test_a_copy_of_the_users_folder_brings_its_prompt_and_servers(ken, hypergoli
     assert "Be brief." in (ken.home / ".agents/PROMPT.md").read_text()
     assert '"s"' in (ken.home / ".agents/mcp.json").read_text()
     assert "Nothing new" in ken("import", copy).stdout
+
+
+def test_conversations_of_a_folder_that_is_gone_wait_for_its_new_place(ken, hypergolic, tmp_path):
+    hypergolic(
+        ken.home / ".agents/hypergolicV4.db",
+        f"INSERT INTO projects VALUES ('g', '/gone/g', 'g', {NOW});"
+        "UPDATE sessions SET project_id = 'g';",
+    )
+    assert "ken session list --all" in ken("import", "--yes").stdout
+    (moved := tmp_path / "g").mkdir()
+    ken("import", "--yes", cwd=moved)
+    assert len(ken.json("session", "list", cwd=moved)) == 13
+    assert len(ken.json("session", "list", "--all")) == 13
+    assert all("Nothing new" in ken("import", cwd=cwd).stdout for cwd in (moved, ken.workspace))

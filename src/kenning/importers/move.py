@@ -18,7 +18,7 @@ class Move:
         self.plan = Plan(project.root)
         self.records = Records(self.plan, project)
         self._seen: set[Path | str] = set()
-        self._defaults: dict[Destination, str] = {}
+        self._defaults: dict[Destination, tuple[str, bool]] = {}
         keys = project.settings.secrets()
         self.user = self.workspace = Destination(self.plan, project.settings.levels[0], keys)
         if project.root != Path.home().resolve():
@@ -37,11 +37,12 @@ class Move:
     def default_model(self, into: Destination, name: str, *, is_chosen: bool = True) -> None:
         """For each level the last that the user chose wins, and else the first."""
         if is_chosen or into not in self._defaults:
-            self._defaults[into] = name
+            self._defaults[into] = name, is_chosen
 
     def settle_default_models(self) -> None:
-        for into, name in self._defaults.items():
-            if not (self.has_model if into is self.user else into.default_model):
+        for into, (name, is_chosen) in self._defaults.items():
+            is_projects_choice = is_chosen and into is not self.user
+            if not (into.default_model or (self.has_model and not is_projects_choice)):
                 into.set_default_model(name)
             elif into.default_model != name:
                 self.plan.note(f"Your model stays. To switch: ken model use {name}")

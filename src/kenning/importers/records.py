@@ -18,8 +18,11 @@ from kenning.memory.secrets import has_secret
 from kenning.protocol.words import counted, shorten
 from kenning.store.database import transaction
 
-# The number of entries, and whether it has gone on in Kenning.
-_SESSIONS = "SELECT session_id, count(*), max(kind = 'setup') FROM entries GROUP BY session_id"
+# The number of entries, whether it has gone on in Kenning, and where it is kept.
+_SESSIONS = """
+    SELECT session_id, count(*), max(kind = 'setup'), workspace
+    FROM entries JOIN sessions ON sessions.id = session_id GROUP BY session_id
+"""
 _ITEMS = """
     SELECT id, text, agent, stated FROM items WHERE project = '' OR project IN (
         SELECT project || substr(?1, length(path) + 1) FROM project_homes
@@ -33,16 +36,22 @@ class Records:
         self._projects = {project.root: project}
 
     def conversations(self, root: Path, found: Sequence[Conversation]) -> None:
-        """`root` need not exist. One that has grown since an earlier import is extended."""
+        """`root` need not exist. One from an earlier import is extended, or given its folder."""
         project = self._project(root if root.is_dir() else self._plan.root)
-        stored = {key: (count, went_on) for key, count, went_on in _query(project, _SESSIONS)}
+        stored = {key: rest for key, *rest in _query(project, _SESSIONS)}
         new = []
         for conversation in {c.id: c for c in found if c.entries}.values():
-            count, went_on = stored.get(conversation.id, (0, False))
-            if went_on or count >= len(conversation.entries):
+            count, went_on, folder = stored.get(conversation.id, (0, False, root))
+            has_moved = root.is_dir() and not Path(folder).is_dir()
+            if went_on or (count >= len(conversation.entries) and not has_moved):
                 self._plan.have()
             else:
                 new.append(conversation)
+        if new and not root.is_dir():
+            self._plan.note(
+                f"{root} is gone, so only `ken session list --all` shows its conversations. "
+                f"To move them, run `ken import` in a workspace named {root.name}."
+            )
         if new:
             self._plan.add(
                 counted(len(new), "conversation"), root, partial(_save, project, root, new)
@@ -122,6 +131,8 @@ def _save(project: Project, root: Path, conversations: list[Conversation]) -> No
             if not store.exists(each.id):
                 title = each.title or "Imported conversation"
                 store.create(each.id, root, each.agent, title, created_at=each.started_at)
+            elif not Path((info := store.find(each.id)).workspace).is_dir():
+                store.continue_in(each.id, root, info.agent)
             stored = store.entries(each.id)
             if all(old.entry == new.entry for old, new in zip(stored, each.entries, strict=False)):
                 store.extend(each.id, each.entries[len(stored) :], billed=False)

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from kenning.agent.slash.registry import BUILT_IN
 from kenning.config.agents import AGENT_FILES, AgentFile, read_agent_fields
 from kenning.config.files import is_file_within, read_text
 from kenning.importers.destination import Destination
@@ -62,7 +63,7 @@ def read_agents(
         return [path for path in files(folder, *patterns) if path.is_relative_to(only or base)]
 
     folders = [folder for folder in sorted(base.glob("agents/*")) if files(folder, *AGENT_FILES)]
-    names = [slug(folder.name) for folder in folders]
+    names = [_agent_name(folder.name) for folder in folders]
     conversations, is_users = [], move.is_users(base)
     for name, folder in zip(names, folders, strict=True):
         if only and not (only.is_relative_to(folder) or only == folder.parent):
@@ -77,8 +78,9 @@ def read_agents(
                 read_servers(into, path, name)
         for path in wanted(folder, "commands/*.md"):
             with move.plan.trying():
-                target = f"agents/{name}/commands/{path.name}"
-                into.file(f"command /{path.stem} of {name}", target, read_text(path))
+                command = _unreserved(path.stem.replace(" ", "-"), [c.name for c in BUILT_IN])
+                target = f"agents/{name}/commands/{command}.md"
+                into.file(f"command /{command} of {name}", target, read_text(path))
         for path in wanted(folder, "memory.md"):
             with move.plan.trying():
                 into.memory(name, read_text(path))
@@ -90,7 +92,7 @@ def read_agents(
 
 def read_version_one(move: Move, into: Destination, path: Path) -> None:
     for agent in read_data(path, _VersionOne).data:
-        name = slug(agent.label).lower()
+        name = _agent_name(agent.label.lower())
         into.agent(name, _fields(move, into, name, agent, [], ""))
 
 
@@ -101,6 +103,15 @@ def read_servers(into: Destination, path: Path, agent: str = "") -> None:
         else:
             with into.plan.trying():
                 into.server(name, server, path, agent)
+
+
+def _agent_name(theirs: str) -> str:
+    return _unreserved(slug(theirs), ["list", "create", "delete"])  # of `ken agent`
+
+
+def _unreserved(name: str, reserved: list[str]) -> str:
+    """Under one of Kenning's own words it could never be run."""
+    return f"hyperchat-{name}" if name in reserved else name
 
 
 def _fields(
@@ -129,7 +140,7 @@ def _fields(
         allow_mcps=servers,
         block_mcp_tools=blocked,
         tags=list(map(str, agent.tags)),
-        sub_agents=[slug(n) for n in agent.sub_agents if slug(n) in others] or None,
+        sub_agents=[n for n in map(_agent_name, agent.sub_agents) if n in others] or None,
         temperature=agent.temperature
         if is_chosen and agent.temperature not in _DEFAULT_TEMPERATURES
         else None,
