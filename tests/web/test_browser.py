@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.ken import wait_for
 from tests.support.scripted import Reply, call, say
-from tests.web.browsing import button, send, serious_violations
+from tests.web.browsing import button, new_context, send, serious_violations
 
 EDIT = call("edit_files", files=[{"path": "a.py", "old_string": "1", "new_string": "2"}])
 
@@ -129,6 +129,17 @@ def test_a_pasted_image_reaches_the_model_and_a_reply_stays_text(ken, served, vi
     assert log(page).locator("a").evaluate_all("all => all.map(a => a.href)") == [remote]
     button(page, "Files").click()
     expect(button(page, markup)).to_be_visible()
+
+
+def test_another_port_of_this_machine_is_not_sent_the_cookie(ken, served, browser):
+    with new_context(browser) as context:
+        (page := context.new_page()).goto(served.url)
+        page.locator("#composer").wait_for()
+        (cookie,) = context.cookies()
+        for path in ("/", "/api/", "/api/sessions", "/api/~/"):
+            assert context.cookies(f"http://127.0.0.1:1{path}") == []
+    with served.client(cookie=f"{cookie['name']}={cookie['value']}") as holder:
+        assert holder.get("/api/sessions").json() == []
 
 
 def test_two_workspaces_at_once(ken, served, visit):

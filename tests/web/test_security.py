@@ -31,7 +31,7 @@ def test_a_request_needs_the_token_and_the_servers_own_host_and_origin(served):
     ]:
         assert served.http.get("/api/sessions", headers=headers).status_code == status, headers
 
-    policy = served.http.get("/").headers["content-security-policy"]
+    policy = served.http.head("/").headers["content-security-policy"]
     assert "default-src 'none'" in policy and "script-src 'self';" in policy
     assert "unsafe" not in policy and "http" not in policy and "*" not in policy
 

@@ -1,5 +1,6 @@
 import { t } from "i18next";
 import createClient from "openapi-fetch";
+import { apiRoot } from "./root";
 import type { components, paths } from "./schema";
 
 export type Api = components["schemas"];
@@ -16,7 +17,17 @@ export class ApiError extends Error {
   }
 }
 
-export const api = createClient<paths>();
+export const api = createClient<paths>({
+  Request: class extends Request {
+    constructor(url: RequestInfo | URL, init?: RequestInit) {
+      super(String(url).replace("/api/", apiRoot), init);
+    }
+  },
+});
+
+export function logIn(secret: string) {
+  return api.POST("/api/login", { body: { secret, cookie_path: apiRoot } });
+}
 
 api.use({
   async onResponse({ response }) {

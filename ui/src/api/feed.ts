@@ -1,5 +1,6 @@
 import { create } from "zustand";
 import { queryClient, refresh } from "./queries";
+import { apiRoot } from "./root";
 import { follow, type StreamMessage, type Update } from "./stream";
 
 type Listener = (update: Update, id: number) => void;
@@ -21,9 +22,10 @@ export function listen(listener: Listener) {
 export function startFeed() {
   if (isStarted) return;
   isStarted = true;
-  if (typeof SharedWorker === "undefined") return follow(receive);
+  if (typeof SharedWorker === "undefined") return follow(apiRoot, receive);
   const { port } = new SharedWorker(new URL("./stream.worker.ts", import.meta.url), {
     type: "module",
+    name: apiRoot,
   });
   port.onmessage = (event) => receive(event.data);
   addEventListener("pagehide", () => port.postMessage("leaving"));

@@ -4,7 +4,8 @@ import { follow, type StreamMessage } from "./stream";
 const pages = new Set<MessagePort>();
 let state: StreamMessage | undefined;
 
-follow((message) => {
+// A worker cannot read localStorage, so it is named for the API's root.
+follow(self.name, (message) => {
   if ("connected" in message) state = message;
   for (const page of pages) page.postMessage(message);
 });

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api, dataOf } from "../api/client";
 import { useAction } from "../api/queries";
+import { apiRoot } from "../api/root";
 import { confirm } from "../common/forms";
 import { CopyButton, IconButton } from "../common/IconButton";
 import { isPlainEnter } from "../common/keys";
@@ -124,7 +125,7 @@ function Attachment({ name, turn }: { name: string; turn?: number }) {
         className="thumbnail"
         alt={name}
         title={name}
-        src={`/api/sessions/${session}/turns/${turn}/image?${new URLSearchParams({ name })}`}
+        src={`${apiRoot}sessions/${session}/turns/${turn}/image?${new URLSearchParams({ name })}`}
         onError={() => setMissing(true)}
       />
     );

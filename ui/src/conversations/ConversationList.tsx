@@ -16,6 +16,7 @@ import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api, type Api } from "../api/client";
 import { useApi } from "../api/queries";
+import { apiRoot } from "../api/root";
 import { ago } from "../common/format";
 import { confirm, DialogForm, openForm, useFields } from "../common/forms";
 import { IconButton } from "../common/IconButton";
@@ -131,7 +132,7 @@ function Row({ info }: { info: Api["SessionInfo"] }) {
             leftSection={<IconDownload size={14} />}
             component="a"
             download
-            href={`/api/sessions/${info.id}/export?form=markdown`}
+            href={`${apiRoot}sessions/${info.id}/export?form=markdown`}
           >
             {t("Export as Markdown")}
           </Menu.Item>

@@ -6,6 +6,7 @@ import { lazy } from "react";
 import { useTranslation } from "react-i18next";
 import { api, hasStatus } from "../api/client";
 import { useApi } from "../api/queries";
+import { apiRoot } from "../api/root";
 import { Diff, Diffs } from "../common/Diff";
 import { bytes, dateTime, splitPath } from "../common/format";
 import { IconButton } from "../common/IconButton";
@@ -94,7 +95,7 @@ function Content({ file, line }: { file: string; line?: number }) {
           <div className="scroll picture">
             <img
               alt={file}
-              src={`/api/workspaces/${id}/image?${new URLSearchParams({ path: file, at: String(modified_at) })}`}
+              src={`${apiRoot}workspaces/${id}/image?${new URLSearchParams({ path: file, at: String(modified_at) })}`}
             />
           </div>
         ) : (

@@ -1,7 +1,7 @@
 import { Center, Loader } from "@mantine/core";
 import { useTranslation } from "react-i18next";
 import { useEffect, useState } from "react";
-import { api, hasStatus } from "../api/client";
+import { api, hasStatus, logIn } from "../api/client";
 import { startFeed, useConnection } from "../api/feed";
 import { useApi, useTabs } from "../api/queries";
 import { Failure } from "../common/states";
@@ -12,9 +12,7 @@ import { Workbench } from "./Workbench";
 
 const { token } = readAddress();
 // If it fails, an earlier cookie may still do, and the login form comes next.
-const tokenTraded = token
-  ? api.POST("/api/login", { body: { secret: token } }).catch(() => undefined)
-  : Promise.resolve();
+const tokenTraded = token ? logIn(token).catch(() => undefined) : Promise.resolve();
 
 export function App() {
   const [isTraded, setTraded] = useState(false);

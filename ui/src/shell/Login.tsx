@@ -2,7 +2,7 @@ import { Button, Center, Stack, Text, TextInput, Title } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
-import { api } from "../api/client";
+import { logIn } from "../api/client";
 import { submits } from "../common/forms";
 import logo from "./logo.svg";
 
@@ -10,8 +10,7 @@ export function Login({ hasPassword, onDone }: { hasPassword?: boolean; onDone: 
   const { t } = useTranslation();
   const [secret, setSecret] = useState("");
   const login = useMutation({
-    mutationFn: () =>
-      api.POST("/api/login", { body: { secret: secret.replace(/^http.*[?&]token=/, "") } }),
+    mutationFn: () => logIn(secret.replace(/^http.*[?&]token=/, "")),
     onSuccess: onDone,
   });
   return (

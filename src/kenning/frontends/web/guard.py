@@ -1,5 +1,7 @@
 """Stands before every route: checks Host, Origin and credentials, and sets the safety headers."""
 
+import re
+
 from litestar.connection import ASGIConnection
 from litestar.datastructures import MutableScopeHeaders
 from litestar.response.base import ASGIResponse
@@ -10,6 +12,9 @@ from kenning.frontends.web.access import Access
 
 LOGIN = "/api/login"
 ASSETS = "/assets/"
+# Browsers send a cookie to every port of a host. So the page calls the API under an alias that it
+# makes up and keeps in its own origin's storage, and its cookie is set for that path alone.
+ALIAS = "/api/~[0-9a-f]{32}/"
 _DATA_POLICY = "default-src 'none'; frame-ancestors 'none'; sandbox"
 # A worker runs under the policy of its own script, and not the page's.
 _ASSET_POLICY = "default-src 'none'; frame-ancestors 'none'; connect-src 'self'"
@@ -31,6 +36,7 @@ def cookie_name(host_header: str) -> str:
 
 def guarded(app: ASGIApp, access: Access) -> ASGIApp:
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        scope["path"] = re.sub(f"^{ALIAS}", "/api/", scope["path"])
         policy = _ASSET_POLICY if scope["path"].startswith(ASSETS) else _DATA_POLICY
 
         async def send_with_headers(message: Message) -> None:
@@ -65,7 +71,7 @@ def _refusal(scope: Scope, access: Access) -> tuple[int, str] | None:
     # Only what is listed is open, so that no spelling of a path slips past as public.
     if path in ("/", LOGIN) or path.startswith(ASSETS):
         return None
-    # An image or a frame sends no Origin, and another port of this machine gets the cookie.
+    # An image or a frame sends no Origin, and to a cookie another port is the same site.
     if headers.get("sec-fetch-site") not in (None, "none", "same-origin"):
         return 403, "Requests from another site are refused."
     cookie = request.cookies.get(cookie_name(host), "")

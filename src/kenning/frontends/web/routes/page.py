@@ -2,16 +2,16 @@
 
 import asyncio
 import secrets
-from typing import Any
+from typing import Annotated, Any
 
-from litestar import Request, Response, get, post
+from litestar import Request, Response, get, post, route
 from litestar.datastructures import CacheControlHeader, Cookie
 from litestar.params import JSONBody
 from litestar.static_files import create_static_files_router
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from kenning.frontends.web.build import STATIC
-from kenning.frontends.web.guard import LOGIN, cookie_name
+from kenning.frontends.web.guard import ALIAS, LOGIN, cookie_name
 from kenning.frontends.web.routes.given import TheAccess, TheWorkbench
 
 COOKIE_SECONDS = 30 * 24 * 3600
@@ -24,6 +24,7 @@ _POLICY = (
 
 class Login(Struct):
     secret: str
+    cookie_path: Annotated[str, Meta(pattern=rf"^(/api/|{ALIAS})$(?!\n)")] = "/api/"
 
 
 class Door(Struct):
@@ -33,7 +34,7 @@ class Door(Struct):
     language: str
 
 
-@get("/", include_in_schema=False)
+@route("/", http_method=["GET", "HEAD"], include_in_schema=False)
 async def index() -> Response[str]:
     page, nonce = await asyncio.to_thread((STATIC / "index.html").read_text), secrets.token_hex(16)
     return Response(
@@ -56,7 +57,7 @@ async def log_in(
     cookie = Cookie(
         key=cookie_name(request.headers["host"]),
         value=access.cookie,
-        path="/api/",
+        path=data.cookie_path,
         max_age=COOKIE_SECONDS,
         httponly=True,
         samesite="strict",
