@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from kenning import Options, Session, events
+from kenning import KenError, Options, Session, events
 from kenning.agent.completion import complete
 from kenning.agent.mentions import find_mentions
 from tests.support.ken import write
@@ -208,3 +208,16 @@ def test_prompts_that_do_not_look_like_prompts(ken, model):
     assert "Change nothing" in model.requests[1].text and "CONTENT" in model.requests[1].text
     assert model.requests[2].text.endswith("/mode auto")
     assert "Usage" in ken("help").stdout and len(model.requests) == 3
+
+
+@pytest.mark.anyio
+async def test_slips_with_the_python_api_are_explained(ken, model):
+    with pytest.raises(KenError, match="smart"):
+        Options(mode="yolo")
+    ken.write({"a.txt": "ATTACHED"})
+    model.script(say("Seen."))
+    async with Session.open(ken.workspace) as session:
+        await send(session, "go", attachments=[str(ken.workspace / "a.txt")])
+        session.added_tools.append(print)
+        assert "Decorate" in (await send(session, "go"))[-1].error
+    assert "ATTACHED" in model.requests[0].text

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.ken import is_running, wait_for
+from tests.support.ken import is_running, needs, wait_for
 from tests.support.scripted import Reply, call, say
 
 DIALECTS = ["messages", "responses", "chat"]
@@ -228,8 +228,8 @@ asyncio.run(main())
     assert (done.stdout, done.stderr, ken.read("a")) == ("done Written.\n", "", b"x")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can tell who writes to a pipe")
 def test_a_slow_command_in_a_pipeline_is_waited_for(ken, model):
+    needs(os.path.exists("/proc/self/fd"), "/proc, to tell who writes to a pipe")
     model.script(say("Seen."))
     script = "(sleep 5; echo 1 test failed) | tail -3 | ken 'fix it'"
     subprocess.run(

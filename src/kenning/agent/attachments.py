@@ -33,13 +33,13 @@ class Upload(Struct, frozen=True):
     is_message: bool = False  # piped text with no prompt beside it
 
 
-Attachment = Path | Upload
+Attachment = Path | str | Upload
 
 
 def attach(session: "Session", item: Attachment) -> list[Part]:
     try:
-        if isinstance(item, Path):
-            return _read(session, item.resolve(), _room(session))
+        if not isinstance(item, Upload):
+            return _read(session, Path(item).resolve(), _room(session))
         return _uploaded(session, item)
     except OSError as error:
         raise UsageError(

@@ -3,8 +3,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from kenning.config.schema import Effort
-from kenning.protocol.effects import Mode
+from kenning.config.schema import EFFORTS, Effort
+from kenning.protocol.effects import MODES, Mode
+from kenning.protocol.errors import UsageError
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -20,3 +21,10 @@ class Options(Struct, frozen=True, kw_only=True):
     max_cost: float | None = None  # US dollars, for each turn
     # Whether somebody answers questions. If not, a call that would ask is refused.
     can_ask: bool = False
+
+    def __post_init__(self) -> None:
+        for name, value, known in (("mode", self.mode, MODES), ("effort", self.effort, EFFORTS)):
+            if value is not None and value not in known:
+                raise UsageError(f"There is no {name} {value!r}. Choose from: {', '.join(known)}.")
+        if isinstance(self.allow, str) or isinstance(self.add_dirs, str):
+            raise UsageError("`allow` and `add_dirs` take lists.")

@@ -25,6 +25,9 @@ async def gather_tools(session: "Session") -> dict[str, Tool]:
     """What this agent may call, with this model."""
     if not session.tools_enabled:
         return {}
+    for added in session.added_tools:
+        if not isinstance(added, Tool):
+            raise UsageError(f"{added!r} is not a tool. Decorate it with @kenning.tool.")
     found = [*WORKSPACE_TOOLS, *[t for feature in session.features for t in await feature.tools()]]
     # MCP applies the agent's and the parent's limits to its own tools, which may need `load`.
     own_limits = ["mcp_*", *(["load"] if any(tool.name == "mcp_call" for tool in found) else [])]
