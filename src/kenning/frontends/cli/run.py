@@ -38,8 +38,8 @@ def run_once(launch: Launch, prompt: str, *, wait_for_stdin: bool = False) -> in
     if piped := read_piped(wait=wait):
         attachments.append(Upload("stdin", piped, is_message=not prompt and not is_binary(piped)))
     if not prompt.strip() and not piped:
-        lacking = "no prompt" if os.isatty(0) else "no prompt, and no terminal to chat on"
-        raise UsageError(f'There is {lacking}. Try: ken "explain this project"')
+        why = "" if os.isatty(0) else "There is no terminal to chat on. "
+        raise UsageError(f'{why}Give a prompt, as in: ken "explain this project"')
     # Not asyncio.run, which would wait for an interrupted search or download to finish.
     return asyncio.new_event_loop().run_until_complete(_turn(launch, prompt, attachments))
 
