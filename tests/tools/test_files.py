@@ -227,3 +227,17 @@ async def test_many_edits_to_a_repetitive_file_are_counted_exactly(ken):
     change = {"path": "data", "old_string": "foo", "new_string": "bar", "replace_all": True}
     (result,) = await results_of(ken, ("edit_files", {"files": [change]}))
     assert result.summary == "+4000 -4000"
+
+
+async def test_python_runs_the_edited_source_however_soon_it_follows(ken):
+    run = "command", {"command": "python -c 'import m; print(m.x)'"}
+    steps = [
+        write("m.py", "x = 1"),
+        run,
+        edit(("m.py", "1", "2")),
+        run,
+        edit(("m.py", "2", "3")),
+        run,
+    ]
+    results = await results_of(ken, *steps)
+    assert [result.text for result in results[1::2]] == ["1\n", "2\n", "3\n"]

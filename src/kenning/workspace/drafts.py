@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,11 +30,18 @@ def draft_of(path: Path, content: bytes) -> Iterator[Callable[[], None]]:
             with suppress(PermissionError):
                 os.chown(descriptor, path.stat().st_uid, path.stat().st_gid)
             shutil.copystat(path, draft)
-            os.utime(descriptor)
+            os.utime(descriptor, _times_after(path, len(content)))
         yield commit
     finally:
         os.close(descriptor)
         name.unlink(missing_ok=True)
+
+
+def _times_after(path: Path, size: int) -> tuple[float, float]:
+    """Python would run its cached bytecode for a source of the same size and whole second."""
+    now, old = time.time(), path.stat()
+    looks_the_same = path.suffix == ".py" and old.st_size == size and int(old.st_mtime) >= int(now)
+    return now, int(old.st_mtime) + 1 if looks_the_same else now
 
 
 def _open(name: Path, mode: int) -> tuple[int, Path]:
