@@ -13,7 +13,8 @@ from litestar.exceptions import NotAuthorizedException, TooManyRequestsException
 
 from kenning.protocol.errors import UsageError
 
-GUESSES_PER_CLIENT = 5
+PASSWORDS_PER_CLIENT = 5
+TOKENS_PER_CLIENT = 10
 GUESSES_IN_ALL = 30
 GUESS_SECONDS = 60
 
@@ -23,6 +24,27 @@ def is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+class Guesses:
+    """The wrong ones of the last minute."""
+
+    def __init__(self, per_client: int) -> None:
+        self._per_client = per_client
+        self._made: deque[tuple[float, str]] = deque()
+
+    def add(self, client: str) -> None:
+        self._made.append((time.monotonic(), client))
+
+    def check(self, client: str) -> None:
+        while self._made and self._made[0][0] < time.monotonic() - GUESS_SECONDS:
+            self._made.popleft()
+        own = sum(guesser == client for _, guesser in self._made)
+        if own >= self._per_client or len(self._made) >= GUESSES_IN_ALL:
+            raise TooManyRequestsException(
+                "Too many wrong guesses. Wait a minute.",
+                headers={"Retry-After": str(GUESS_SECONDS)},
+            )
 
 
 class Access:
@@ -43,7 +65,9 @@ class Access:
         own = () if self._is_local else (host, machine, f"{machine}.local")
         self._names = {name.lower() for name in (*own, *names)}
         self._tickets: set[str] = set()
-        self._guesses: deque[tuple[float, str]] = deque()
+        self._logins = Guesses(PASSWORDS_PER_CLIENT)
+        # Counted apart, so that a script with an old token does not lock the password out.
+        self.wrong_tokens = Guesses(TOKENS_PER_CLIENT)
 
     def new_ticket(self) -> str:
         """Good for one login. It goes on a browser's command line, which other users can read."""
@@ -71,17 +95,9 @@ class Access:
         if _same(secret, self.token) or secret in self._tickets:
             self._tickets.discard(secret)
             return
-        now = time.monotonic()
-        while self._guesses and self._guesses[0][0] < now - GUESS_SECONDS:
-            self._guesses.popleft()
-        own = sum(guesser == client for _, guesser in self._guesses)
-        if own >= GUESSES_PER_CLIENT or len(self._guesses) >= GUESSES_IN_ALL:
-            raise TooManyRequestsException(
-                "Too many wrong guesses. Wait a minute.",
-                headers={"Retry-After": str(GUESS_SECONDS)},
-            )
+        self._logins.check(client)
         if not (self.has_password and _same(secret, self._password)):
-            self._guesses.append((now, client))
+            self._logins.add(client)
             raise NotAuthorizedException("That is not the token or the password.")
 
 

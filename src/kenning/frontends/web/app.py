@@ -69,6 +69,8 @@ def _answer_error(_: Request[Any, Any, Any], error: Exception) -> Response[dict[
 
 def _explained(error: Exception) -> tuple[int, str]:
     match error:
+        case ValidationException(extra=[{"key": "data", "message": "'data'"}]):
+            return 400, "This request needs a JSON body. /api/schema/openapi.json describes it."
         case ValidationException(extra=list(faults)):
             return 400, " ".join(f"{fault.get('key', '')}: {fault['message']}." for fault in faults)
         case HTTPException(status_code=413) if "limit" not in error.detail:

@@ -4,6 +4,7 @@ import re
 
 from litestar.connection import ASGIConnection
 from litestar.datastructures import MutableScopeHeaders
+from litestar.exceptions import HTTPException, NotAuthorizedException, PermissionDeniedException
 from litestar.response.base import ASGIResponse
 from litestar.serialization import encode_json
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
@@ -48,10 +49,13 @@ def guarded(app: ASGIApp, access: Access) -> ASGIApp:
             await send(message)
 
         handler = app
-        if refusal := _refusal(scope, access):
+        try:
+            _check(scope, access)
+        except HTTPException as refusal:
             handler = ASGIResponse(
-                body=encode_json({"detail": refusal[1]}),
-                status_code=refusal[0],
+                body=encode_json({"detail": refusal.detail}),
+                status_code=refusal.status_code,
+                headers=refusal.headers,
                 media_type="application/json",
             )
         await handler(scope, receive, send_with_headers)
@@ -59,22 +63,31 @@ def guarded(app: ASGIApp, access: Access) -> ASGIApp:
     return guard
 
 
-def _refusal(scope: Scope, access: Access) -> tuple[int, str] | None:
+def _check(scope: Scope, access: Access) -> None:
     scope.setdefault("state", {})
     request: ASGIConnection[object, object, object, object] = ASGIConnection(scope)  # type: ignore[type-var]
     headers, path = request.headers, scope["path"]
     host = headers.get("host", "")
     if not access.knows_host(host):
-        return 403, "This server does not answer to that name. Start it with --allow-host NAME."
+        raise PermissionDeniedException(
+            "This server does not answer to that name. Start it with --allow-host NAME."
+        )
     if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
-        return 403, "Requests from another site are refused."
+        raise PermissionDeniedException("Requests from another site are refused.")
     # Only what is listed is open, so that no spelling of a path slips past as public.
     if path in ("/", LOGIN) or path.startswith(ASSETS):
-        return None
+        return
     # An image or a frame sends no Origin, and to a cookie another port is the same site.
     if headers.get("sec-fetch-site") not in (None, "none", "same-origin"):
-        return 403, "Requests from another site are refused."
+        raise PermissionDeniedException("Requests from another site are refused.")
     cookie = request.cookies.get(cookie_name(host), "")
-    if not access.admits(headers.get("authorization", ""), cookie):
-        return 401, "Send the token that `ken serve` printed, as Authorization: Bearer."
-    return None
+    authorization = headers.get("authorization", "")
+    if access.admits(authorization, cookie):
+        return
+    if authorization:
+        client = request.client.host if request.client else ""
+        access.wrong_tokens.check(client)
+        access.wrong_tokens.add(client)
+    raise NotAuthorizedException(
+        "Send the token that `ken serve` printed, as Authorization: Bearer."
+    )
