@@ -88,5 +88,12 @@ def test_an_mcp_server_is_added_restarted_and_turned_off(ken, served):
     served("PATCH", at, {"disabled": True, "target": f"{target} --more"}, name="own")
     status = served.get(at)[0]["status"]
     assert (status["state"], status["target"]) == ("disabled", f"{target} --more")
+    served("PATCH", at, {"variables": {"LEVEL": "2", "API_KEY": "also-secret"}}, name="own")
+    assert served.get(at)[0]["variables"] == ["TOKEN", "LEVEL", "API_KEY"]
+    assert "-secret" not in f"{served.get(at)} {ken.read('.agents/mcp.json')}"
+    assert b"very-secret" in ken.read(".agents/.env")
+    served("PATCH", at, {"variables": {"TOKEN": None, "API_KEY": "new-secret"}}, name="own")
+    assert served.get(at)[0]["variables"] == ["LEVEL", "API_KEY"]
+    assert ken.read(".agents/.env") == b'MCP_OWN_API_KEY="new-secret"\n'
     served("DELETE", at, name="own")
     assert served.get(at) == []

@@ -1,6 +1,7 @@
-"""Adds MCP servers to the user's files, and removes them."""
+"""Adds MCP servers to the user's files, changes their variables, and removes them."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -29,10 +30,7 @@ def add_server(project: Project, name: str, server: McpServer, *, is_global: boo
         entry = msgspec.to_builtins(server)
         for values in (entry.get("env", {}), entry.get("headers", {}), entry.get("oauth", {})):
             for key, value in values.items():
-                if _is_secret(key, str(value)):
-                    variable = _variable(name, key)
-                    set_variable(level.folder / ".env", variable, str(value))
-                    values[key] = f"${{{variable}}}"
+                values[key] = _stored(level, name, key, value)
         set_json(level.folder / "mcp.json", ("mcpServers", name), entry)
     return level.folder / "mcp.json"
 
@@ -53,13 +51,44 @@ def remove_server(project: Project, name: str, *, is_global: bool | None = None)
             raise UsageError(f"No MCP server named {name!r}.{did_you_mean(name, found)}")
         level, path, server = found[name]
         set_json(path, ("mcp_servers" if path == level.config_path else "mcpServers", name), None)
-        secrets = level.folder / ".env"
         client = {"clientSecret": server.oauth.client_secret} if server.oauth else {}
         for key, value in (server.env | server.headers | client).items():
-            variable = _variable(name, key)
-            if value == f"${{{variable}}}" and secrets.is_file() and variable in read_env(secrets):
-                set_variable(secrets, variable, None)
+            _forget(level, name, key, value)
     return path
+
+
+def set_server_values(
+    project: Project, path: Path, name: str, server: McpServer, changes: Mapping[str, str | None]
+) -> None:
+    """Sets a URL's headers, or a program's environment, in the file `path`. None removes one.
+
+    Call it in `Project.editing_settings()`.
+    """
+    levels = _levels(project)
+    level = levels[0 if path.is_relative_to(levels[0].folder) else -1]
+    # An agent's own server may share its name with another.
+    owner = name if path in level.mcp_files else f"{path.parent.name}_{name}"
+    section = "mcp_servers" if path == level.config_path else "mcpServers"
+    field, old = ("headers", server.headers) if server.url else ("env", server.env)
+    for key, value in changes.items():
+        written = None if value is None else _stored(level, owner, key, value)
+        set_json(path, (section, name, field, key), written)
+        if written != old.get(key):
+            _forget(level, owner, key, old.get(key))
+
+
+def _stored(level: Level, server: str, key: str, value: object) -> object:
+    """What the file holds for a value: a secret goes to .env, and the file names it."""
+    if not _is_secret(key, str(value)):
+        return value
+    set_variable(level.folder / ".env", variable := _variable(server, key), str(value))
+    return f"${{{variable}}}"
+
+
+def _forget(level: Level, server: str, key: str, value: object) -> None:
+    secrets, variable = level.folder / ".env", _variable(server, key)
+    if value == f"${{{variable}}}" and secrets.is_file() and variable in read_env(secrets):
+        set_variable(secrets, variable, None)
 
 
 def _levels(project: Project) -> list[Level]:

@@ -1,4 +1,12 @@
-import { Badge, Button, Group, Switch, Textarea, TextInput } from "@mantine/core";
+import {
+  Badge,
+  Button,
+  Group,
+  Switch,
+  Textarea,
+  TextInput,
+  type TextareaProps,
+} from "@mantine/core";
 import { IconPencil, IconPlug, IconRefresh, IconTrash } from "@tabler/icons-react";
 import { useTranslation } from "react-i18next";
 import { api, dataOf, type Api } from "../api/client";
@@ -10,6 +18,7 @@ import { IconButton } from "../common/IconButton";
 import { Empty, Loaded } from "../common/states";
 import { useWorkspace } from "../shell/workspace";
 import { AddButton, Entry, Part } from "./parts";
+import { changedVariables, hidden, readVariables } from "./variables";
 
 const LIVE = { refetchInterval: 2000 };
 const TONES: Partial<Record<Api["McpStatus"]["state"], string>> = {
@@ -181,21 +190,13 @@ function NewServer() {
   const { values, bind } = useFields({ name: "", target: "", lines: "", is_global: false });
 
   async function save() {
-    const pairs = values.lines
-      .split("\n")
-      .filter((line) => line.trim())
-      .map((line, index) => {
-        const [, key, value] = /^\s*([\w-]+)\s*[=:]\s*(.*?)\s*$/.exec(line) ?? [];
-        if (!key) throw new Error(t("Line {{number}} is not NAME=value.", { number: index + 1 }));
-        return [key, value];
-      });
     await api.POST("/api/workspaces/{workspace_id}/mcp", {
       params: { path },
       body: {
         name: values.name.trim(),
         target: values.target,
         is_global: values.is_global,
-        variables: Object.fromEntries(pairs),
+        variables: readVariables(values.lines),
       },
     });
   }
@@ -212,14 +213,7 @@ function NewServer() {
         placeholder="uvx mcp-server-git"
         {...bind("target")}
       />
-      <Textarea
-        autosize
-        minRows={2}
-        spellCheck={false}
-        label={/^\s*http/.test(values.target) ? t("Headers") : t("Environment")}
-        description={t("NAME=value, one a line. Secrets go to a .env file that git ignores.")}
-        {...bind("lines")}
-      />
+      <Variables target={values.target} {...bind("lines")} />
     </DialogForm>
   );
 }
@@ -227,11 +221,16 @@ function NewServer() {
 function EditServer({ row }: { row: Api["McpRow"] }) {
   const { t } = useTranslation();
   const params = useServerParams(row);
-  const { values, bind } = useFields({ target: row.status.target });
+  const { values, bind } = useFields({ target: row.status.target, lines: hidden(row.variables) });
+
+  async function save() {
+    const target = values.target === row.status.target ? undefined : values.target;
+    const variables = changedVariables(row.variables, values.lines);
+    await api.PATCH("/api/workspaces/{workspace_id}/mcp", { params, body: { target, variables } });
+  }
+
   return (
-    <DialogForm
-      save={() => api.PATCH("/api/workspaces/{workspace_id}/mcp", { params, body: values })}
-    >
+    <DialogForm save={save}>
       <TextInput
         data-autofocus
         required
@@ -239,6 +238,26 @@ function EditServer({ row }: { row: Api["McpRow"] }) {
         description={row.status.source}
         {...bind("target")}
       />
+      <Variables target={values.target} {...bind("lines")} />
+      {row.variables.length > 0 && (
+        <span className="dim small">
+          {t("A hidden value is kept. Delete a line to remove it.")}
+        </span>
+      )}
     </DialogForm>
+  );
+}
+
+function Variables({ target, ...field }: { target: string } & TextareaProps) {
+  const { t } = useTranslation();
+  return (
+    <Textarea
+      autosize
+      minRows={2}
+      spellCheck={false}
+      label={/^\s*https?:/.test(target) ? t("Headers") : t("Environment")}
+      description={t("NAME=value, one a line. Secrets go to a .env file that git ignores.")}
+      {...field}
+    />
   );
 }

@@ -9,7 +9,7 @@ from litestar import delete, get, patch, post
 from litestar.params import FromQuery, JSONBody
 from msgspec import Meta, Struct
 
-from kenning.agent.mcp_editing import add_server, remove_server
+from kenning.agent.mcp_editing import add_server, remove_server, set_server_values
 from kenning.agent.mcp_pool import McpPool
 from kenning.config.editing import set_json
 from kenning.config.mcp_servers import McpServer
@@ -24,6 +24,7 @@ Target = Annotated[str, Meta(pattern=r"\S")]  # a command line, or a URL
 class McpRow(Struct):
     agent: str  # set for one agent's own server
     status: McpStatus
+    variables: list[str]  # only the names, since a value may be a key
 
 
 class NewServer(Struct):
@@ -36,6 +37,7 @@ class NewServer(Struct):
 class ServerEdit(Struct):
     target: Target | None = None
     disabled: bool | None = None
+    variables: dict[str, str | None] = {}  # None removes one, and the rest are kept
 
 
 class ServerLog(Struct):
@@ -49,6 +51,13 @@ class LoginPage(Struct):
 def _server(workspace: Workspace, name: str, agent: str) -> Server:
     project = workspace.project
     return project.shared(McpPool).find(name, project.agents.get(agent))
+
+
+def _row(workspace: Workspace, status: McpStatus, agent: str) -> McpRow:
+    if status.state == "untrusted":
+        return McpRow(agent, status, [])
+    config = _server(workspace, status.name, agent).config
+    return McpRow(agent, status, list(config.headers if config.url else config.env))
 
 
 def _parsed(target: str) -> McpServer:
@@ -67,9 +76,9 @@ async def list_servers(workspace: TheWorkspace) -> list[McpRow]:
     project.reload()
     pool = project.shared(McpPool)
     return [
-        *(McpRow("", status) for status in pool.statuses()),
+        *(_row(workspace, status, "") for status in pool.statuses()),
         *(
-            McpRow(agent.name, pool.find(name, agent).status())
+            _row(workspace, pool.find(name, agent).status(), agent.name)
             for agent in project.agents.values()
             for name in agent.mcp_servers
         ),
@@ -95,7 +104,7 @@ async def update_server(
     data: JSONBody[ServerEdit],
     agent: FromQuery[str] = "",
 ) -> None:
-    with workspace.editing():
+    with workspace.editing() as project:
         server = _server(workspace, name, agent)
         changes: dict[str, object] = {}
         if data.target:
@@ -109,6 +118,7 @@ async def update_server(
         section = "mcp_servers" if path.name == "config.json" else "mcpServers"
         for key, value in changes.items():
             set_json(path, (section, name, key), value)
+        set_server_values(project, path, name, server.config, data.variables)
 
 
 @delete("/mcp")
