@@ -142,6 +142,17 @@ def test_another_port_of_this_machine_is_not_sent_the_cookie(ken, served, browse
         assert holder.get("/api/sessions").json() == []
 
 
+def test_a_first_run_says_that_no_model_is_set_until_a_key_is(ken, serve, visit):
+    for name in ("KEN_MODEL", "KEN_API_KEY", "KEN_BASE_URL"):
+        ken.env.pop(name, None)
+    served = serve()
+    page = visit(served.url)
+    button(page, "Choose a model").wait_for()
+    assert not serious_violations(page)
+    served("PUT", f"{served.workspace}/keys/ANTHROPIC_API_KEY", {"value": "made-up"})
+    button(page, "Choose a model").wait_for(state="detached")
+
+
 def test_two_workspaces_at_once(ken, served, visit):
     (other := ken.home / "other").mkdir()
     ken.model.script(say("Slow and steady.", pause_after=2), call("command", command="touch made"))
@@ -151,7 +162,9 @@ def test_two_workspaces_at_once(ken, served, visit):
     send(page, "First task")
     expect(log(page)).to_contain_text("Slow")
     page.keyboard.press("Control+o")
-    page.get_by_label("Folder").fill("~/other")
+    page.get_by_label("Folder").fill("~/OT")
+    button(page.get_by_role("dialog"), "other").click()
+    expect(page.get_by_label("Folder")).to_have_value("~/other/")
     page.keyboard.press("Enter")
     page.get_by_role("heading", name="What shall we do in other?").wait_for()
     send(page, "Second task")

@@ -51,6 +51,29 @@ def test_the_password_gives_a_cookie_and_guesses_are_limited(serve):
         assert (guess("пароль 1"), guess(served.token)) == (429, 204)
 
 
+def test_wrong_bearer_tokens_are_limited_without_locking_the_user_out(serve):
+    served = serve("--password", "open sesame")
+    with served.client(authorization="Bearer wrong") as guesser:
+        answers = [guesser.get("/api/sessions") for _ in range(11)]
+        assert [answer.status_code for answer in answers] == [401] * 10 + [429]
+        assert answers[-1].headers["retry-after"] == "60"
+    assert served.get("/api/sessions") == []
+    served("POST", "/api/login", {"secret": "open sesame"})
+    assert "needs a JSON body" in served("POST", "/api/sessions", status=400)["detail"]
+
+
+def test_folder_completion_names_only_folders(ken, served):
+    ken.write_home({"code/app/a.py": "", "code/.cache/a": "", "code/a.txt": ""})
+    for typed, found in [
+        ("~/code/", ["~/code/app/"]),
+        ("~/code/.", ["~/code/.cache/"]),
+        (f"{ken.home}/Co", [f"{ken.home}/code/"]),
+        ("~/code/a.txt/", []),
+        ("a\0/", []),
+    ]:
+        assert served.get("/api/folders", typed=typed) == found
+
+
 def test_another_address_is_refused_without_a_password(ken):
     assert "needs a password" in ken("serve", "--host", "0.0.0.0", "--no-open", status=2).stderr
 

@@ -1,8 +1,10 @@
-import { Kbd } from "@mantine/core";
+import { Button, Kbd } from "@mantine/core";
 import { useTranslation } from "react-i18next";
 import { keyLabel } from "../common/keys";
+import { Callout } from "../common/states";
 import logo from "../shell/logo.svg";
-import { useWorkspace } from "../shell/workspace";
+import { useGo, useModelSettings, useWorkspace } from "../shell/workspace";
+import { useSession, useStatus } from "./session";
 
 export function Welcome() {
   const { t } = useTranslation();
@@ -26,6 +28,25 @@ export function Welcome() {
           </span>
         ))}
       </div>
+      <NoModel />
     </div>
+  );
+}
+
+function NoModel() {
+  const { t } = useTranslation();
+  const go = useGo();
+  const settings = useModelSettings().data;
+  const status = useStatus(useSession().session).data;
+  if (!settings?.is_unset || status?.model !== settings.default) return null;
+  return (
+    <Callout tone="info">
+      <span className="grow">
+        {t("No model is set. Kenning will run one on this machine, downloading it on first use.")}
+      </span>
+      <Button variant="default" onClick={() => go.centre({ page: "settings", section: "models" })}>
+        {t("Choose a model")}
+      </Button>
+    </Callout>
   );
 }

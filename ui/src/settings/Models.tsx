@@ -10,20 +10,18 @@ import {
 import { IconPencil, IconTrash } from "@tabler/icons-react";
 import { useTranslation } from "react-i18next";
 import { api, dataOf, type Api } from "../api/client";
-import { announce, useApi } from "../api/queries";
+import { announce } from "../api/queries";
 import { useModels } from "../chat/Pickers";
 import { confirm, DialogForm, LevelSelect, openForm, useFields } from "../common/forms";
 import { IconButton } from "../common/IconButton";
 import { Loaded } from "../common/states";
-import { useWorkspace } from "../shell/workspace";
+import { useModelSettings, useWorkspace } from "../shell/workspace";
 import { AddButton, Entry, Origin, Part } from "./parts";
 
 export function Models() {
   const { t } = useTranslation();
-  const { id, path } = useWorkspace();
-  const settings = useApi(["settings", id, "model settings"], () =>
-    api.GET("/api/workspaces/{workspace_id}/model-settings", { params: { path } }),
-  );
+  const { path } = useWorkspace();
+  const settings = useModelSettings();
   const removeModel = ({ name, is_global }: Api["NamedModel"]) =>
     confirm(
       t("Delete {{name}}?", { name }),

@@ -1,9 +1,9 @@
-import { Button, Group, Stack, TextInput } from "@mantine/core";
+import { Button, Group, ScrollArea, Stack, TextInput } from "@mantine/core";
 import { modals } from "@mantine/modals";
 import { IconFolder } from "@tabler/icons-react";
-import { useMutation } from "@tanstack/react-query";
+import { keepPreviousData, useMutation } from "@tanstack/react-query";
 import { t } from "i18next";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { api, type Api } from "../api/client";
 import { report, useApi, useTabs } from "../api/queries";
 import { confirm, submits } from "../common/forms";
@@ -33,18 +33,34 @@ function OpenWorkspace() {
   const open = useMutation({ mutationFn: openWorkspace, onSuccess: () => modals.closeAll() });
   const offered =
     recent?.filter((one) => one.includes(path) && !tabs?.some((tab) => tab.path === one)) ?? [];
+  const folders = useApi(
+    ["none", "folders", path],
+    () => api.GET("/api/folders", { params: { query: { typed: path || "~/" } } }),
+    { placeholderData: keepPreviousData },
+  ).data;
+  const box = useRef<HTMLInputElement>(null);
+
+  function type(text: string) {
+    setPath(text);
+    open.reset();
+    box.current?.focus();
+  }
+
   return (
     <Stack gap="xs" onKeyDown={moveFocus}>
       <form onSubmit={submits(() => open.mutate(path))}>
         <Group align="start" gap="xs">
           <TextInput
+            ref={box}
             data-autofocus
+            autoComplete="off"
+            spellCheck={false}
             data-row
             className="grow"
             aria-label={t("Folder")}
             placeholder="~/code/project"
             value={path}
-            onChange={(event) => setPath(event.target.value)}
+            onChange={(event) => type(event.target.value)}
             error={open.error?.message}
           />
           <Button type="submit" size="sm" loading={open.isPending}>
@@ -61,6 +77,19 @@ function OpenWorkspace() {
               <span className="clip">{folder}</span>
             </button>
           ))}
+        </div>
+      )}
+      {!!folders?.length && (
+        <div>
+          <h3 className="heading">{t("Browse")}</h3>
+          <ScrollArea.Autosize mah="40vh" type="auto" scrollbars="y">
+            {folders.map((folder) => (
+              <button key={folder} data-row className="row" onClick={() => type(folder)}>
+                <IconFolder size={15} className="dim" />
+                <span className="clip">{folder.split("/").at(-2)}</span>
+              </button>
+            ))}
+          </ScrollArea.Autosize>
         </div>
       )}
     </Stack>

@@ -83,6 +83,13 @@ export function useAgents() {
   );
 }
 
+export function useModelSettings() {
+  const { id, path } = useWorkspace();
+  return useApi(["settings", id, "model settings"], () =>
+    api.GET("/api/workspaces/{workspace_id}/model-settings", { params: { path } }),
+  );
+}
+
 export function useChanges() {
   const { id, path } = useWorkspace();
   return useApi(

@@ -36,6 +36,7 @@ class KeyRow(Struct):
 class ModelSettings(Struct):
     default: str
     problem: str
+    is_unset: bool  # neither a model nor a key is set, so the default is embedded
     providers: list[str]
     entries: list[NamedModel]
     keys: list[KeyRow]
@@ -69,10 +70,13 @@ async def list_models(workspace: TheWorkspace) -> list[ModelOption]:
 async def model_settings(workspace: TheWorkspace) -> ModelSettings:
     workspace.project.reload()
     settings = workspace.project.settings
+    resolver = Resolver(settings)
     try:
-        default, problem = Resolver(settings).resolve().name, ""
+        endpoint = resolver.resolve()
+        default, problem = endpoint.name, ""
+        is_unset = not (endpoint.key or resolver.is_configured())
     except UsageError as error:
-        default, problem = "", str(error)
+        default, problem, is_unset = "", str(error), False
     entries = [
         NamedModel(name, not level.is_workspace, _without_password(entry))
         for level in settings.levels
@@ -82,7 +86,7 @@ async def model_settings(workspace: TheWorkspace) -> ModelSettings:
     for variable, serves in _key_variables(settings).items():
         source = value.source if (value := settings.lookup(variable)) else ""
         keys.append(KeyRow(variable, serves, source, source == own_file))
-    return ModelSettings(default, problem, list(PROVIDERS), entries, keys)
+    return ModelSettings(default, problem, is_unset, list(PROVIDERS), entries, keys)
 
 
 def _without_password(entry: ModelEntry) -> ModelEntry:

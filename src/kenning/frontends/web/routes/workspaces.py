@@ -5,15 +5,18 @@ from typing import Annotated
 
 from litestar import Response, delete, get, post
 from litestar.openapi import ResponseSpec
-from litestar.params import FromQuery, HeaderParameter, JSONBody
+from litestar.params import FromQuery, HeaderParameter, JSONBody, QueryParameter
 from litestar.response import Stream
 from msgspec import Struct
 
 from kenning.frontends.web.feed import Update
 from kenning.frontends.web.routes.given import TheWorkbench, TheWorkspace
 from kenning.frontends.web.workbench import Workspace
+from kenning.protocol.words import valid_unicode
 from kenning.store.usage import recent_workspaces
 from kenning.workspace.git import current_branch
+
+MAX_FOLDERS = 200
 
 
 class Tab(Struct):
@@ -65,6 +68,27 @@ async def list_recent(workbench: TheWorkbench) -> list[str]:
     )
 
 
+@get("/folders", sync_to_thread=True)
+def complete_folder(
+    workbench: TheWorkbench, typed: Annotated[str, QueryParameter(max_length=4096)]
+) -> list[str]:
+    """The folders that could be opened by typing on. It names no file."""
+    parent, start = os.path.split(typed.strip())
+    try:
+        with os.scandir(workbench.first.project.root / os.path.expanduser(parent)) as found:
+            names = [
+                entry.name
+                for entry in found
+                if entry.name.casefold().startswith(start.casefold())
+                and (start or not entry.name.startswith("."))
+                and os.path.isdir(entry)
+            ]
+    except (OSError, ValueError):
+        return []  # half typed; opening it says what is wrong
+    first = sorted(names, key=str.casefold)[:MAX_FOLDERS]
+    return [valid_unicode(os.path.join(parent, name, "")) for name in first]
+
+
 @get(
     "/events",
     responses={200: ResponseSpec(Update, False, "Each event's data", "text/event-stream")},  # type: ignore[arg-type]
@@ -81,4 +105,7 @@ async def follow_events(
     )
 
 
-HANDLERS = [list_workspaces, open_workspace, close_workspace, list_recent, follow_events]
+HANDLERS = [
+    *(list_workspaces, open_workspace, close_workspace),
+    *(list_recent, complete_folder, follow_events),
+]
