@@ -202,3 +202,5 @@ def test_a_file_that_hyena_saved_is_known_under_any_name(ken):
     ken("import", "chat.json", "--yes")
     assert [session["title"] for session in ken.json("session", "list")] == ["a question"]
     assert "Found nothing" in ken("import", "other.json", status=2).stderr
+    ken.write({"cut.json": '{"agent": "Hyena", "history": ['})
+    assert "cannot be parsed" in ken("import", "cut.json", status=2).stderr

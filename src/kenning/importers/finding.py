@@ -6,6 +6,7 @@ from typing import Protocol
 
 from kenning.importers import claude, codex, hyena, hyperchat, hypergolic
 from kenning.importers.move import Move
+from kenning.importers.reading import read_data
 from kenning.protocol.errors import UsageError
 
 
@@ -48,6 +49,8 @@ def _at(path: Path) -> list[tuple[Reader, Path]]:
     ]
     if found:
         return found
+    if path.is_file() and path.suffix == ".json":
+        read_data(path, object)  # if it is broken, that is why it was not recognised
     names = ", ".join(reader.NAME for reader in READERS)
     raise UsageError(
         f"Found nothing of {names} at {path}. Give a database, a settings file, or a folder such "
