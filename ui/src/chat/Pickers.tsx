@@ -35,6 +35,11 @@ async function choose(session_id: string, body: Api["Picks"]) {
   queryClient.setQueryData(["status", session_id], status);
 }
 
+/** Without its provider, unless the rest would say nothing. */
+function shortName(model: string) {
+  return model.endsWith("/default") ? model : model.split("/").pop();
+}
+
 export function Pickers() {
   const { t } = useTranslation();
   const { session } = useSession();
@@ -55,7 +60,7 @@ export function Pickers() {
           />
         ))}
       </Picker>
-      <Picker label={t("Model")} value={status.model.split("/").pop() || t("No model")}>
+      <Picker label={t("Model")} value={shortName(status.model) || t("No model")}>
         <ModelOptions status={status} pick={pick} />
       </Picker>
       <Picker
