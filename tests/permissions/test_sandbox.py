@@ -84,7 +84,9 @@ def talk(address):
 
 async def talk_without_blocking():
     async with await asyncio.start_unix_server(lambda _, out: out.close(), "async.sock"):
-        await asyncio.open_unix_connection("async.sock")
+        reader, writer = await asyncio.open_unix_connection("async.sock")
+        assert await reader.read() == b""
+        writer.close()
 
 if __name__ == "__main__":
     for address in ["own.sock", "\\0abstract", *(f"/tmp/{n}.sock" for n in range(150))]:
