@@ -131,15 +131,18 @@ def test_a_pasted_image_reaches_the_model_and_a_reply_stays_text(ken, served, vi
     expect(button(page, markup)).to_be_visible()
 
 
-def test_another_port_of_this_machine_is_not_sent_the_cookie(ken, served, browser):
+def test_what_another_port_is_sent_serves_only_the_users_own_programs(ken, served, browser):
     with new_context(browser) as context:
         (page := context.new_page()).goto(served.url)
         page.locator("#composer").wait_for()
-        (cookie,) = context.cookies()
-        for path in ("/", "/api/", "/api/sessions", "/api/~/"):
-            assert context.cookies(f"http://127.0.0.1:1{path}") == []
+        assert page.evaluate("fetch('/api/sessions').then(answer => answer.status)") == 200
+        (cookie,) = [cookie for cookie in context.cookies() if "~" in cookie["path"]]
+        paths = ("/", "/api/", "/api/sessions", "/api/~/")
+        (own,) = context.cookies([f"http://127.0.0.1:1{path}" for path in paths])
     with served.client(cookie=f"{cookie['name']}={cookie['value']}") as holder:
         assert holder.get("/api/sessions").json() == []
+    with served.client(cookie=f"{cookie['name']}={own['value']}") as impostor:
+        assert impostor.get("/api/sessions").status_code == 401
 
 
 def test_a_first_run_says_that_no_model_is_set_until_a_key_is(ken, serve, visit):

@@ -1,5 +1,6 @@
 import base64
 import os
+import socket
 
 import pytest
 from litestar.exceptions import NotAuthorizedException
@@ -128,3 +129,18 @@ def test_the_file_api_stays_inside_the_workspace(ken, served):
     large = {"name": "large.txt", "content": base64.b64encode(bytes(20_000_001)).decode()}
     refusal = served("POST", f"{session}/messages", {"text": "", "attachments": [large]}, 413)
     assert "20,000,000 bytes" in refusal["detail"]
+
+
+def test_the_wide_cookie_counts_only_from_the_servers_own_user(monkeypatch):
+    access = Access("127.0.0.1")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        socket.create_connection(server.getsockname()) as client,
+    ):
+        ends = client.getsockname(), server.getsockname()
+        assert access.admits_own(access.own_cookie, *ends)
+        assert not access.admits_own("wrong", *ends)
+        assert not access.admits_own(access.own_cookie, ("192.0.2.1", ends[0][1]), ends[1])
+        another_user = os.geteuid() + 1
+        monkeypatch.setattr(os, "geteuid", lambda: another_user)
+        assert not access.admits_own(access.own_cookie, *ends)

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from litestar.exceptions import NotAuthorizedException, TooManyRequestsException
 
+from kenning.frontends.web.peers import Address, is_own_user
 from kenning.protocol.errors import UsageError
 
 PASSWORDS_PER_CLIENT = 5
@@ -59,6 +60,9 @@ class Access:
             )
         self.token = token or secrets.token_urlsafe(32)
         self.cookie = hmac.new(self.token.encode(), b"cookie", "sha256").hexdigest()
+        # Other ports are sent this one too, so it counts only from the user's own programs,
+        # which can read Kenning's data anyway.
+        self.own_cookie = hmac.new(self.token.encode(), b"own cookie", "sha256").hexdigest()
         self.has_password = bool(password)
         self._password = password
         machine = socket.gethostname()
@@ -89,6 +93,11 @@ class Access:
         scheme, _, token = authorization.partition(" ")
         is_bearer = scheme.lower() == "bearer" and _same(token.strip(), self.token)
         return is_bearer or _same(cookie, self.cookie)
+
+    def admits_own(self, cookie: str, client: Address | None, server: Address | None) -> bool:
+        return bool(
+            client and server and _same(cookie, self.own_cookie) and is_own_user(client, server)
+        )
 
     def log_in(self, secret: str, client: str) -> None:
         """The token cannot be guessed, so guessers cannot lock its holder out."""

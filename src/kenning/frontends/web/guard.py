@@ -82,7 +82,10 @@ def _check(scope: Scope, access: Access) -> None:
         raise PermissionDeniedException("Requests from another site are refused.")
     cookie = request.cookies.get(cookie_name(host), "")
     authorization = headers.get("authorization", "")
-    if access.admits(authorization, cookie):
+    own = request.cookies.get(f"{cookie_name(host)}-own", "")
+    if access.admits(authorization, cookie) or access.admits_own(
+        own, scope["client"], scope["server"]
+    ):
         return
     if authorization:
         client = request.client.host if request.client else ""

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from dataclasses import replace
 from typing import Annotated, Any
 
 from litestar import Request, Response, get, post, route
@@ -63,7 +64,8 @@ async def log_in(
         samesite="strict",
         secure=request.headers.get("origin", "").startswith("https:") or None,
     )
-    return Response(None, cookies=[cookie])
+    own = replace(cookie, key=f"{cookie.key}-own", value=access.own_cookie, path="/api/")
+    return Response(None, cookies=[cookie] if cookie.path == own.path else [cookie, own])
 
 
 ASSETS = create_static_files_router(
