@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kenning import Project
 from kenning.agent.mcp_pool import McpPool
-from kenning.importers.secrets import without_secrets
+from kenning.agent.mcp_secrets import without_secrets
 from kenning.tools.mcp.launch import expand
 from tests.support.scripted import say
 

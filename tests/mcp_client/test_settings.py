@@ -177,3 +177,23 @@ def test_any_line_gives_known_arguments_or_a_usage_error(line):
     else:
         assert {"file"} <= values.keys() <= {"file", "focus"}
         assert "".join(values.values()).count("é") == line.count("é")
+
+
+def test_add_moves_secrets_out_of_arguments_and_urls(ken):
+    ken(
+        "mcp",
+        "add",
+        "db",
+        "--",
+        "server",
+        "--api-key",
+        "sesame-one",
+        "postgres://me:sesame-two@db/app",
+    )
+    ken("mcp", "add", "docs", f"{URL}?token=sesame-three")
+    assert b"sesame" not in ken.read(".agents/mcp.json") and b"@db/app" in ken.read(
+        ".agents/mcp.json"
+    )
+    assert ken.read(".agents/.env").count(b"sesame") == 3
+    ken("mcp", "remove", "db")
+    assert ken.read(".agents/.env").count(b"sesame") == 1

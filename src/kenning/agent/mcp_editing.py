@@ -3,15 +3,16 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
+from kenning.agent.mcp_secrets import variable_name, without_secrets
 from kenning.agent.project import Project
 from kenning.config.editing import set_json, set_variable
 from kenning.config.files import read_env
 from kenning.config.levels import Level, read_level
 from kenning.config.mcp_servers import McpServer
-from kenning.config.settings import is_secret_name
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean
 from kenning.tools.mcp.launch import resolve
@@ -27,10 +28,7 @@ def add_server(project: Project, name: str, server: McpServer, *, is_global: boo
         for path, servers in level.mcp_files.items():
             if name in servers:
                 raise UsageError(f"{path} already has {name}. First run: ken mcp remove {name}")
-        entry = msgspec.to_builtins(server)
-        for values in (entry.get("env", {}), entry.get("headers", {}), entry.get("oauth", {})):
-            for key, value in values.items():
-                values[key] = _stored(level, name, key, value)
+        entry = _stored(level, name, msgspec.to_builtins(server))
         set_json(level.folder / "mcp.json", ("mcpServers", name), entry)
     return level.folder / "mcp.json"
 
@@ -51,9 +49,7 @@ def remove_server(project: Project, name: str, *, is_global: bool | None = None)
             raise UsageError(f"No MCP server named {name!r}.{did_you_mean(name, found)}")
         level, path, server = found[name]
         set_json(path, ("mcp_servers" if path == level.config_path else "mcpServers", name), None)
-        client = {"clientSecret": server.oauth.client_secret} if server.oauth else {}
-        for key, value in (server.env | server.headers | client).items():
-            _forget(level, name, key, value)
+        _forget(level, name, msgspec.to_builtins(server))
     return path
 
 
@@ -71,24 +67,27 @@ def set_server_values(
     section = "mcp_servers" if path == level.config_path else "mcpServers"
     field, old = ("headers", server.headers) if server.url else ("env", server.env)
     for key, value in changes.items():
-        written = None if value is None else _stored(level, owner, key, value)
+        written = (
+            None if value is None else _stored(level, owner, {field: {key: value}})[field][key]
+        )
         set_json(path, (section, name, field, key), written)
-        if written != old.get(key):
-            _forget(level, owner, key, old.get(key))
+        _forget(level, owner, old.get(key), still_used=written)
 
 
-def _stored(level: Level, server: str, key: str, value: object) -> object:
-    """What the file holds for a value: a secret goes to .env, and the file names it."""
-    if not _is_secret(key, str(value)):
-        return value
-    set_variable(level.folder / ".env", variable := _variable(server, key), str(value))
-    return f"${{{variable}}}"
+def _stored(level: Level, server: str, entry: dict[str, Any]) -> dict[str, Any]:
+    """What the file holds for an entry: each secret goes to .env, and the file names it."""
+    entry, secrets = without_secrets(server, entry)
+    for variable, secret in secrets.items():
+        set_variable(level.folder / ".env", variable, secret)
+    return entry
 
 
-def _forget(level: Level, server: str, key: str, value: object) -> None:
-    secrets, variable = level.folder / ".env", _variable(server, key)
-    if value == f"${{{variable}}}" and secrets.is_file() and variable in read_env(secrets):
-        set_variable(secrets, variable, None)
+def _forget(level: Level, server: str, settings: object, still_used: object = None) -> None:
+    """Deletes the secrets that `_stored` made for these settings."""
+    path, ours = level.folder / ".env", rf"\$\{{({variable_name(f'MCP_{server}_')}\w+)\}}"
+    unused = set(re.findall(ours, str(settings))) - set(re.findall(ours, str(still_used)))
+    for variable in unused & read_env(path, "MCP_").keys() if path.is_file() else ():
+        set_variable(path, variable, None)
 
 
 def _levels(project: Project) -> list[Level]:
@@ -97,14 +96,3 @@ def _levels(project: Project) -> list[Level]:
         read_level(level.base, [], is_workspace=level.is_workspace)
         for level in project.settings.levels
     ]
-
-
-def _is_secret(name: str, value: str) -> bool:
-    is_named_so = is_secret_name(name) or re.search(r"(?i)cookie|auth|pass|_PAT$", name)
-    has_password = re.search(r"://[^/\s@]*:[^/\s@]+@", value)
-    return bool(value.strip() and "${" not in value and (is_named_so or has_password))
-
-
-def _variable(server: str, key: str) -> str:
-    # With the server's name, so that its OPENAI_API_KEY does not become Kenning's own.
-    return re.sub(r"[^A-Z0-9]", "_", f"MCP_{server}_{key}".upper())

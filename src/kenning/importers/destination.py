@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from kenning.agent.mcp_secrets import without_secrets
 from kenning.config.agents import AGENT_FILES, BUILT_IN, AgentFile
 from kenning.config.editing import save_text, set_json, set_variable
 from kenning.config.files import broken, read_text
@@ -17,7 +18,6 @@ from kenning.config.schema import ModelEntry
 from kenning.config.settings import is_secret_name
 from kenning.importers.plan import Plan
 from kenning.importers.reading import shaped
-from kenning.importers.secrets import without_secrets
 from kenning.memory import markdown
 from kenning.memory.secrets import redacted
 from kenning.protocol.errors import UsageError

@@ -12,7 +12,6 @@ from kenning.agent.project import Project
 from kenning.config.logs import start_logging
 from kenning.frontends.plain import format_table, printable
 from kenning.protocol.errors import UsageError
-from kenning.protocol.words import local_time as local_time
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -14,7 +14,6 @@ from kenning.frontends.cli import rewind
 from kenning.frontends.cli.common import (
     confirm,
     json_option,
-    local_time,
     print_json,
     print_table,
     say,
@@ -24,6 +23,7 @@ from kenning.frontends.cli.common import (
 )
 from kenning.protocol.entries import SessionInfo
 from kenning.protocol.messages import Message
+from kenning.protocol.words import local_time
 
 _all_option = click.option("--all", "everywhere", is_flag=True, help="In every workspace.")
 _limit_option = click.option(

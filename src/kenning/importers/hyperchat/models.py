@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from kenning.agent.mcp_secrets import variable_name
 from kenning.config.schema import ModelEntry
 from kenning.importers.destination import Destination
 from kenning.importers.move import Move
 from kenning.importers.reading import read_data, shaped
-from kenning.importers.secrets import variable_name
 from kenning.models.providers import PROVIDERS, TIERS
 
 FILES = ("app-settings.jsonc", "ai_models.json", "gpt_models.json")
