@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from kenning.protocol.errors import KenError
+from kenning.store.folders import cache_folder
+
 
 @contextmanager
 def draft_of(path: Path, content: bytes) -> Iterator[Callable[[], None]]:
@@ -19,8 +22,9 @@ def draft_of(path: Path, content: bytes) -> Iterator[Callable[[], None]]:
     descriptor, draft = _open(name, 0o600 if exists else 0o666)
 
     def commit() -> None:
-        if draft != name:  # a descriptor is passed so that the link under /proc is followed
-            os.link(draft, name, src_dir_fd=descriptor)
+        nonlocal name
+        if draft != name:
+            name = _name(descriptor, draft, name)
         name.replace(path)
 
     try:
@@ -42,6 +46,16 @@ def _times_after(path: Path, size: int) -> tuple[float, float]:
     now, old = time.time(), path.stat()
     looks_the_same = path.suffix == ".py" and old.st_size == size and int(old.st_mtime) >= int(now)
     return now, int(old.st_mtime) + 1 if looks_the_same else now
+
+
+def _name(descriptor: int, draft: Path, beside: Path) -> Path:
+    """Only a named file can replace another. On the same disk, that name is outside the workspace."""
+    # Passing a descriptor makes `link` follow the link under /proc.
+    with suppress(OSError, KenError):
+        os.link(draft, aside := cache_folder("drafts") / beside.name, src_dir_fd=descriptor)
+        return aside
+    os.link(draft, beside, src_dir_fd=descriptor)
+    return beside
 
 
 def _open(name: Path, mode: int) -> tuple[int, Path]:
