@@ -4,6 +4,7 @@ import os
 import select
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from prompt_toolkit.data_structures import Size
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
@@ -75,7 +76,8 @@ class Display(Vt100_Output):
 
     def flush(self) -> None:
         if not self._in_frame:
-            super().flush()
+            with suppress(OSError):  # the window has been closed, and SIGHUP is on its way
+                super().flush()
 
 
 def is_known_to_reflow() -> bool:
