@@ -7,6 +7,7 @@ import pytest
 from acp import RequestError, schema
 from PIL import Image
 
+from tests.models.helpers import Answer, Stub
 from tests.support.ken import is_running, wait_for
 from tests.support.scripted import Reply, call, say
 
@@ -219,3 +220,17 @@ async def test_failures_name_their_cause_and_the_agent_goes_on(unstarted, ken, m
 
 def test_without_an_editor_it_says_how_to_set_one_up(ken):
     assert '"args": ["acp"]' in ken("acp", status=2).stderr
+
+
+async def test_a_large_download_waits_for_the_users_yes(unstarted, ken):
+    described = {"x-repo-commit": "c" * 40, "x-linked-etag": "e" * 64, "x-linked-size": 10**9}
+    hub = Stub(lambda _: Answer(status=302, headers=described | {"location": "http://localhost"}))
+    ken.env |= {"HF_ENDPOINT": hub.url, "HF_HUB_CACHE": str(ken.home / "hub")}
+    unstarted.answers.append("no")
+    async with unstarted.running("--model", "local/smol3") as editor:
+        await editor.open()
+        with pytest.raises(RequestError, match="declined"):
+            await editor.say("hi")
+    hub.close()
+    assert "local/smol3 (1.0 GB)" in editor.asked[0][0].title
+    assert {seen.method for seen in hub.seen} == {"HEAD"}

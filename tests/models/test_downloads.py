@@ -110,3 +110,32 @@ def test_with_no_setting_and_no_download_the_error_names_the_choices(ken, hub, o
 def test_all_parts_of_a_split_model_are_picked():
     parts = [f"Q4_K_M/m-Q4_K_M-0000{n}-of-00002.gguf" for n in (1, 2)]
     assert HubModel("", "me/m").pick([*reversed(parts), "m-Q8_0.gguf"]) == parts
+
+
+@pytest.fixture
+def catalogue_hub(ken, stub):
+    """Refuses every repository but one, whose file is said to have `size` bytes."""
+
+    def start(served, size):
+        store = stub(ranged)
+        described = {
+            "x-repo-commit": "c" * 40,
+            "x-linked-etag": hashlib.sha256(CONTENT).hexdigest(),
+            "x-linked-size": size,
+            "location": store.url.replace("127.0.0.1", "localhost"),
+        }
+        found = Answer(status=302, headers=described)
+        hub = stub(lambda seen: found if served in seen.path else Answer(status=403))
+        ken.env |= {"HF_ENDPOINT": hub.url, "HF_HUB_CACHE": str(ken.home / "hub")}
+        return store
+
+    return start
+
+
+def test_a_refused_default_gives_way_to_smol3_and_a_named_model_does_not(ken, catalogue_hub):
+    catalogue_hub("SmolLM3-3B-GGUF", len(CONTENT))
+    assert "answered 403" in ken("model", "pull", "qwen3.5-4b", status=1).stderr
+    assert not stored(ken)
+    done = ken("model", "pull")
+    assert "Going on with local/smol3" in done.stderr and "local/smol3 is at" in done.stdout
+    assert "In use: local/smol3" in ken("model", "list", env={"KEN_MODEL": "local"}).stdout

@@ -2,11 +2,14 @@
 
 import json
 import os
+from types import SimpleNamespace
 
 import pytest
 
+from kenning.models.small import runaway
 from kenning.models.windows import window_named_in
 from kenning.protocol.errors import ModelError, UsageError
+from kenning.protocol.events import ReasoningDelta
 from kenning.protocol.messages import Message, ToolResult
 from tests.models.helpers import (
     NOT_FOUND,
@@ -193,3 +196,31 @@ def test_what_is_at_hand_is_listed_and_can_be_chosen(ken, stub):
     assert "In use: local/tiny" in ken("model", "list").stdout
     assert "Did you mean ollama" in ken("model", "use", "olama", status=2).stderr
     assert "KEN_SESSION" in ken("model", "use", "box", env={"KEN_SESSION": "1"}, status=2).stderr
+
+
+async def test_a_template_that_forgets_earlier_calls_is_not_given_tools(ken, stub):
+    caps = {"chat_template_caps": {"supports_tools": True, "supports_tool_calls": False}}
+    routes = {"/v1/models": {"data": [{"id": "a", "owned_by": "llamacpp"}]}, "/props": caps}
+    server = stub(lambda seen: routes.get(seen.path.split("?")[0]) or chat_reply('{"answer": "A"}'))
+    await complete(ken, KEN_BASE_URL=f"{server.url}/v1")
+    assert "tools" not in server.posts[0].body and "response_format" in server.posts[0].body
+
+
+@pytest.mark.parametrize(
+    ("parameters", "effort", "think"), [(3, None, False), (3, "high", True), (8, None, None)]
+)
+async def test_a_small_model_thinks_only_when_asked_to(ken, stub, parameters, effort, think):
+    info = INFO | {"general.parameter_count": parameters * 10**9}
+    server = stub(ollama(SHOWN | {"model_info": info}))
+    await complete(ken, request(effort=effort), KEN_MODEL="ollama/x", KEN_BASE_URL=server.url)
+    assert server.posts[-1].body.get("think") is think
+
+
+def test_thinking_on_this_machine_is_bounded_by_time(monkeypatch):
+    clock = iter([100, 100, 129, 131])
+    monkeypatch.setattr(runaway, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    receive = runaway.bounded(request(), print, on_this_machine=True)
+    receive(ReasoningDelta("Hm."))
+    receive(ReasoningDelta("Hm."))
+    with pytest.raises(ModelError, match="reasoned for 31 s"):
+        receive(ReasoningDelta("Hm."))

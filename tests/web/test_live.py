@@ -10,8 +10,10 @@ from kenning.agent.project import Project
 from kenning.frontends.web import chat as chats
 from kenning.frontends.web import feed as feeds
 from kenning.frontends.web.workbench import Workbench
+from tests.models.helpers import Answer, Stub
 from tests.support.ken import wait_for
 from tests.support.scripted import call, say
+from tests.web.served import Served
 
 
 def until_turn_ends(updates):
@@ -147,3 +149,17 @@ async def test_a_reader_who_falls_too_far_behind_starts_over(monkeypatch):
     assert b"everything" in await anext(frames)
     feed.changed("sessions")
     assert (await anext(frames)).count(b"data: ") == 1
+
+
+def test_a_large_download_waits_for_the_users_yes(ken):
+    described = {"x-repo-commit": "c" * 40, "x-linked-etag": "e" * 64, "x-linked-size": 10**9}
+    hub = Stub(lambda _: Answer(status=302, headers=described | {"location": "http://localhost"}))
+    env = {"HF_ENDPOINT": hub.url, "HF_HUB_CACHE": str(ken.home / "hub"), "KEN_MODEL": "local"}
+    served = Served(ken, env=env)
+    try:
+        session = served.start_turn("hi")
+        [question] = wait_for(lambda: served.events(session, "question_asked"))
+    finally:
+        served.stop()
+        hub.close()
+    assert "(1.0 GB)" in question["text"] and {seen.method for seen in hub.seen} == {"HEAD"}

@@ -19,7 +19,7 @@ from kenning.config.logs import redact
 from kenning.config.prompts import read_prompt_files
 from kenning.models.choices import list_choices
 from kenning.models.endpoints import Endpoint, Resolver
-from kenning.models.local import catalogue, machine
+from kenning.models.local import builds, catalogue, machine
 from kenning.models.model import Model
 from kenning.models.request import Request
 from kenning.protocol.errors import KenError, ModelError, UsageError
@@ -90,7 +90,7 @@ async def _model(project: Project, name: str | None) -> list[Check]:
     try:
         endpoint = Resolver(project.settings, name).resolve(name)
         if endpoint.provider.name == "local":
-            return [_embedded(project, endpoint), Check("key", "ok", "None is needed.")]
+            return [_embedded(project, endpoint), _engine(), Check("key", "ok", "None is needed.")]
         if endpoint.provider.on_this_machine and not endpoint.key:
             return [await _served(project, endpoint), Check("key", "ok", "None is needed.")]
         return await _hosted(project, endpoint)
@@ -109,13 +109,20 @@ def _embedded(project: Project, endpoint: Endpoint) -> Check:
     name = f"local/{found.name}"
     if not files:
         status: Literal["failed", "warning"] = "failed" if project.settings.offline else "warning"
-        fix = f"Run `ken model pull {found.name}` while online, or set a provider's key."
+        fix = f"Run `ken model pull {endpoint.model}` while online, or set a provider's key."
         return Check("model", status, f"{name} is not downloaded yet.", fix)
     size = sum(file.stat().st_size for file in files)
     if not machine.fits(size):
         detail = f"{name} takes {machine.format_size(size)}, which is too much for this machine."
         return Check("model", "warning", detail, _PICK)
     return Check("model", "ok", f"{name} is on this machine ({machine.format_size(size)}).")
+
+
+def _engine() -> Check:
+    if builds.would_help():
+        detail = f"This machine should run it faster with {builds.worth_trying()[0].name}."
+        return Check("engine", "warning", detail, "Run: ken model tune")
+    return Check("engine", "ok", "It is tuned." if builds.tuned() else "Tuning would not help.")
 
 
 async def _served(project: Project, endpoint: Endpoint) -> Check:

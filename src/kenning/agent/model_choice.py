@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from kenning.agent.questions import new_question_id
 from kenning.agent.startup import Announcer
-from kenning.models.endpoints import Endpoint, Resolver
+from kenning.models.endpoints import Endpoint, Resolver, real_name
 from kenning.models.model import Model
 from kenning.models.providers import TIERS
 from kenning.protocol.errors import UsageError
+from kenning.protocol.events import Choice, QuestionAsked
 
 if TYPE_CHECKING:
     from kenning.agent.session import Session
@@ -61,7 +63,7 @@ class ModelChoice:
             self.chosen or self._session.agent.fields.model_key or self.resolver.is_configured()
         ):
             why = f"{endpoint.key.name} is set" if endpoint.key else "no model or key is set"
-            self._session.shared(Announcer).once(f"Using {endpoint.name}, because {why}.")
+            self._session.shared(Announcer).once(f"Using {real_name(endpoint)}, because {why}.")
         await self._current.prepare(self._session.emit)
 
     async def close(self) -> None:
@@ -84,5 +86,12 @@ class ModelChoice:
         for model in self._models:
             if model.endpoint == endpoint:
                 return model
-        self._models.append(Model(endpoint, self._session.project.settings))
+        self._models.append(Model(endpoint, self._session.project.settings, self._agree))
         return self._models[-1]
+
+    async def _agree(self, question: str) -> bool:
+        if not self._session.top.options.confirm_downloads:
+            return True
+        choices = [Choice("yes", "Download"), Choice("no", "Not now")]
+        asked = QuestionAsked(new_question_id(), "confirm", question, choices)
+        return (await self._session.ask(asked)).choice == "yes"

@@ -11,7 +11,13 @@ async def model_choices(settings: Settings) -> list[Choice]:
     options = [option for option in await list_choices(settings) if option.fits is not False]
     origins = [option.origin for option in options]
     options.sort(key=lambda option: (origins.index(option.origin), not option.recommended))
-    return [Choice(option.name, _label(option)) for option in options]
+    return [Choice(_value(option), _label(option)) for option in options]
+
+
+def _value(option: ModelOption) -> str:
+    """Only the default has a stand-in, for a hub that refuses it."""
+    is_default = option.recommended and option.downloaded is False
+    return "local/default" if is_default else option.name
 
 
 def _label(option: ModelOption) -> str:

@@ -21,6 +21,7 @@ class Options(Struct, frozen=True, kw_only=True):
     max_cost: float | None = None  # US dollars, for each turn
     # Whether somebody answers questions. If not, a call that would ask is refused.
     can_ask: bool = False
+    confirm_downloads: bool = False  # whether the download of a large model is a question first
 
     def __post_init__(self) -> None:
         for name, value, known in (("mode", self.mode, MODES), ("effort", self.effort, EFFORTS)):

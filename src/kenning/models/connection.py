@@ -1,26 +1,30 @@
 """Where a model's requests really go, and what is known of the server there."""
 
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 import httpx2
 from msgspec.structs import replace
 
 from kenning.config.settings import Settings, Value
+from kenning.models.dialects.base import Json
 from kenning.models.endpoints import Endpoint, Variable
 from kenning.models.providers import PROVIDERS
+from kenning.models.request import Request
 from kenning.models.served import Served, ask_llama_server, ask_server
 from kenning.models.transport import Transport
 from kenning.protocol.errors import ModelError, UsageError
-from kenning.protocol.events import Emit
+from kenning.protocol.events import Agree, Emit
 
 if TYPE_CHECKING:
     from kenning.models.local.engines import Engine
 
 
 class Connection:
-    def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
+    def __init__(self, endpoint: Endpoint, settings: Settings, agree: Agree | None) -> None:
         self.served = Served()
-        self._endpoint, self._settings = endpoint, settings
+        self._endpoint, self._settings, self._agree = endpoint, settings, agree
         self._transport: Transport | None = None
         self._engine: Engine | None = None
         self._has_asked = False
@@ -41,6 +45,26 @@ class Connection:
                 f"{self._endpoint.name} runs in Ollama's cloud, and KEN_OFFLINE is set."
             )
         return self._transport
+
+    @asynccontextmanager
+    async def attending(
+        self, request: Request, emit: Emit
+    ) -> AsyncIterator[Callable[[Json], None] | None]:
+        """Around a request. The embedded engine gets its fixed prompt back, and reports its pace."""
+        if not (self._engine and self._transport):
+            yield None
+            return
+        from kenning.models.local.pace import Pace
+        from kenning.models.local.prefixes import prime
+
+        pace = Pace(emit)
+        try:
+            # The request itself then meets the same trouble, and explains it.
+            with suppress(httpx2.HTTPError, ModelError, OSError):
+                await prime(request, self._engine, self._transport, pace)
+            yield pace.feed
+        finally:
+            pace.finish()
 
     async def check_response(self, response: httpx2.Response) -> None:
         """Some things are first known by a server's answer."""
@@ -76,7 +100,7 @@ class Connection:
         endpoint, known = self._endpoint, self._engine
         if known and self._transport and engines.is_alive(known):
             return self._transport
-        path = await embedded.model_file(endpoint.model, self._settings, emit)
+        path = await embedded.model_file(endpoint.model, self._settings, emit, self._agree)
         engine = await embedded.engine_for(endpoint.name, path, endpoint.context_window, emit)
         key = Variable("the engine's key", Value(engine.key, engine.launch.path))
         wire = replace(endpoint, base_url=f"{engine.url}/v1", key=key)

@@ -183,6 +183,15 @@ class Resolver:
         return "anthropic"
 
 
+def real_name(endpoint: Endpoint) -> str:
+    """Its name, or that of the embedded model which `local/default` stands for just now."""
+    if endpoint.name != "local/default":
+        return endpoint.name
+    from kenning.models.local.catalogue import default_model
+
+    return f"local/{default_model().name}"
+
+
 def _origin(url: str) -> list[str]:
     return url.lower().split("/")[:3]
 

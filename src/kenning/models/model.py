@@ -19,25 +19,23 @@ from kenning.models.small.runaway import RunawayError, bounded
 from kenning.models.transport import Transport
 from kenning.models.windows import is_far_short, is_usual_window, window_named_in
 from kenning.protocol.errors import ModelError
-from kenning.protocol.events import Emit, Notice
+from kenning.protocol.events import Agree, Emit, Notice
 from kenning.protocol.messages import Message, ToolCall
 
 if TYPE_CHECKING:
+    from kenning.models.small.constrained import Constrained
     from kenning.models.small.screen import Screen
 
-if TYPE_CHECKING:
-    from kenning.models.small.constrained import Constrained
-
 SMALL_WINDOW = 8192
-SMALL_PARAMETERS = 3_000_000_000
+SMALL_PARAMETERS = 3_500_000_000
 TINY_PARAMETERS = 1_000_000_000
 TINY_OUTPUT = 512  # tokens: anything longer from such a model is a loop
 
 
 class Model:
-    def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
+    def __init__(self, endpoint: Endpoint, settings: Settings, agree: Agree | None = None) -> None:
         self.endpoint = endpoint
-        self._connection = Connection(endpoint, settings)
+        self._connection = Connection(endpoint, settings, agree)
         self._prices = Prices(endpoint.provider.price_id, endpoint.model)
         self._proven_window: int | None = None  # from a refusal, so it beats every claim
         self._constrained: Constrained | None = None
@@ -68,9 +66,18 @@ class Model:
         return self.window <= SMALL_WINDOW or self._is_under(SMALL_PARAMETERS)
 
     @property
+    def needs_guiding(self) -> bool:
+        """Whether it is so small that, left to call tools, it would advise or invent instead."""
+        return self._is_under(SMALL_PARAMETERS)
+
+    @property
     def is_tiny(self) -> bool:
         """Whether it is too small to be trusted with a judgement, such as what to remember."""
         return self._is_under(TINY_PARAMETERS)
+
+    def thinks(self, request: Request) -> bool:
+        """Thinking does not pay for a small model, so that must be asked for with an effort."""
+        return request.may_think and not (self.needs_guiding and request.effort in (None, "low"))
 
     async def prepare(self, emit: Emit) -> None:
         """Gets the model ready to answer. Quick when it already is."""
@@ -82,8 +89,9 @@ class Model:
         async def attempt(show: Callable[[Delta], None]) -> Message | None:
             nonlocal request
             transport = await self._connection.open(emit)
+            request = replace(request, may_think=self.thinks(request))
             try:
-                reply = await self._exchange(transport, request, show)
+                reply = await self._exchange(transport, request, show, emit)
                 if self.endpoint.provider.self_hosted and reply.usage:
                     self._check_all_was_read(transport, reply.usage.input_tokens, emit)
                 return reply
@@ -115,11 +123,13 @@ class Model:
         return (self._connection.served.parameters or parameters) < parameters
 
     async def _exchange(
-        self, transport: Transport, request: Request, show: Callable[[Delta], None]
+        self, transport: Transport, request: Request, show: Callable[[Delta], None], emit: Emit
     ) -> Message:
         provider, request = transport.endpoint.provider, self._signatures.removed_from(request)
         is_constrained = bool(request.tools) and not self._connection.served.takes_tools
         sent = fitted(self._constrain(request) if is_constrained else request, provider)
+        if not self._connection.served.knows_template:
+            sent = replace(sent, grammar="", copy_penalty=0)
         if provider.dialect == "ollama" and transport.endpoint.context_window != self.window:
             transport.aim_at(replace(transport.endpoint, context_window=self.window))
         hooks = self._prices.start_lookup, self._connection.check_response
@@ -137,16 +147,15 @@ class Model:
 
             return Screen(request, show, constrained=is_constrained)
 
-        reply = await transport.send(sent, lambda delta: screen().feed(delta), *hooks)
+        async with self._connection.attending(sent, emit) as on_event:
+            reply = await transport.send(sent, lambda delta: screen().feed(delta), *hooks, on_event)
         return screen().finish(reply)
 
     def _constrain(self, request: Request) -> Request:
         from kenning.models.small.constrained import Constrained
 
         if self._constrained is None:
-            self._constrained = Constrained(
-                is_small=self._is_under(SMALL_PARAMETERS), is_tiny=self.is_tiny
-            )
+            self._constrained = Constrained()
         return self._constrained.rewrite(request)
 
     def _check_all_was_read(self, transport: Transport, counted: int, emit: Emit) -> None:

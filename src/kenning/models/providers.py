@@ -227,6 +227,7 @@ _ROWS = [
         window=32_768,
         on_this_machine=True,
         self_hosted=True,
+        extra_body={"return_progress": True, "timings_per_token": True},
     ),
 ]
 PROVIDERS = {provider.name: provider for provider in _ROWS}

@@ -17,4 +17,8 @@ class Request(Struct, frozen=True, kw_only=True):
     # Makes the reply JSON of this shape. Every object in it must require all its properties
     # and set additionalProperties to false, or OpenAI and Anthropic refuse it.
     schema: dict[str, Any] | None = None
+    # Only llama.cpp is sent these two, so the prompt must ask for the same.
+    grammar: str = ""  # GBNF
+    copy_penalty: float = 0  # taken off the logit of a token that goes on copying the prompt
+    fixed_messages: int = 0  # how many of the first are the same in every run, as examples are
     cache_key: str = ""

@@ -133,3 +133,13 @@ def _kind(node: dict[str, Any], values: list[Any]) -> str:
     if values:
         return _KINDS.get(type(values[0]), "string")
     return "object" if node.get("properties") else "array" if "items" in node else "string"
+
+
+def exactly(**properties: dict[str, Any]) -> dict[str, Any]:
+    """An object with these properties and no others, as a constrained reply needs."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

@@ -49,8 +49,14 @@ async def ask_llama_server(client: httpx2.AsyncClient, endpoint: Endpoint, known
         known,
         knows_template=True,
         window=_count(props, "default_generation_settings", "n_ctx") or known.window,
-        takes_tools=_at(props, "chat_template_caps", "supports_tools") is not False,
+        takes_tools=carries_tools(props),
     )
+
+
+def carries_tools(props: dict[str, Any]) -> bool:
+    """A template may list the tools, and yet leave the model's earlier calls out of the history."""
+    needed = ("supports_tools", "supports_tool_calls")
+    return all(_at(props, "chat_template_caps", name) is not False for name in needed)
 
 
 async def _ask_ollama(client: httpx2.AsyncClient, endpoint: Endpoint) -> Served:

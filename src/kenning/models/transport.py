@@ -13,7 +13,7 @@ import msgspec
 
 from kenning.config.logs import redact
 from kenning.config.settings import Settings
-from kenning.models.dialects.base import Delta, Dialect
+from kenning.models.dialects.base import Delta, Dialect, Json
 from kenning.models.encoding import HistoryEncoder
 from kenning.models.endpoints import Endpoint
 from kenning.models.failures import response_error
@@ -46,16 +46,21 @@ class Transport:
         self._dialect = cast(Dialect, module)
         self._encoder = HistoryEncoder(self._dialect)
 
+    def body_of(self, request: Request) -> Json:
+        items = self._encoder.encode(request.messages, self.endpoint)
+        return self._dialect.body(request, self.endpoint, items)
+
     async def send(
         self,
         request: Request,
         on_delta: Callable[[Delta], None],
         on_sent: Callable[[], None],
         on_response: Callable[[httpx2.Response], Awaitable[None]],
+        on_event: Callable[[Json], None] | None = None,
     ) -> Message:
         """One attempt. Every failure is a ModelError, with no key in it."""
         try:
-            return await self._exchange(request, on_delta, on_sent, on_response)
+            return await self._exchange(request, on_delta, on_sent, on_response, on_event)
         except ModelError as error:
             failure = error
         except httpx2.HTTPError as error:
@@ -75,13 +80,14 @@ class Transport:
         on_delta: Callable[[Delta], None],
         on_sent: Callable[[], None],
         on_response: Callable[[httpx2.Response], Awaitable[None]],
+        on_event: Callable[[Json], None] | None,
     ) -> Message:
         async def trace(step: str, _: object) -> None:
             if step.endswith("receive_response_headers.started"):
                 on_sent()
 
         endpoint, dialect = self.endpoint, self._dialect
-        body = dialect.body(request, endpoint, self._encoder.encode(request.messages, endpoint))
+        body = self.body_of(request)
         if endpoint.provider.name == "bedrock":
             from kenning.models import bedrock
 
@@ -107,6 +113,8 @@ class Transport:
             if "text/html" in response.headers.get("content-type", ""):
                 raise ModelError(f"{url} answered with a web page. Check the base URL.")
             async for event in read_events(response):
+                if on_event:
+                    on_event(event)
                 for delta in parser.feed(event):
                     on_delta(type(delta)(valid_unicode(delta.text)))
         return _well_formed(parser.finish())

@@ -37,6 +37,10 @@ class ToolError(KenError):
 class RefusedError(ToolError):
     """The gate, a hook or the user stopped a call before it ran."""
 
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason  # the user's own words on why, if there are any
+
 
 ModelFault = Literal["transient", "overflow", "no_tools", "no_vision", "bad_call", "fatal"]
 

@@ -72,6 +72,7 @@ class ToolResult(Struct, tag="tool_result", frozen=True, omit_defaults=True):
     subject: str = ""  # what the call was about, such as its command
     summary: str = ""  # how it went
     refused: bool = False
+    reason: str = ""  # what the user typed when they refused it
     diffs: list[FileDiff] = []
     plan: list[PlanStep] = []
     # Path to digest of each file that the model now knows, so a resumed session knows it too.

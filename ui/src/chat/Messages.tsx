@@ -97,7 +97,12 @@ function Footer({ context: { question, busy, delay, queued } }: { context: Trans
           reason: delay.reason,
           seconds: Math.ceil(delay.delay),
         })
-      : (delay?.label ?? t("Working"));
+      : delay?.unit === "tokens"
+        ? t("{{activity}}: {{rate}} tokens a second", {
+            activity: delay.total ? t("Reading") : t("Writing"),
+            rate: Math.round(delay.rate ?? 0) || "…",
+          })
+        : (delay?.label ?? t("Working"));
   return (
     <div className="message end">
       {queued.map((text, index) => (

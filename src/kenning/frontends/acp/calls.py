@@ -116,7 +116,8 @@ class Calls:
         )
 
     def show_progress(self, event: events.Progress) -> Updates:
-        title = event.label + (f" {event.done / event.total:.0%}" if event.total else "")
+        is_bare = event.finished and not event.total
+        title = event.label if is_bare else f"{event.label} {event.figures}".strip()
         status = "completed" if event.finished else "in_progress"
         known = self._progress.pop(event.label, None)
         call = known or self._new(title, "other", status=status)

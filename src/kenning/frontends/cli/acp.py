@@ -43,5 +43,5 @@ def command(verbose: bool, **options: Any) -> None:
     start_logging("warning", set())
     # Not asyncio.run, which would wait for an interrupted search or download to finish.
     asyncio.new_event_loop().run_until_complete(
-        serve(Options(can_ask=True, **options), verbose=verbose)
+        serve(Options(can_ask=True, confirm_downloads=True, **options), verbose=verbose)
     )

@@ -17,7 +17,7 @@ from kenning.frontends.cli.common import (
 )
 from kenning.frontends.cli.progress import Printer
 from kenning.models.choices import ModelOption, list_choices, save_choice
-from kenning.models.endpoints import Resolver
+from kenning.models.endpoints import Resolver, real_name
 from kenning.models.local import catalogue, engines
 from kenning.models.local.embedded import model_file
 from kenning.models.local.machine import format_size
@@ -41,12 +41,10 @@ def list_models(project: Project, as_json: bool) -> None:
         return
     resolver = Resolver(project.settings)
     try:
-        in_use = resolver.resolve().name
+        in_use = real_name(resolver.resolve())
     except UsageError as error:
         in_use = ""
         warn(str(error))
-    if in_use == "local/default":
-        in_use = f"local/{catalogue.default_model().name}"
     rows = [[o.name, format_size(o.size) if o.size else "", _state(o), o.detail] for o in options]
     print_table(["Model", "Size", "State", "About"], rows, "")
     if in_use:
@@ -70,7 +68,31 @@ def pull(project: Project, name: str) -> None:
     """
     show = Printer(streams_answer=False).show
     path = asyncio.run(model_file(name := _embedded(name), project.settings, show))
+    name = catalogue.default_model().name if name == "default" else name
     say(f"local/{name} is at {path} ({format_size(path.stat().st_size)}).")
+
+
+@command.command()
+@with_project
+def tune(project: Project) -> None:
+    """Get the fastest engine for this machine.
+
+    Compiles it for the processor, which takes about ten minutes on two cores, or downloads a
+    build for the GPU. It is kept only if it measures faster.
+    """
+    from kenning.models.local import tuning
+
+    refuse_under_session("replace the engine")
+    if project.settings.offline:
+        raise UsageError("Tuning downloads the engine's source, and KEN_OFFLINE is set.")
+    show = Printer(streams_answer=False).show
+    models = [catalogue.default_model(), *catalogue.CATALOGUE.values()]
+    sample = next((model.name for model in models if catalogue.downloaded(model)), "tiny")
+
+    async def run() -> str:
+        return await tuning.tune(await model_file(sample, project.settings, show), show)
+
+    say(asyncio.run(run()))
 
 
 @command.command()

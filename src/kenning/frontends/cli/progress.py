@@ -1,5 +1,6 @@
 """Prints a turn as plain text: the answer to stdout, and all else to stderr."""
 
+import shutil
 import sys
 
 from kenning.frontends.plain import format_table, one_line, printable, without_controls
@@ -8,6 +9,7 @@ from kenning.protocol.words import counted, shorten
 from kenning.tools.plan import format_plan
 
 _BAR_WIDTH = 24
+_LONG_READ_TOKENS = 2000
 
 
 class Printer:
@@ -17,6 +19,7 @@ class Printer:
         self._mid_line = False
         self._held = ""  # a reply that is the answer unless another follows it
         self._shown_tenths: dict[str, int] = {}
+        self._shows_progress = False  # on the last line of the terminal
 
     def show(self, event: events.Event) -> None:
         match event:
@@ -25,6 +28,7 @@ class Printer:
             ):
                 pass
             case events.TextDelta() if self._streams:
+                self._erase_progress()
                 print(printable(event.text), end="", flush=True)
                 self._mid_line = not event.text.endswith("\n")
             case events.ReplyDiscarded() if self._streams:
@@ -61,25 +65,34 @@ class Printer:
             print(printable(text), file=sys.stderr, flush=True)
 
     def _end_line(self) -> None:
+        self._erase_progress()
         if self._mid_line:
             print(flush=True)
             self._mid_line = False
 
     def _progress(self, event: events.Progress) -> None:
         share = min(event.done / event.total, 1) if event.total else 0
-        filled = round(share * _BAR_WIDTH)
-        bar = (
-            f" [{'#' * filled:{_BAR_WIDTH}}] {share:4.0%} of {event.total / 1e6:,.0f} MB"
-            if event.total
-            else ""
-        )
-        if sys.stderr.isatty():
-            end = "\n" if event.finished or not event.total else ""
-            if event.total or not event.finished:
-                print(f"\r{one_line(event.label)}{bar}", end=end, file=sys.stderr, flush=True)
-        elif self._shown_tenths.get(event.label) != int(share * 10):
-            self._shown_tenths[event.label] = int(share * 10)
-            self._note(event.label + bar)
+        bar = f"[{'#' * round(share * _BAR_WIDTH):{_BAR_WIDTH}}]" if event.total else ""
+        line = " ".join(filter(None, [one_line(event.label), bar, event.figures]))
+        if not sys.stderr.isatty():
+            # A log gets every tenth, and of the model's pace only a long wait.
+            is_passing = event.unit == "tokens" and event.total < _LONG_READ_TOKENS
+            if not is_passing and self._shown_tenths.get(event.label) != int(share * 10):
+                self._shown_tenths[event.label] = int(share * 10)
+                self._note(line)
+        elif event.finished and event.total:
+            self._note(line)
+        elif not self._mid_line:
+            self._erase_progress()
+            if not event.finished:
+                width = shutil.get_terminal_size().columns - 1
+                print(line[:width], end="", file=sys.stderr, flush=True)
+                self._shows_progress = True
+
+    def _erase_progress(self) -> None:
+        if self._shows_progress:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)
+            self._shows_progress = False
 
 
 def describe(event: events.Event) -> str:

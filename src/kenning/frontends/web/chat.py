@@ -34,7 +34,7 @@ class Chat:
         self.timeline = Timeline()
         self.used_at = time.monotonic()
         self._feed = feed
-        self._options = Options(can_ask=True)
+        self._options = Options(can_ask=True, confirm_downloads=True)
         self._session: Session | None = None
         self._turn: asyncio.Task[None] | None = None
         self._opening = asyncio.Lock()
@@ -183,6 +183,7 @@ def _unsaved_choices(session: Session) -> Options:
     is_new_agent = agent in session.project.agents and not (setup and setup.agent == agent)
     return Options(
         can_ask=True,
+        confirm_downloads=True,
         agent=agent if is_new_agent else None,
         model=None if setup and setup.chosen_model == model else model,
         mode=session.chosen_mode,

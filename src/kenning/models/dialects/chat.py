@@ -107,6 +107,11 @@ def body(request: Request, endpoint: Endpoint, items: Raw) -> Json:
     elif request.schema:
         shape = {"name": "reply", "schema": request.schema}
         sent["response_format"] = {"type": "json_schema", "json_schema": shape}
+    if request.grammar:
+        sent["grammar"] = request.grammar
+    if request.copy_penalty:  # with a base of 1, a long copy costs no more a token than a short one
+        sent |= {"dry_multiplier": request.copy_penalty, "dry_base": 1, "dry_allowed_length": 3}
+        sent |= {"dry_penalty_last_n": 4096, "dry_sequence_breakers": ["\n"]}
     if request.tools:
         sent["tools"] = [function_tool(tool, provider) for tool in request.tools]
     return {**sent, **provider.extra_body, "messages": with_system(request.system, items)}

@@ -9,7 +9,6 @@ from kenning.models.local import machine
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean
 
-CONVERTED = "kenning-Q8_0.gguf"  # made here, from a repository that has only safetensors
 _HUB_NAME = re.compile(
     r"(?:(?:https://)?(?:hf|huggingface)\.co/)?(\w[\w.-]*/\w[\w.-]*)(?:[:/](.+))?"
 )
@@ -23,6 +22,12 @@ class HubModel(Struct, frozen=True):
     wanted: str = ""  # a file's name or a quantisation; empty for the usual one
     size: int = 0
     about: str = ""
+    quantisation: str = ""  # of a file that is made here, from the repository's safetensors
+    otherwise: "HubModel | None" = None  # the same model, for a hub that refuses this one
+
+    @property
+    def sources(self) -> "list[HubModel]":
+        return [self, self.otherwise] if self.otherwise else [self]
 
     def pick(self, files: list[str]) -> list[str]:
         """Of a repository's files, the one that is wanted, or all its parts in order."""
@@ -37,6 +42,13 @@ class HubModel(Struct, frozen=True):
         if not found and not self.wanted and len(firsts) == 1:
             found = firsts
         return [f for f in models if found and _PART.sub("", f) == _PART.sub("", found[0])]
+
+
+def _converted(
+    name: str, repository: str, quantisation: str, size: int, about: str = ""
+) -> HubModel:
+    file = f"kenning-{quantisation}.gguf"
+    return HubModel(name, repository, file, size, about, quantisation)
 
 
 _ENTRIES = [
@@ -55,27 +67,36 @@ _ENTRIES = [
         "Qwen3.5 9B, better and slower",
     ),
     HubModel(
+        "smol3",
+        "bartowski/HuggingFaceTB_SmolLM3-3B-GGUF",
+        "HuggingFaceTB_SmolLM3-3B-Q4_0.gguf",
+        1_810_000_000,
+        "SmolLM3 3B, for small fixes and additions",
+        otherwise=_converted("smol3", "HuggingFaceTB/SmolLM3-3B", "Q4_0", 1_870_000_000),
+    ),
+    _converted(
         "smol",
         "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-        CONVERTED,
+        "Q8_0",
         1_820_000_000,
         "SmolLM2 1.7B, for simple steps only",
     ),
-    HubModel(
+    _converted(
         "tiny",
         "HuggingFaceTB/SmolLM2-135M-Instruct",
-        CONVERTED,
+        "Q8_0",
         145_000_000,
         "SmolLM2 135M: proves an install, too small for real coding",
     ),
 ]
 CATALOGUE = {entry.name: entry for entry in _ENTRIES}
+STAND_IN = CATALOGUE["smol3"]  # for the default, where the hub refuses that
 
 
 def default_model() -> HubModel:
     """One that is downloaded, else the larger where it leaves most of the memory free."""
     small, large = CATALOGUE["qwen3.5-4b"], CATALOGUE["qwen3.5-9b"]
-    at_hand = [model for model in (large, small) if downloaded(model) and machine.fits(model.size)]
+    at_hand = [m for m in (large, small, STAND_IN) if downloaded(m) and machine.fits(m.size)]
     return at_hand[0] if at_hand else large if machine.memory() >= 5 * large.size else small
 
 
@@ -114,12 +135,12 @@ def downloaded(model: HubModel) -> list[Path]:
         parts = model.pick(files)
         if parts and len(parts) == (int(parts[0][-10:-5]) if _PART.search(parts[0]) else 1):
             return [snapshot / part for part in parts]
-    return []
+    return downloaded(model.otherwise) if model.otherwise else []
 
 
 def other_downloads() -> list[HubModel]:
     """GGUF files in the Hugging Face cache that the catalogue does not name."""
-    known = {(entry.repository, entry.wanted) for entry in _ENTRIES}
+    known = {(each.repository, each.wanted) for entry in _ENTRIES for each in entry.sources}
     found = {}
     for snapshot in sorted(hub_cache().glob("models--*/snapshots/*")):
         repository = snapshot.parents[1].name.removeprefix("models--").replace("--", "/")

@@ -1,7 +1,8 @@
-"""Writes a SmolLM2 checkpoint as a Q8_0 GGUF, from the safetensors in its repository."""
+"""Writes a SmolLM checkpoint as a GGUF file, from the safetensors in its repository."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +10,27 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-_Q8 = gguf.GGMLQuantizationType.Q8_0
+_PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "smaug-bpe"}  # by architecture
+_ROWS_AT_ONCE = 4096  # the embeddings of a 3B model would take a gigabyte as float32
 
 
-def convert(weights: Path, target: Path) -> None:
-    """The configuration and the tokenizer lie beside `target`."""
+def convert(weights: Sequence[Path], target: Path, quantisation: str) -> None:
+    """The configuration, the tokenizer and any template lie beside `target`."""
     config, tokenizer, chat = (
         json.loads(target.with_name(name).read_bytes())
         for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
     )
     draft = target.with_suffix(".draft")
-    writer = gguf.GGUFWriter(draft, "llama")
+    writer = gguf.GGUFWriter(draft, config["model_type"])
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
     _describe(writer, config)
     _add_tokenizer(writer, config, tokenizer)
-    writer.add_chat_template(chat["chat_template"])
+    writer.add_chat_template(
+        chat.get("chat_template") or target.with_name("chat_template.jinja").read_text("utf-8")
+    )
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for source, tensor in _tensors(weights):
+    for source, tensor in chain.from_iterable(map(_tensors, weights)):
         name = names.get_name(source, try_suffixes=(".weight",))
         assert name, source
         if count := heads.get(source.split(".")[-2]):
@@ -33,9 +38,13 @@ def convert(weights: Path, target: Path) -> None:
             shape = tensor.shape
             tensor = tensor.reshape(count, 2, -1, shape[1]).swapaxes(1, 2).reshape(shape)
         if tensor.ndim == 1:
-            writer.add_tensor(name, tensor)
-        else:
-            writer.add_tensor(name, gguf.quantize(tensor, _Q8), raw_dtype=_Q8)
+            writer.add_tensor(name, _widened(tensor))
+            continue
+        # The embeddings also choose each token, and suffer most from rounding.
+        kind = gguf.GGMLQuantizationType["Q8_0" if "token_embd" in name else quantisation]
+        slabs = np.array_split(tensor, len(tensor) // _ROWS_AT_ONCE + 1)
+        blocks = np.concatenate([gguf.quantize(_widened(slab), kind) for slab in slabs])
+        writer.add_tensor(name, blocks, raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -44,7 +53,6 @@ def convert(weights: Path, target: Path) -> None:
 
 
 def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -60,23 +68,25 @@ def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 def _add_tokenizer(
     writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]
 ) -> None:
-    vocabulary, merges = tokenizer["model"]["vocab"], tokenizer["model"]["merges"]
+    added, merges = tokenizer["added_tokens"], tokenizer["model"]["merges"]
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
     tokens = sorted(vocabulary, key=vocabulary.get)
-    special = {token["content"] for token in tokenizer["added_tokens"]}
+    # A control token is left out of the reply's text, and `<think>` must stay in.
+    kinds = {
+        token["content"]: gguf.TokenType["CONTROL" if token["special"] else "USER_DEFINED"]
+        for token in added
+    }
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(_PRE_TOKENIZERS[config["model_type"]])
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
-    )
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
 
 
-def _tensors(weights: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    """numpy has no bfloat16, which is the upper half of a float32."""
+def _tensors(weights: Path) -> Iterator[tuple[str, NDArray[np.uint16]]]:
     content = np.memmap(weights, mode="r")
     start = 8 + int.from_bytes(content[:8].tobytes(), "little")
     header = json.loads(content[8:start].tobytes())
@@ -86,4 +96,9 @@ def _tensors(weights: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
             raise ValueError(f"{name} is {entry['dtype']}, and only BF16 can be converted")
         first, last = entry["data_offsets"]
         halves = np.asarray(content[start + first : start + last]).view(np.uint16)
-        yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(entry["shape"])
+        yield name, halves.reshape(entry["shape"])
+
+
+def _widened(halves: NDArray[np.uint16]) -> NDArray[np.float32]:
+    """numpy has no bfloat16, which is the upper half of a float32."""
+    return (halves.astype(np.uint32) << 16).view(np.float32)

@@ -20,7 +20,7 @@ from msgspec import Struct
 from kenning.config.settings import is_secret_name
 from kenning.protocol.errors import KenError
 from kenning.protocol.words import shorten
-from kenning.store.folders import data_folder
+from kenning.store.folders import cache_folder, data_folder
 
 IDLE_SECONDS = 600
 STOP_SECONDS = 5
@@ -33,6 +33,7 @@ class Launch(Struct, frozen=True):
     threads: int
     cache_mib: int
     idle_seconds: float = IDLE_SECONDS
+    build: str = ""  # the folder of a tuned engine
 
 
 class Engine(Struct, frozen=True):
@@ -43,10 +44,18 @@ class Engine(Struct, frozen=True):
     parameters: int
     takes_tools: bool
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"authorization": f"Bearer {self.key}"}
+
 
 def record_path(model: Path | str) -> Path:
     name = sha256(os.fsencode(os.path.realpath(model))).hexdigest()[:16]
     return data_folder("engines") / f"{name}.json"
+
+
+def prompts_folder() -> Path:
+    return cache_folder("prompts")
 
 
 def running(record: Path) -> Engine | None:
@@ -97,6 +106,10 @@ async def stop(engine: Engine) -> None:
         waited += _POLL_SECONDS
 
 
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not is_secret_name(name)}
+
+
 def _try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -120,7 +133,7 @@ def _spawn(launch: Launch, log: Path) -> "subprocess.Popen[bytes]":
             stdout=output,
             stderr=output,
             cwd="/",
-            env={name: value for name, value in os.environ.items() if not is_secret_name(name)},
+            env=environment(),
             start_new_session=True,
         )
     threading.Thread(target=process.wait, daemon=True).start()

@@ -10,7 +10,7 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -21,36 +21,54 @@ from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from kenning.models.http import new_client
-from kenning.models.local.catalogue import CONVERTED, HubModel, downloaded, repository_folder
+from kenning.models.local.catalogue import HubModel, downloaded, repository_folder
 from kenning.models.local.machine import format_size
 from kenning.protocol.errors import KenError
-from kenning.protocol.events import Emit, Progress
+from kenning.protocol.events import Emit, Notice, Progress
 from kenning.protocol.words import shorten
 
 ATTEMPTS = 4
 SPARE_DISK_BYTES = 200_000_000
 _TIMEOUT = httpx2.Timeout(60)
-_WEIGHTS = "model.safetensors"
-_BESIDE_WEIGHTS = ("config.json", "tokenizer.json", "tokenizer_config.json")
+_BESIDE_WEIGHTS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
-async def pull(model: HubModel, emit: Emit) -> None:
+# Is told the bytes that are about to be downloaded, and raises to stop that.
+Confirm = Callable[[HubModel, int], Awaitable[None]]
+
+
+class NotServedError(KenError):
+    """The hub answers, but will not give this model."""
+
+
+async def pull(model: HubModel, emit: Emit, confirm: Confirm) -> None:
     """Raises KenError with the cause alone, for the caller to add the choices."""
+    try:
+        await _pull(model, emit, confirm)
+    except NotServedError as error:
+        if not model.otherwise:
+            raise
+        emit(Notice(f"{error} Kenning converts {model.otherwise.repository} instead."))
+        await _pull(model.otherwise, emit, confirm)
+
+
+async def _pull(model: HubModel, emit: Emit, confirm: Confirm) -> None:
     disable_progress_bars()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it writes to the terminal
     try:
         async with _alone(model, emit):
             if downloaded(model):
                 return
-            if model.wanted == CONVERTED:
-                await _pull_and_convert(model, emit)
+            if model.quantisation:
+                await _pull_and_convert(model, emit, confirm)
             else:
-                await _fetch(model, files := await _files_of(model), emit)
+                await _fetch(model, files := await _files_of(model), emit, confirm)
                 await _link(model, files)
     except (HfHubHTTPError, httpx2.HTTPStatusError) as error:
         status = error.response.status_code
-        advice = " If it is private or gated, set HF_TOKEN." if status in (401, 403) else ""
-        raise KenError(f"Hugging Face answered {status} for {model.repository}.{advice}") from error
+        advice = "" if model.size or status > 403 else " If it is private or gated, set HF_TOKEN."
+        kind = NotServedError if status in (401, 403, 404, 410, 451) else KenError
+        raise kind(f"Hugging Face answered {status} for {model.repository}.{advice}") from error
     except OfflineModeIsEnabled as error:
         raise KenError("HF_HUB_OFFLINE is set.") from error
     except httpx2.HTTPError as error:
@@ -64,7 +82,8 @@ async def pull(model: HubModel, emit: Emit) -> None:
 
 def remove(model: HubModel) -> int:
     """Deletes its files and what is left of unfinished downloads. Returns the bytes freed."""
-    unfinished = repository_folder(model.repository).glob("blobs/*.resumable")
+    folders = [repository_folder(source.repository) for source in model.sources]
+    unfinished = [file for folder in folders for file in folder.glob("blobs/*.resumable")]
     return sum(map(_delete, [*downloaded(model), *unfinished]))
 
 
@@ -106,16 +125,19 @@ async def _files_of(model: HubModel) -> list[str]:
     )
 
 
-async def _pull_and_convert(model: HubModel, emit: Emit) -> None:
+async def _pull_and_convert(model: HubModel, emit: Emit, confirm: Confirm) -> None:
     from kenning.models.local.convert import convert
 
-    [weights] = await _fetch(model, [_WEIGHTS], emit, more_bytes=model.size)
-    snapshot = (await _link(model, _BESIDE_WEIGHTS))[0].parent
+    files = await asyncio.to_thread(hf.list_repo_files, model.repository)
+    parts = sorted(file for file in files if re.fullmatch(r"model[^/]*\.safetensors", file))
+    weights = await _fetch(model, parts, emit, confirm, more_bytes=model.size)
+    snapshot = (await _link(model, [file for file in _BESIDE_WEIGHTS if file in files]))[0].parent
 
     def replace_weights() -> None:  # in one thread, which an interrupt lets finish
-        convert(weights, snapshot / CONVERTED)
-        if not any(snapshot.parent.glob(f"*/{_WEIGHTS}")):  # else another program uses them
-            weights.unlink()
+        convert(weights, snapshot / model.wanted, model.quantisation)
+        if not any(snapshot.parent.glob("*/*.safetensors")):  # else another program uses them
+            for blob in weights:
+                blob.unlink()
 
     emit(Progress(label := f"Converting {model.name} to GGUF"))
     await asyncio.to_thread(replace_weights)
@@ -127,7 +149,9 @@ async def _link(model: HubModel, files: Sequence[str]) -> list[Path]:
     return [Path(await asyncio.to_thread(hf.hf_hub_download, model.repository, f)) for f in files]
 
 
-async def _fetch(model: HubModel, files: list[str], emit: Emit, more_bytes: int = 0) -> list[Path]:
+async def _fetch(
+    model: HubModel, files: list[str], emit: Emit, confirm: Confirm, more_bytes: int = 0
+) -> list[Path]:
     blobs = repository_folder(model.repository) / "blobs"
     wanted: list[tuple[str, Path, int]] = []
     for file in files:
@@ -138,7 +162,9 @@ async def _fetch(model: HubModel, files: list[str], emit: Emit, more_bytes: int 
         wanted.append((url, blobs / str(found.etag), found.size))
     missing = [(url, blob, size) for url, blob, size in wanted if not blob.exists()]
     blobs.mkdir(parents=True, exist_ok=True)
-    _check_disk(blobs, more_bytes + sum(size - _have(blob) for _, blob, size in missing))
+    to_come = sum(size - _have(blob) for _, blob, size in missing)
+    _check_disk(blobs, more_bytes + to_come)
+    await confirm(model, to_come)
     for number, (url, blob, size) in enumerate(missing, 1):
         part = f" ({number} of {len(missing)})" if len(missing) > 1 else ""
         await _download(url, blob, size, f"Downloading {model.name}{part}", emit)

@@ -1,6 +1,7 @@
 """What this machine can give a model."""
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def memory() -> int:
 
 
 def threads() -> int:
-    """One core stays free: threads wait for each other, so one that is held up slows them all."""
+    """One for each physical core. On a Mac, where waiting threads never sleep, one stays free."""
     import psutil
 
     cores = psutil.cpu_count(logical=False) or 1
@@ -31,7 +32,7 @@ def threads() -> int:
     with suppress(OSError, ValueError):
         quota, period = map(int, (_CGROUP / "cpu.max").read_text().split())
         cores = min(cores, quota // period)
-    return max(1, min(cores - 1, MAX_THREADS))
+    return max(1, min(cores - 1 if sys.platform == "darwin" else cores, MAX_THREADS))
 
 
 def fits(size: int, window: int = WINDOWS[-1], token_bytes: int | None = None) -> bool:

@@ -4,6 +4,7 @@ import fcntl
 import os
 import secrets
 import sys
+import threading
 import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
@@ -11,28 +12,52 @@ from typing import Any
 
 import msgspec
 
-from kenning.models.local.engines import Engine, Launch, is_alive, record_path
+from kenning.models.local.crowding import yield_when_crowded
+from kenning.models.local.engines import Engine, Launch, is_alive, prompts_folder, record_path
+from kenning.models.served import carries_tools
 
 _WARNINGS_ONLY = 2  # a higher level could write prompts to the log
+_BATCH_TOKENS = 128  # as fast as more, and progress and an interrupt are heard between batches
+# Where its last few tokens occur in the prompt, what follows there is tried in one pass. Most of
+# a rewritten function is such a copy.
+_KEY_TOKENS, _DRAFT_TOKENS = 3, 7
 
 
-def serve(launch: Launch) -> None:
-    from xllamacpp import CommonParams, Server
+def engine_settings(launch: Launch) -> Any:
+    if launch.build:
+        sys.path.insert(0, launch.build)
+    import xllamacpp
 
-    key = secrets.token_urlsafe(32)  # made here, so it is in no command line or environment
-    params = CommonParams()
+    params = xllamacpp.CommonParams()
     params.model.path = launch.path
-    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
+    params.hostnames, params.port = ["127.0.0.1"], 0
     params.n_ctx, params.n_parallel, params.cache_ram_mib = launch.window, 1, launch.cache_mib
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = launch.threads
     params.n_gpu_layers, params.fit_params = -1, True  # as many layers as fit a GPU, if any
+    if len(xllamacpp.get_device_info()) == 1:  # only the processor
+        params.n_batch = params.n_ubatch = _BATCH_TOKENS
+    speculation = params.speculative
+    speculation.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    speculation.ngram_simple.size_n, speculation.ngram_simple.size_m = _KEY_TOKENS, _DRAFT_TOKENS
+    params.slot_save_path = f"{prompts_folder()}/"
     params.ui, params.offline, params.warmup = False, True, False
     params.verbosity = _WARNINGS_ONLY
+    return params
+
+
+def serve(launch: Launch) -> None:
+    params = engine_settings(launch)
+    from xllamacpp import Server
+
+    key = secrets.token_urlsafe(32)  # made here, so it is in no command line or environment
+    params.api_keys = [key]
     server = Server(params)
+    if sys.platform == "linux":
+        threading.Thread(target=yield_when_crowded, args=(launch.threads,), daemon=True).start()
 
     url = server.listening_address
     parameters = _get(url, key, "/v1/models")["data"][0]["meta"]["n_params"]
-    takes_tools = _get(url, key, "/props")["chat_template_caps"]["supports_tools"]
+    takes_tools = carries_tools(_get(url, key, "/props"))
     engine = Engine(launch, os.getpid(), url, key, parameters, takes_tools)
     record = record_path(launch.path)
     draft = record.with_suffix(f".{engine.pid}")

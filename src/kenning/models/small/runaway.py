@@ -1,5 +1,7 @@
 """Ends reasoning that goes on and on, as a small model's can."""
 
+import math
+import time
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -10,15 +12,16 @@ from kenning.protocol.errors import ModelError
 from kenning.protocol.events import ReasoningDelta
 from kenning.protocol.messages import Message, note
 
-BUDGETS = {"low": 1024, None: 4096, "medium": 4096, "high": 8192}  # tokens, on this machine
+# By effort, on this machine: a slow one thinks fewer tokens, and the user waits no longer.
+SECONDS = {"low": 10, None: 30, "medium": 60, "high": 180}
 _CHARACTERS_A_TOKEN = 3
 _KEPT_CHARACTERS = 1500
 
 
 class RunawayError(ModelError):
-    def __init__(self, budget: int, thought: str) -> None:
+    def __init__(self, seconds: float, thought: str) -> None:
         super().__init__(
-            f"It reasoned for about {budget:,} tokens without answering. "
+            f"It reasoned for {seconds:.0f} s without answering. "
             "Give it a smaller task, raise --effort, or try another model."
         )
         self.thought = thought
@@ -33,18 +36,19 @@ class RunawayError(ModelError):
 def bounded(
     request: Request, show: Callable[[Delta], None], *, on_this_machine: bool
 ) -> Callable[[Delta], None]:
-    budget = request.max_tokens * 3 // 4
-    if on_this_machine:
-        budget = min(budget, BUDGETS.get(request.effort, budget))
+    """Any model must also leave a quarter of its output limit for the answer."""
+    seconds = SECONDS.get(request.effort, math.inf) if on_this_machine else math.inf
+    tokens = request.max_tokens * 3 // 4
     pieces: list[str] = []
-    left = budget * _CHARACTERS_A_TOKEN
+    left, began = tokens * _CHARACTERS_A_TOKEN, 0.0
 
     def receive(delta: Delta) -> None:
-        nonlocal left
+        nonlocal left, began
         if isinstance(delta, ReasoningDelta):
             pieces.append(delta.text)
-            if (left := left - len(delta.text)) < 0:
-                raise RunawayError(budget, "".join(pieces)[-min(_KEPT_CHARACTERS, budget) :])
+            began, left = began or time.monotonic(), left - len(delta.text)
+            if (spent := time.monotonic() - began) > seconds or left < 0:
+                raise RunawayError(spent, "".join(pieces)[-min(_KEPT_CHARACTERS, tokens) :])
         show(delta)
 
     return receive

@@ -1,6 +1,6 @@
 """Everything that a session tells a front end. In JSON, `type` is the class name in snake case."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from kenning.protocol.events.asking import (
     Answer,
@@ -42,6 +42,7 @@ from kenning.protocol.events.turn import (
 
 Event = TurnEvent | AskingEvent | CommandEvent | KnowledgeEvent | ChangeEvent
 Emit = Callable[[Event], None]
+Agree = Callable[[str], Awaitable[bool]]  # puts a question of yes or no to the user
 
 __all__ = [
     "ActionRequested",

@@ -104,7 +104,7 @@ class Feed:
                 page.add("remark", panels.folded(rows, remarks.RECALLED_ROWS + 1, 0))
                 page.fold(lambda width: remarks.recalled(event, width, whole=True))
             case events.Progress() if event.finished:
-                if self._progress.pop(event.label, event).total:
+                if self._progress.pop(event.label, event).total and event.unit != "tokens":
                     page.add("remark", remarks.remark(f"{event.label}: done.", width))
             case events.Progress():
                 self._progress[event.label] = event
@@ -156,7 +156,8 @@ class Feed:
     def activity(self) -> str:
         if (wait := self._retry_at - time.monotonic()) > 0:
             return f"Retrying in {wait:.0f}s"
-        slow = next((event.label for event in self._progress.values() if not event.total), "")
+        endless = (event for event in self._progress.values() if not event.total)
+        slow = next((f"{event.label} {event.figures}".strip() for event in endless), "")
         running = self._calls.newest and f"Running {self._calls.newest}"
         return slow or self._step or running or ("Thinking" if self._thoughts else "Working")
 

@@ -62,9 +62,7 @@ def working(label: str, seconds: float, width: int) -> Text:
 
 def progress_bar(event: Progress, width: int) -> list[Text]:
     share = min(event.done / event.total, 1)
-    figures = (
-        f" {share:.0%} of {event.total / 1e6:,.0f} MB" if event.total >= 1e6 else f" {share:.0%}"
-    )
+    figures = f" {event.figures}"
     length = min(width - len(figures), 40)
     filled = round(share * length)
     bar = Text.assemble(("━" * filled, ACCENT), ("─" * (length - filled), "dim"), figures)
