@@ -14,11 +14,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from kenning.agent.project import Project
-from kenning.models.local import embedded, machine
+from kenning.models.local import embedded, machine, pace
 from kenning.models.local import engines as processes
 from kenning.models.local.header import Shape, read_shape
 from kenning.protocol.errors import ModelError, UsageError
-from tests.models.helpers import open_model, request, user
+from kenning.protocol.events import Progress
+from tests.models.helpers import complete, open_model, request, user
 from tests.support.ken import wait_for
 from tests.support.scripted import say
 
@@ -109,4 +110,36 @@ def test_a_hosted_run_imports_nothing_of_the_engine(ken, model):
     assert done.stdout == "Hi.\n"
     assert not [
         name for name in ("models.local", "xllamacpp", "huggingface") if name in done.stderr
+    ]
+
+
+def test_a_new_engine_does_not_read_the_fixed_prompt_again(ken, engines):
+    flags = ("--model", "local/tiny", "--max-steps", "1")
+    ken(*flags, "hello, my password is swordfish", status=None)
+    ken("model", "stop")
+    [saved] = (ken.home / ".cache/kenning/prompts").iterdir()
+    before = saved.stat()
+    events = ken.events(*flags, "Create other.txt containing yes", status=None)
+    usage = next(event["message"]["usage"] for event in events if event["type"] == "replied")
+    assert usage["cache_read_tokens"] > 0.9 * usage["input_tokens"]
+    assert not [e for e in events if e["type"] == "progress" and e["total"] > 200]
+    assert saved.stat().st_size == before.st_size and saved.stat().st_mtime > before.st_mtime
+
+
+async def test_a_long_prompt_is_read_with_progress(ken, tiny):
+    words = " ".join(map(str, range(400)))
+    asked = request(user(words), tools=[], max_tokens=4)
+    _, events = await complete(ken, asked, KEN_MODEL=f"local/{tiny}")
+    first, *_, last = [e for e in events if isinstance(e, Progress) and e.unit == "tokens"]
+    assert first.label == "Reading" and first.total > 1000 and last.finished
+
+
+def test_the_pace_is_tokens_a_second(monkeypatch):
+    monkeypatch.setattr(pace, "QUIET_SECONDS", 0)
+    meter = pace.Pace((events := []).append)
+    meter.feed({"prompt_progress": {"total": 900, "cache": 100, "processed": 300, "time_ms": 4000}})
+    meter.feed({"timings": {"predicted_n": 30, "predicted_per_second": 14.2}})
+    assert [event.figures for event in events if not event.finished] == [
+        "25% of 800 tokens, 50 a second",
+        "30 tokens, 14 a second",
     ]

@@ -74,7 +74,9 @@ class CallRunner:
             call, grant = await self._admit(request)
         except (ToolError, OSError) as error:
             result = self._result(request, self._failure(error))
-            self._save(replace(result, refused=isinstance(error, RefusedError)))
+            if isinstance(error, RefusedError):
+                result = replace(result, refused=True, reason=error.reason)
+            self._save(result)
             return
         try:
             output = await call.action.run(grant)

@@ -183,7 +183,7 @@ class Gatekeeper:
         self._shared.all_edits |= answer.choice == "all_edits"
         if answer.choice in ("no", "never"):
             extent = "this call" if answer.choice == "no" else "this call, now and in future"
-            raise RefusedError(f"The user refused {extent}. {answer.reason}".strip())
+            raise RefusedError(f"The user refused {extent}. {answer.reason}".strip(), answer.reason)
 
 
 def _parsed(texts: Sequence[str]) -> list[Rule]:

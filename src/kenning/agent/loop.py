@@ -16,7 +16,7 @@ async def run_loop(session: "Session") -> None:
     while True:
         turn.check_limits()
         await turn.deliver_steering()
-        reply = await next_reply(session)
+        reply = await _led(session) or await next_reply(session)
         turn.record(reply)
         if reply.stop == "refusal":
             raise KenError(
@@ -32,6 +32,13 @@ async def run_loop(session: "Session") -> None:
             if objection is None and not turn.steering:
                 return
             _tell(session, [objection])
+
+
+async def _led(session: "Session") -> Message | None:
+    for feature in session.features:
+        if reply := await feature.lead():
+            return reply
+    return None
 
 
 async def _review(session: "Session", reply: Message) -> Text | None:

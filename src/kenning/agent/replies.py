@@ -34,6 +34,10 @@ async def next_reply(session: "Session") -> Message:
                 await compact_after_overflow(session)
             else:
                 _drop_images(session, error)
+    return save_reply(session, reply)
+
+
+def save_reply(session: "Session", reply: Message) -> Message:
     reply = replace(reply, parts=_with_unique_ids(reply.parts, session.top.conversation.call_ids))
     session.conversation.add(reply)
     session.fit_results_to_window()  # which a reply or a refusal may have revealed

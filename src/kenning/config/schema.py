@@ -66,6 +66,7 @@ class Config(Struct, frozen=True, omit_defaults=True):
     mcp_servers: dict[str, McpServer] = {}
     permissions: Permissions = field(default_factory=Permissions)
     verify: str | None = None
+    guide: bool | None = None  # unset, it depends on the model
     hooks: Hooks = field(default_factory=Hooks)
     sandbox: SandboxConfig = field(default_factory=SandboxConfig)
     memory: MemoryConfig = MemoryConfig()

@@ -52,6 +52,10 @@ class Feature:
         """What to send with a user's message, which is not yet saved. Steering counts too."""
         return []
 
+    async def lead(self) -> Message | None:
+        """Works in the model's place, and returns the saved reply with which that work ends."""
+        return None
+
     async def screen_call(self, call: Call) -> None:
         """Before the gate. Raise RefusedError to stop the call."""
 

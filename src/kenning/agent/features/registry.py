@@ -3,6 +3,7 @@
 from kenning.agent.features.base import Feature
 from kenning.agent.features.chatlogs import Chatlogs
 from kenning.agent.features.delegation import Delegation
+from kenning.agent.features.guiding import Guiding
 from kenning.agent.features.hooks import Hooks
 from kenning.agent.features.instructions import Instructions
 from kenning.agent.features.mcp import Mcp
@@ -25,6 +26,7 @@ FEATURES: tuple[type[Feature], ...] = (
     Mcp,
     Skills,  # after Mcp, whose schemas decide whether there is anything to load
     Delegation,
+    Guiding,
     Stalling,
     Verification,
     Planning,

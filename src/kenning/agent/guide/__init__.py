@@ -1,0 +1,1 @@
+"""Leads a small model through a request: Kenning gathers, runs and verifies, and the model writes."""

@@ -1,0 +1,218 @@
+"""One request, from gathering the code to the report: gather, plan, act, verify."""
+
+import time
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from kenning.agent.guide import checking, prompts
+from kenning.agent.guide.briefing import Briefing
+from kenning.agent.guide.gathering import Gatherer
+from kenning.agent.guide.placing import as_edits
+from kenning.agent.guide.source import Source, fenced
+from kenning.agent.guide.steps import Steps
+from kenning.agent.guide.writing import Attempt, Rewrite, Writer
+from kenning.protocol.errors import LimitError
+from kenning.protocol.messages import Message
+
+if TYPE_CHECKING:
+    from kenning.agent.session import Session
+
+ATTEMPTS = 5
+CHECK_SECONDS = 300
+SLOW_CHECK_SECONDS = 5
+OUTPUT_CHARACTERS = 2500  # of a command that the user asked for, from its end
+
+
+async def handle_request(session: "Session") -> Message:
+    """Returns the reply that ends the work."""
+    steps, briefing = Steps(session), Briefing(session)
+
+    async def answer(shown: list[str], question: str) -> Message:
+        request = briefing.ask(shown, question, with_situation=True)
+        return steps.say(await steps.ask(request, aloud=True), is_shown=True)
+
+    try:
+        task = msgspec.json.decode(await steps.ask(briefing.triage()), type=prompts.Task)
+    except msgspec.DecodeError:
+        task = prompts.Task()
+    root = session.project.root
+    if session.model.is_tiny and any(not (root / name).exists() for name in briefing.file_names):
+        task = prompts.Task("create")  # it cannot tell the kinds apart, and this is its one use
+    if task.kind == "chat":
+        return await answer([], "")
+    if task.kind == "run" and task.command and "command" in session.tools:
+        result = await steps.call("command", command=task.command)
+        if result.refused:
+            return steps.say(f"`{task.command}` was not run. {result.text}")
+        output = fenced(result.text[-OUTPUT_CHARACTERS:].rstrip() or "(no output)")
+        return await answer([f"`{task.command}` was run, and printed:\n{output}"], prompts.ANSWER)
+    gatherer = Gatherer(session, steps, briefing, task)
+    await gatherer.look_around()
+    is_question = task.kind in ("question", "run")
+    may_edit = session.mode != "plan" and {"edit_files", "write_files"} <= session.tools.keys()
+    if is_question or not may_edit:
+        await gatherer.gather()
+        return await answer(gatherer.overview(), prompts.ANSWER if is_question else prompts.PLAN)
+    return await _Change(session, steps, briefing, gatherer, task).make()
+
+
+class _StoppedError(Exception):
+    """A refusal that gave no reason to work with."""
+
+
+class _Change:
+    """Tries until the check passes. Its report is Kenning's, and holds no claim of the model's."""
+
+    def __init__(
+        self,
+        session: "Session",
+        steps: Steps,
+        briefing: Briefing,
+        gatherer: Gatherer,
+        task: prompts.Task,
+    ) -> None:
+        self._session, self._steps, self._briefing = session, steps, briefing
+        self._gatherer, self._task = gatherer, task
+        self._writer = Writer(session, steps, briefing, gatherer, task)
+        self._command = self._checking_command()
+        self._failure = ""  # what that prints, for the files as they are now
+        self._is_slow = False
+        self._is_relevant = True  # whether that failure has to do with the request
+        self._setback = ""  # what was wrong with the last attempt, if the model can learn from it
+        self._first_texts: dict[str, str] = {}
+        self._texts: dict[str, str] = {}  # of the files that were written
+        self._tried: list[list[Rewrite]] = [[]]
+
+    async def make(self) -> Message:
+        if self._task.is_repair:
+            await self._reproduce()
+        is_green = self._command and not self._failure and not self._briefing.objection
+        if self._task.kind == "failing_test" and is_green:
+            return self._steps.say(f"Nothing was changed: `{self._command}` passes as it is.")
+        try:
+            for number in range(ATTEMPTS):
+                if self._session.turn.steering or await self._attempt(number):
+                    return self._report()
+        except _StoppedError as refusal:
+            return self._report(str(refusal))
+        if self._changed or self._still_fails:
+            return self._report(f"The model did not get it right in {ATTEMPTS} tries.")
+        self._report(self._setback)
+        raise LimitError(
+            f"No change came of {ATTEMPTS} tries. Name the file or the function, or use a larger model."
+        )
+
+    @property
+    def _changed(self) -> list[str]:
+        return [path for path, text in self._texts.items() if text != self._first_texts[path]]
+
+    @property
+    def _still_fails(self) -> bool:
+        return bool(self._failure) and self._is_relevant
+
+    def _checking_command(self) -> str:
+        """Only the user's own words name a command: the model may have made one up."""
+        session, named = self._session, self._task.command.strip()
+        root, search_path = session.project.root, session.context.env.get("PATH", "")
+        commands = [
+            named if named in self._briefing.request else "",
+            checking.test_command(root, self._gatherer.finder.paths, search_path),
+        ]
+        runnable = (each for each in commands if checking.can_run(each, root, search_path))
+        return next(runnable, "") if "command" in session.tools else ""
+
+    async def _reproduce(self) -> None:
+        began = time.monotonic()
+        self._failure = await self._check()
+        self._is_slow = time.monotonic() - began > SLOW_CHECK_SECONDS
+        is_meant = self._task.kind == "failing_test" or self._command in self._briefing.request
+        if self._failure and not is_meant:
+            self._is_relevant = await self._gatherer.bears_on_request(self._failure)
+
+    async def _recheck(self) -> str:
+        """A slow suite runs whole only once the tests that failed have got better."""
+        if self._is_slow and self._still_fails and (quick := checking.only_failed(self._command)):
+            after = await self._check(quick)
+            if after and not self._is_progress(after):
+                return after
+        return await self._check()
+
+    async def _check(self, command: str = "") -> str:
+        """What the command printed if it fails, else nothing."""
+        if not self._command:
+            return ""
+        result = await self._steps.call(
+            "command", command=command or self._command, timeout=CHECK_SECONDS
+        )
+        if result.refused:
+            self._command = ""
+        return checking.without_colours(result.text) if result.is_error and self._command else ""
+
+    async def _attempt(self, number: int) -> bool:
+        """Whether the work is done."""
+        await self._gatherer.gather(self._failure if self._still_fails else "")
+        failure = self._describe(self._failure) if self._still_fails else ""
+        rewrites = await self._writer.write(Attempt(number, failure, self._setback))
+        self._setback = next((each.problem for each in rewrites if each.problem), "")
+        if rewrites in self._tried or self._setback:
+            return False
+        self._tried.append(rewrites)
+        if not await self._apply(rewrites):
+            return False
+        after = await self._recheck()
+        if after and self._task.is_repair and not self._is_progress(after):
+            # A fix that mends nothing is a guess, and must not stay.
+            self._setback = "" if self._still_fails else self._describe(after)
+            await self._apply(
+                [Rewrite(Source(r.source.path, r.text), r.source.text) for r in rewrites]
+            )
+            return False
+        if after and not self._failure:
+            self._is_relevant = await self._gatherer.bears_on_request(after)
+        self._failure = after
+        return not self._still_fails
+
+    def _is_progress(self, after: str) -> bool:
+        """Fewer tests fail, or no more of those that never bore on the request."""
+        before = checking.failure_count(self._failure) if self._failure else 0
+        allowed = before - 1 if self._is_relevant else before
+        return checking.failure_count(after) <= allowed
+
+    async def _apply(self, rewrites: list[Rewrite]) -> bool:
+        old = [rewrite for rewrite in rewrites if rewrite.source.text]
+        new = [rewrite for rewrite in rewrites if not rewrite.source.text]
+        edits = [edit for r in old for edit in as_edits(r.source.path, r.source.text, r.text)]
+        files = [{"path": rewrite.source.path, "content": rewrite.text} for rewrite in new]
+        for tool, given, written in (("edit_files", edits, old), ("write_files", files, new)):
+            if not given:
+                continue
+            result = await self._steps.call(tool, files=given)
+            await self._gatherer.note_changes()
+            if result.refused and not result.reason:
+                raise _StoppedError(result.text)
+            if result.is_error:
+                self._setback = result.text
+                return False
+            for rewrite in written:
+                self._first_texts.setdefault(rewrite.source.path, rewrite.source.text)
+                self._texts[rewrite.source.path] = rewrite.text
+        return True
+
+    def _describe(self, failure: str) -> str:
+        gist = checking.gist(failure, self._session.project.root)
+        return f"`{self._command}` fails:\n{fenced(gist)}"
+
+    def _report(self, remark: str = "") -> Message:
+        self._session.turn.unverified = self._still_fails
+        sentences = [
+            f"Changed {', '.join(self._changed)}." if self._changed else "Nothing was changed.",
+            remark,
+        ]
+        if self._failure:
+            aside = "" if self._is_relevant else "What fails below seems to have another cause."
+            sentences += [aside, self._describe(self._failure)]
+        elif self._changed and not remark:
+            passes = f"`{self._command}` passes."
+            sentences.append(passes if self._command else "No test was run, so check the result.")
+        return self._steps.say(" ".join(filter(None, sentences)))

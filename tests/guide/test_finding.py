@@ -1,0 +1,67 @@
+"""What is gathered from a project that is too large to send."""
+
+import pytest
+
+from kenning.agent.guide import checking
+from kenning.agent.guide.excerpts import choose
+from kenning.agent.guide.finding import Finder
+from kenning.protocol.messages import estimate_tokens
+from tests.support.ken import write
+
+FILLER = "".join(f"def step_{n}(x):\n    return x + {n}\n\n\n" for n in range(750))
+PROJECT = {
+    **{f"pkg/part_{n}.py": f"def part_{n}():\n    return {n}\n" for n in range(30)},
+    "pkg/core.py": FILLER
+    + "def invoice_total(lines):\n    return _round_cents(sum(lines))\n\n\n"
+    + 'def _round_cents(n):\n    return int(n)\n\n\nclass Mailer:\n    """Sends."""\n\n'
+    + '    def retry(self):\n        """Waits longer after each bounced message."""\n',
+    "web/cart.js": "export const cartSize = (cart) => {\n  return cart.length;\n};\n",
+    "tests/test_core.py": "def test_sum():\n    assert invoice_total([1.5]) == 1.5\n",
+    "logo.png": b"\x89PNG\0cartSize",
+}
+TRACEBACK = 'File "/srv/app/pkg/core.py", line 2002, in step_500'
+
+
+@pytest.mark.parametrize(
+    ("words", "failure", "wanted"),
+    [
+        ("invoice_total() loses the cents", "", "def invoice_total"),
+        ("cartSize is off by one", "", "cartSize"),
+        ("bounced messages are resent too soon", "", "def retry"),
+        ("tidy part_7.py", "", "def part_7"),
+        (f"It crashes:\n{TRACEBACK}", "", "def step_500"),
+        ("fix the failing test", "tests/test_core.py:2: in test_sum", "def _round_cents"),
+    ],
+)
+def test_the_code_that_matters_is_found_within_the_budget(tmp_path, words, failure, wanted):
+    write(tmp_path, PROJECT)
+    finder = Finder(tmp_path, lambda _: True)
+    finder.refresh()
+    shown = "\n".join(source.render() for source in choose(finder.rank(words, failure), 400))
+    assert wanted in shown and estimate_tokens(shown) < 600
+    assert len(finder.map(["pkg/core.py"])) < 400
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"package.json": {"scripts": {"test": "vitest"}}}, "npm test"),
+        ({"package.json": {"scripts": {"test": "echo none"}}, "a.test.js": ""}, "node --test"),
+        ({"go.mod": ""}, "go test ./..."),
+        ({"tests/test_a.py": ""}, "python3 -m unittest discover -s tests"),
+        ({"test_a.py": "", ".venv/bin/pytest": ""}, ".venv/bin/python -m pytest -q --tb=short"),
+        ({"Makefile": "test:\n\ttrue\n"}, "make test"),
+        ({"latest.py": ""}, ""),
+    ],
+)
+def test_the_projects_tests_are_told_from_its_files(tmp_path, files, command):
+    write(tmp_path, files)
+    assert checking.test_command(tmp_path, list(files), "/nowhere") == command
+
+
+@pytest.mark.parametrize(
+    ("summary", "count"),
+    [("2 failed, 1 error in 3s", 3), ("FAILED (failures=4)", 4), ("# fail 2", 2), ("Oops", 1)],
+)
+def test_failures_are_counted(summary, count):
+    assert checking.failure_count(summary) == count

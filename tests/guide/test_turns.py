@@ -1,0 +1,175 @@
+"""Guided turns through the real `ken`, with a scripted model that writes as a small one does."""
+
+import json
+
+import pytest
+
+from kenning import Options, Session, events
+from tests.support.ken import needs_program
+from tests.support.scripted import call, say
+from tests.support.turns import only, send
+
+BUGGY = "def half(n):\n    return n * 2\n\n\ndef double(n):\n    return n * 2\n"
+FIXED = "def half(n):\n    return n / 2\n"
+TEST = "from calc import half\n\n\ndef test_half():\n    assert half(4) == 2\n"
+AUTO = ("--mode", "auto")
+
+
+@pytest.fixture
+def small(ken, model):
+    """Sets what the model takes the request for, and its replies after that. The last repeats."""
+    needs_program("bwrap")
+    ken.write_home({".agents/config.json": {"guide": True, "memory": {"extract_every": 0}}})
+    ken.write({"calc.py": BUGGY, "test_calc.py": TEST})
+
+    def script(kind, *replies, command=""):
+        left = list(replies)
+
+        def answer(request):
+            if "Sort each message" in request.system:
+                return say(json.dumps({"kind": kind, "command": command}))
+            reply = left.pop(0) if len(left) > 1 else left[0]
+            return say(reply if isinstance(reply, str) else json.dumps(reply))
+
+        model.side = answer
+
+    return script
+
+
+def code(text):
+    return f"Here you are:\n```python\n{text}```\nAll tests pass now!"
+
+
+def sent(model):
+    return "\n".join(request.text for request in model.side_requests)
+
+
+def test_a_failing_test_is_run_shown_fixed_and_undone(ken, model, small):
+    small("failing_test", code(FIXED))
+    ken.write({"calc.py": BUGGY.replace("\n", "\r\n")})
+    done = ken(*AUTO, "fix the failing test")
+    assert done.stdout == "Changed calc.py. `python -m pytest -q --tb=short` passes.\n"
+    assert ken.read("calc.py") == BUGGY.replace("* 2", "/ 2", 1).replace("\n", "\r\n").encode()
+    assert "assert 8 == 2" in sent(model) and "read_files calc.py" in done.stderr
+    assert not model.requests
+    ken("undo", "--yes")
+    assert ken.read("calc.py") == BUGGY.replace("\n", "\r\n").encode()
+
+
+def test_a_wrong_fix_is_taken_back_and_the_next_one_kept(ken, small):
+    small("failing_test", code("def half(n):\n    return n\n"), code("def half(n:\n"), code(FIXED))
+    ken(*AUTO, "fix the failing test")
+    assert ken.read("calc.py").decode() == BUGGY.replace("* 2", "/ 2", 1)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["You should divide by two.", code("def half(n):\n    return 0\n"), code(TEST[:-2] + "8\n")],
+)
+def test_what_the_model_claims_is_never_the_report(ken, small, reply):
+    small("failing_test", reply)
+    done = ken(*AUTO, "fix the failing test", status=3)
+    assert done.stdout.startswith("Nothing was changed.") and "assert 8 == 2" in done.stdout
+    assert (ken.read("calc.py").decode(), ken.read("test_calc.py").decode()) == (BUGGY, TEST)
+
+
+def test_a_change_that_never_comes_is_a_failure(ken, small):
+    small("change", {"paths": ["calc.py"]}, "I have added it.")
+    done = ken(*AUTO, "Add triple to calc.py", status=3)
+    assert "Nothing was changed" in done.stdout and "No change came" in done.stderr
+
+
+def test_tests_that_pass_already_are_left_alone(ken, small):
+    small("failing_test", code(BUGGY))
+    ken.write({"calc.py": FIXED})
+    assert "passes as it is" in ken(*AUTO, "fix the failing test").stdout
+
+
+def test_a_failure_with_another_cause_neither_undoes_a_fix_nor_is_hidden(ken, small):
+    small("bug", code("def shout(text):\n    return text.upper()\n"))
+    ken.write({"loud.py": "def shout(text):\n    return text.lower()\n"})
+    done = ken(*AUTO, "shout() whispers")
+    assert "Changed loud.py" in done.stdout and "assert 8 == 2" in done.stdout
+    assert b"upper" in ken.read("loud.py")
+
+
+def test_only_a_command_that_the_user_named_is_the_check(ken, small):
+    small("bug", code(FIXED), command="touch invented")
+    ken(*AUTO, "half() is wrong")
+    assert not (ken.workspace / "invented").exists()
+    ken.write({"calc.py": BUGGY})
+    small("failing_test", code(FIXED), command="pytest -x")
+    assert "`pytest -x` passes" in ken(*AUTO, "pytest -x fails").stdout
+
+
+@pytest.mark.parametrize("mode", ["smart", "plan"])
+def test_the_mode_holds(ken, small, mode):
+    small("bug", code(FIXED))
+    ken("--mode", mode, "half() is wrong", status=3 if mode == "smart" else 0)
+    assert ken.read("calc.py").decode() == BUGGY
+
+
+def test_a_guard_holds_and_its_rule_is_sent(ken, model, small):
+    small("bug", code(FIXED))
+    ken("memory", "add", "Leave calc.py to me", "--forbid", "edit(calc.py)")
+    done = ken(*AUTO, "half() is wrong", status=3)
+    assert "Leave calc.py to me" in done.stdout and "Leave calc.py to me" in sent(model)
+    assert ken.read("calc.py").decode() == BUGGY
+
+
+@pytest.mark.parametrize(
+    "question", ["Which stripe key do we use?", "What is in .env and vault.py?"]
+)
+def test_secrets_and_denied_files_are_not_gathered(ken, model, small, question):
+    small("question", "I cannot tell.")
+    ken.write({".env": "STRIPE_KEY=hunter1\n", "vault.py": "stripe_key = 'hunter2'\n"})
+    ken.write({".agents/config.json": {"permissions": {"deny": ["read(vault.py)"]}}})
+    (ken.home / "outside.py").write_text("stripe_key = 'hunter3'\n")
+    (ken.workspace / "link.py").symlink_to(ken.home / "outside.py")
+    ken(*AUTO, f"{question} See link.py", status=None)
+    assert "Request:" in sent(model) and "hunter" not in sent(model)
+
+
+def test_a_hook_can_keep_a_file_from_being_gathered(ken, model, small):
+    small("question", "I cannot tell.")
+    hook = {"command": "echo no >&2; exit 2", "tools": ["read_files"]}
+    ken.write_home({".agents/config.json": {"guide": True, "hooks": {"before_tool": [hook]}}})
+    ken("What does half() do?")
+    assert "Request:" in sent(model) and "n * 2" not in sent(model)
+
+
+def test_in_a_long_file_little_is_sent_and_nothing_unseen_is_dropped(ken, model, small):
+    filler = "".join(f"def step_{n}(x):\n    return x + {n}\n\n\n" for n in range(800))
+    ken.write({"calc.py": filler + BUGGY})
+    small("failing_test", code(f"def step_7(x):\n    pass\n\n\n{FIXED}"))
+    ken(*AUTO, "fix the failing test")
+    assert ken.read("calc.py").decode() == filler + BUGGY.replace("* 2", "/ 2", 1)
+    assert model.side_requests[-1].size < 2000
+
+
+def test_a_new_file_and_a_command(ken, model, small):
+    small("create", {"paths": ["bin/hi.py"]}, code("print(6 * 7)\n"))
+    ken.write({"calc.py": FIXED})
+    ken(*AUTO, "Write a script that prints the answer")
+    small("run", "It prints 42.", command="python bin/hi.py")
+    assert ken(*AUTO, "Run it").stdout == "It prints 42.\n"
+    assert "42" in model.side_requests[-1].text
+
+
+def test_a_capable_model_can_go_on_with_a_guided_conversation(ken, model, small):
+    small("failing_test", code(FIXED))
+    session = ken.events(*AUTO, "fix the failing test")[-1]["session_id"]
+    ken.write_home({".agents/config.json": {"guide": False}})
+    model.script(call("read_files", paths=["calc.py"]), say("Yes."))
+    ken("--resume", session, "Is it right?")
+    assert "Changed calc.py" in model.requests[0].text and not model.rejections
+
+
+@pytest.mark.anyio
+async def test_the_reason_for_a_refusal_reaches_the_next_try(ken, model, small):
+    small("bug", code("def half(n):\n    return n >> 1\n"), code(FIXED))
+    (ken.workspace / "test_calc.py").unlink()
+    async with Session.open(ken.workspace, Options(can_ask=True)) as session:
+        seen = await send(session, "half() is wrong", [("no", "no bit tricks"), "yes"])
+    assert "no bit tricks" in model.side_requests[-1].text and b"/ 2" in ken.read("calc.py")
+    assert "No test was run" in only(events.TurnEnded, seen)[0].answer
