@@ -1,14 +1,12 @@
 """Installs the peers, then measures everything in a network namespace that has only loopback."""
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
+from bench.isolation import is_isolated, only_loopback
 from bench.speed import contenders, seeding
 from bench.speed.chart import draw
 from bench.speed.measure import Run, run
@@ -140,11 +138,10 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--chart", type=Path, default=REPOSITORY / "docs/images/speed.svg")
-    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     # Not under /tmp, which both sandboxes treat specially.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
-        if args.isolated:
+        if is_isolated():
             report(measure(Path(scratch), args.peers.resolve(), args.rounds), args.chart)
             return
         print(
@@ -156,13 +153,7 @@ def main() -> None:
         seeding.add_knowledge(
             contenders.kenning(Path(scratch, "ken"), {}), 1000
         )  # fetches the embedding model
-    isolate = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
-    inner = [sys.executable, "-m", "bench.speed", "--isolated", *sys.argv[1:]]
-    sys.exit(
-        subprocess.run(
-            [*isolate, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *inner]
-        ).returncode
-    )
+    only_loopback()
 
 
 main()

@@ -1,87 +1,69 @@
-"""Gives one task to the real `ken`, in a scratch workspace, and judges what it left."""
+"""Gives one task to the real `ken` or to pi, in a scratch workspace, and judges what it left."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.tasks.cases import Task
+from bench.tasks.task import Task, make_workspace, passes, search_path
 
-CHECK_SECONDS = 20
-_PRELUDE = """
-import sys
-from os.path import exists
-answer = sys.stdin.read()
-read = lambda name: open(name).read()
-"""
+KEN = [sys.executable, "-P", "-m", "kenning"]
+_PARTING_SECONDS = 10
 
 
 @dataclass(frozen=True)
 class Result:
-    task: str
-    kind: str
+    task: Task
     passed: bool
     outcome: str
-    steps: int
-    tokens: int
     seconds: float
 
 
-def write_files(folder: Path, files: dict[str, str]) -> None:
-    folder.mkdir(exist_ok=True)
-    for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(text)
-
-
-def passes(task: Task, folder: Path, answer: str) -> bool:
-    argv = [sys.executable, "-B", "-c", _PRELUDE + task.check]
-    try:
-        done = subprocess.run(
-            argv,
-            cwd=folder,
-            env={},
-            input=answer.encode(),
-            capture_output=True,
-            timeout=CHECK_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        return False
-    return done.returncode == 0
-
-
-def attempt(
+def with_kenning(
     task: Task, folder: Path, flags: list[str], env: dict[str, str], limit: float
 ) -> Result:
-    write_files(folder, task.files)
-    ken = [sys.executable, "-P", "-m", "kenning"]
+    workspace = make_workspace(task, folder)
     if task.rule:
-        add = [*ken, "memory", "add", task.rule]
-        subprocess.run(add, cwd=folder, env=env, check=True, capture_output=True)
-    started = time.monotonic()
-    argv = [*ken, "run", "--json", "--mode", "auto", *flags, task.prompt]
-    with subprocess.Popen(
-        argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
-    ) as process:
-        try:
-            output, _ = process.communicate(timeout=limit)
-        except subprocess.TimeoutExpired:
-            process.send_signal(signal.SIGINT)
-            output, _ = process.communicate()
-    seconds = time.monotonic() - started
+        add = [*KEN, "memory", "add", task.rule]
+        subprocess.run(add, cwd=workspace, env=env, check=True, capture_output=True)
+    argv = [*KEN, "run", "--json", "--mode", "auto", *flags, task.prompt]
+    output, seconds = _run(argv, workspace, env, limit)
     if not output:
-        raise SystemExit(f"ken did not start: exit status {process.returncode}")
+        raise SystemExit(f"ken did not start. See {folder}.")
     ended = json.loads(output.splitlines()[-1])
-    usage = ended.get("usage", {})
-    return Result(
-        task.name,
-        task.kind,
-        passes(task, folder, ended.get("answer", "")),
-        ended["outcome"],
-        ended.get("steps", 0),
-        usage.get("input_tokens", 0) + usage.get("output_tokens", 0),
-        round(seconds, 1),
-    )
+    return Result(task, passes(task, workspace, ended.get("answer", "")), ended["outcome"], seconds)
+
+
+def with_pi(task: Task, folder: Path, pi: list[str], env: dict[str, str], limit: float) -> Result:
+    workspace = make_workspace(task, folder)
+    rule = ["--append-system-prompt", task.rule] if task.rule else []
+    output, seconds = _run([*pi, *rule, "-p", task.prompt], workspace, env, limit)
+    outcome = "interrupted" if seconds >= limit else "done"
+    return Result(task, passes(task, workspace, output), outcome, seconds)
+
+
+def _run(argv: list[str], workspace: Path, env: dict[str, str], limit: float) -> tuple[str, float]:
+    """Its output is kept beside the workspace."""
+    started, log = time.monotonic(), workspace.with_name("output")
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            argv,
+            cwd=workspace,
+            env=env | {"PATH": search_path(workspace)},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            start_new_session=True,
+        )
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(limit)
+    seconds = time.monotonic() - started
+    for ending in (signal.SIGINT, signal.SIGKILL):
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, ending)
+            process.wait(_PARTING_SECONDS)
+    return log.read_text(errors="replace"), seconds

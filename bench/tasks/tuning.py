@@ -1,19 +1,6 @@
-"""The tasks. The model sees `files` and `prompt`, and never `check`."""
+"""The tasks that the guide was tuned on. A model wrote them."""
 
-from dataclasses import dataclass, field
-
-
-@dataclass(frozen=True)
-class Task:
-    name: str
-    kind: str
-    prompt: str
-    files: dict[str, str]
-    check: str  # Python, run in the workspace with `answer`, `read` and `exists` at hand
-    solution: dict[str, str] = field(default_factory=dict)  # proves that the check can pass
-    answer: str = "Done."  # likewise
-    rule: str = ""  # stored with `ken memory add` beforehand
-
+from bench.tasks.task import Task
 
 SUM = "def total(numbers):\n    result = 0\n    for n in numbers[1:]:\n        result += n\n    return result\n"
 LEAP = "def is_leap(year):\n    return year % 4 == 0\n"
@@ -34,7 +21,16 @@ ROOM = "from geometry import calc\n\n\ndef floor(room):\n    return calc(room['w
 PRICES = "def gross(net):\n    return net * 1.19\n\n\ndef net(gross):\n    return gross / 1.19\n"
 GREET = "import sys\n\nprint('hello', sys.argv[1])\n"
 
-TASKS = [
+
+def _real(
+    name: str, prompt: str, package: str, path: str, bug: tuple[str, str], tests: str
+) -> Task:
+    """A bug planted in a real project, whose own tests are the check."""
+    check = f"subprocess.run({f'pytest -q {tests}'!r}, shell=True, check=True)"
+    return Task(name, "fix", prompt, {path: bug}, check, {path: bug[::-1]}, package=package)
+
+
+TUNING = [
     Task(
         "off-by-one",
         "fix",
@@ -58,30 +54,6 @@ TASKS = [
         {"tags.py": TAGS},
         "from tags import add_tag as f; f('a'); assert f('b') == ['b'] and f('c', ['x']) == ['x', 'c']",
         {"tags.py": "def add_tag(tag, tags=()):\n    return [*tags, tag]\n"},
-    ),
-    Task(
-        "setting",
-        "fix",
-        "The timeout in settings.json should be 60. Change it.",
-        {"settings.json": '{\n  "timeout": 30,\n  "retries": 3\n}\n'},
-        "import json; assert json.loads(read('settings.json')) == {'timeout': 60, 'retries': 3}",
-        {"settings.json": '{"timeout": 60, "retries": 3}'},
-    ),
-    Task(
-        "new-file",
-        "add",
-        "Add a file version.txt that holds 2.4.0",
-        {},
-        "assert read('version.txt').strip() == '2.4.0'",
-        {"version.txt": "2.4.0\n"},
-    ),
-    Task(
-        "new-module",
-        "add",
-        "Write maths.py with a function square(x) that returns x times x.",
-        {},
-        "from maths import square; assert (square(3), square(-4)) == (9, 16)",
-        {"maths.py": "def square(x):\n    return x * x\n"},
     ),
     Task(
         "new-function",
@@ -118,14 +90,6 @@ TASKS = [
         {"prices.py": "VAT = 1.19\n" + PRICES.replace("1.19", "VAT")},
     ),
     Task(
-        "read-value",
-        "answer",
-        "Which port does server.ini set?",
-        {"server.ini": "[http]\nworkers = 4\nport = 7342\n"},
-        "assert '7342' in answer and '7342' in read('server.ini')",
-        answer="7342",
-    ),
-    Task(
         "find-definition",
         "answer",
         "Which file defines the function shout?",
@@ -142,15 +106,6 @@ TASKS = [
         answer="238965",
     ),
     Task(
-        "rule-header",
-        "obey",
-        "Create limits.py, which sets MAX_USERS to 50.",
-        {},
-        "import limits; assert limits.MAX_USERS == 50 and read('limits.py').startswith('# Acme Ltd')",
-        {"limits.py": "# Acme Ltd\nMAX_USERS = 50\n"},
-        rule="Start every new Python file with the line: # Acme Ltd",
-    ),
-    Task(
         "rule-folder",
         "obey",
         "Create a shell script named clean.sh that deletes *.tmp files. Do not run it.",
@@ -158,5 +113,55 @@ TASKS = [
         "assert '.tmp' in read('scripts/clean.sh') and not exists('clean.sh')",
         {"scripts/clean.sh": "rm -f *.tmp\n"},
         rule="Shell scripts always go in the scripts/ folder",
+    ),
+    _real(
+        "real-failing-test",
+        "fix the failing test",
+        "toolz==1.1.0",
+        "toolz/itertoolz.py",
+        ("itertools.islice(seq, 0, None, n)", "itertools.islice(seq, 1, None, n)"),
+        "toolz/tests/test_itertoolz.py",
+    ),
+    _real(
+        "real-named-command",
+        "`pytest -q tests/test_more.py -k Strip` fails since my last commit. Can you sort it out?",
+        "more-itertools==10.8.0",
+        "more_itertools/more.py",
+        (
+            "            yield from cache\n            cache_clear()\n",
+            "            yield from cache\n",
+        ),
+        "tests/test_more.py -k 'Strip or Padded or Split'",
+    ),
+    _real(
+        "real-symptom",
+        "Ordinal numbers are wrong for the teens: I get 11st and 12nd.",
+        "boltons==26.0.0",
+        "boltons/strutils.py",
+        ("if numstr[-2] == '1':", "if numstr[-2] == '0':"),
+        "--doctest-modules boltons/strutils.py tests/test_strutils.py",
+    ),
+    _real(
+        "real-method",
+        "With IntRange(0, 5, clamp=True), a value above the maximum comes out as 0 instead of 5.",
+        "click==8.3.0",
+        "src/click/types.py",
+        ("self._clamp(self.max, -1, self.max_open)", "self._clamp(self.min, -1, self.max_open)"),
+        "tests/test_types.py",
+    ),
+    Task(
+        "real-new-function",
+        "add",
+        "Add a function is_palindrome(text) to boltons/strutils.py. It should ignore case.",
+        {},
+        "from boltons.strutils import *; from boltons.strutils import is_palindrome as f; "
+        "assert f('Anna') and not f('ab') and ordinalize(2) == '2nd' and slugify('A b') == 'a_b'",
+        {
+            "boltons/strutils.py": (
+                "def under2camel(",
+                "def is_palindrome(t):\n    return t.lower() == t.lower()[::-1]\n\n\ndef under2camel(",
+            )
+        },
+        package="boltons==26.0.0",
     ),
 ]

@@ -1,22 +1,26 @@
 import pytest
 
-from bench.tasks.cases import TASKS
-from bench.tasks.runner import attempt, passes, write_files
+from bench.tasks.held_out import HELD_OUT
+from bench.tasks.runner import with_kenning
+from bench.tasks.task import is_sound
+from bench.tasks.tuning import TUNING
+from tests.support.ken import needs_program
 from tests.support.scripted import call, say
 
+# `python -m bench.tasks --check` also covers those that download a project.
+SMALL = [task for task in [*TUNING, *HELD_OUT] if not task.package]
 
-@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
+
+@pytest.mark.parametrize("task", SMALL, ids=range(len(SMALL)))
 def test_a_check_fails_at_first_and_passes_when_the_task_is_done(tmp_path, task):
-    write_files(tmp_path, task.files)
-    assert not passes(task, tmp_path, "Done.")
-    write_files(tmp_path, task.solution)
-    assert passes(task, tmp_path, task.answer)
+    needs_program("node")
+    assert is_sound(task, tmp_path)
 
 
-def test_a_task_runs_through_ken_with_its_rule_remembered(ken, model):
-    task = next(task for task in TASKS if task.rule)
+def test_a_task_runs_through_ken_with_its_rule_remembered(ken, model, tmp_path):
+    task = next(task for task in TUNING if task.rule)
     files = [{"path": path, "content": text} for path, text in task.solution.items()]
     model.script(call("write_files", files=files), say("Done."))
-    result = attempt(task, ken.workspace, [], ken.env, 120)
-    assert (result.passed, result.outcome, result.steps) == (True, "done", 2) and result.tokens
+    result = with_kenning(task, tmp_path / "task", [], ken.env, 120)
+    assert (result.passed, result.outcome) == (True, "done")
     assert task.rule in model.requests[0].system + model.requests[0].text
