@@ -1,5 +1,7 @@
 """What a small model writes, and where it lands."""
 
+import textwrap
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +18,10 @@ DOC = '    """One.\n\n    Two.\n    """\n'
 JS = "const x = 1;\n\nfunction a() {\n  return 1;\n}\n\nmodule.exports = { a };\n"
 GO = "package p\n\n// A is one.\nfunc A() int {\n\treturn 1\n}\n\nfunc B() int {\n\treturn 2\n}\n"
 RUST = "impl K {\n    fn a(&self) -> u8 {\n        1\n    }\n\n    fn b(&self) {}\n}\n"
+TEST = "test('case {}', () => {{\n  check();\n}});\n"
+METHOD = "func (x {}) String() string {{\n\treturn x.s\n}}\n"
+GETTER = "class K:\n    @property\n    def a(self):\n        return 1\n"
+SETTER = "@a.setter\ndef a(self, n):\n    pass\n"
 LONG = "def f(x):\n" + "".join(f"    x = step_{n}(x, {n})\n" for n in range(100)) + "    return x\n"
 
 
@@ -66,19 +72,58 @@ def placed(path, old, reply, request="", hidden=(), **intent):
             "[a]\nx = 1\n\n[b]\nport = 81\n",
         ),
         ("a.md", "# Title\n\nA long paragraph that must stay.\n", "New.\n", None),
-        ("a.txt", "no newline", "still none\n", "still none"),
+        ("a.txt", "no newline", "still no newline\n", "still no newline"),
+        ("a.json", '{"a": 1, "b": 2, "c": 3}\n', '{"b": 5}\n', None),
+        ("m.py", A, "def a():\n    print()\n    # rest of the code remains the same\n", None),
+        ("m.js", JS, "function a() {\n  /* ... existing code ... */\n}\n", None),
+        ("m.py", CLASS, "class K:\n    pass\n", None),
+        ("m.js", "const a = 1; const b = 2;\n", "const a = 3;\n", None),
+        ("m.py", f"n = load()\n\n\n{A}", f"{A2}\nn = 3\nprint(a(n))\n", f"n = load()\n\n\n{A2}"),
+        ("m.py", f"@route(1)\n@login\n{A}", f"@route(2)\n{A2}", f"@route(2)\n@login\n{A2}"),
+        ("m.py", f"#!/bin/x\n# Licence\n{A}", f"# Fixed\n{A2}", f"#!/bin/x\n# Licence\n{A2}"),
+        ("m.js", "export function a() {}\n", "function a(b) {}\n", "export function a(b) {}\n"),
+        ("m.js", TEST.format(1), TEST.format(2), f"{TEST.format(1)}\n{TEST.format(2)}"),
+        (
+            "m.go",
+            METHOD.format("A"),
+            METHOD.format("B"),
+            f"{METHOD.format('A')}\n{METHOD.format('B')}",
+        ),
+        ("m.rs", "struct P {}\n", "impl P {}\n", "struct P {}\n\nimpl P {}\n"),
+        ("m.py", GETTER, SETTER, GETTER + "\n" + textwrap.indent(SETTER, "    ")),
+        (
+            "K.java",
+            "class K {\n  @Override public int f() {\n    return 1;\n  }\n}\n",
+            "class K {\n  public int f() {\n    return 2;\n  }\n}\n",
+            "class K {\n  public int f() {\n    return 2;\n  }\n}\n",
+        ),
     ],
 )
 def test_each_piece_lands_and_the_rest_stays(path, old, reply, new):
     assert placed(path, old, reply) == (new or old)
 
 
-def test_a_definition_goes_only_if_the_request_names_it():
+def test_a_definition_goes_only_if_the_request_removes_or_renames_it():
     both = f"{A}\n\n{B}"
-    assert placed("m.py", both, A, "Remove b", removes=True) == A
-    assert placed("m.py", both, A, "Remove the comment", removes=True) == both
+    assert placed("m.py", both, A, "Remove b", removes=["b"]) == A
+    assert placed("m.py", both, A, "Remove the comment from b", shortens=True) == both
     assert placed("m.py", both, A.replace("a()", "c()"), "Rename a to c") == both.replace(
         "a()", "c()"
+    )
+
+
+def test_the_class_that_the_request_names_is_the_one_that_changes():
+    two, method = f"{CLASS}\n\nclass L:\n    n = 1\n", "def a(self):\n    return 5\n"
+    assert placed("m.py", two, method, "add a to L") == two + "\n" + textwrap.indent(method, "    ")
+    derived = CLASS.replace("K:", "K(Exception):")
+    assert placed("m.py", CLASS, derived, "K must be an Exception") == derived
+
+
+def test_one_name_of_an_import_goes_alone():
+    old = "from os import path, sep\n\nprint(path)\n\n\n" + A
+    assert placed("m.py", old, A, removes=["sep"]) == old
+    assert placed("m.py", old, f"from os import path\n{A}", removes=["sep"]) == old.replace(
+        ", sep", ""
     )
 
 
@@ -119,7 +164,15 @@ LINES = st.lists(
 def test_lines_that_were_not_shown_are_never_lost(old, reply, hidden, removes):
     marked = [f"{line}  # {n}" if n in hidden and line else line for n, line in enumerate(old)]
     text = "".join(f"{line}\n" for line in marked)
-    new = placed("m.py", text, "\n".join(reply), "a b x K os", hidden, removes=removes)
+    new = placed(
+        "m.py",
+        text,
+        "\n".join(reply),
+        "a b x K os",
+        hidden,
+        removes=["a", "K", "os"] * removes,
+        shortens=removes,
+    )
     assert all(line in new.split("\n") for n, line in enumerate(marked) if n in hidden and line)
 
 
@@ -134,6 +187,7 @@ def test_the_edits_give_exactly_the_new_text(old, new, ending):
 
 def test_what_is_plainly_wrong_is_caught_before_it_is_written():
     assert "syntax" in vetting.problem_in("m.js", JS, JS.replace("a() {", "a( {"))
+    assert "syntax" in vetting.problem_in("m.js", JS, "function a() {\n  return 1;\n")
     assert "helper" in vetting.problem_in("m.py", A, A.replace("1", "helper()"))
     assert not vetting.problem_in("m.py", A.replace("1", "old()"), A.replace("1", "old() + 1"))
     assert vetting.missing_imports("m.py", A, A.replace("1", "math.pi")) == ["import math"]

@@ -173,3 +173,22 @@ async def test_the_reason_for_a_refusal_reaches_the_next_try(ken, model, small):
         seen = await send(session, "half() is wrong", [("no", "no bit tricks"), "yes"])
     assert "no bit tricks" in model.side_requests[-1].text and b"/ 2" in ken.read("calc.py")
     assert "No test was run" in only(events.TurnEnded, seen)[0].answer
+
+
+def test_a_run_of_no_tests_is_no_pass(ken, small):
+    small("failing_test", code(FIXED), command="python -m unittest")
+    assert "No test was run" in ken(*AUTO, "python -m unittest fails in half()").stdout
+
+
+def test_a_fix_that_keeps_tests_from_loading_is_no_progress(ken, small):
+    small("failing_test", code(f"from nowhere import x\n\n{FIXED.replace('2', 'x')}"))
+    ken.write({"test_calc.py": TEST + "\n\ndef test_more():\n    assert half(2) == 1\n"})
+    ken(*AUTO, "fix the failing tests", status=3)
+    assert ken.read("calc.py").decode() == BUGGY
+
+
+def test_a_command_that_the_request_edits_is_not_run(ken, small):
+    small("change", "```bash\ntouch b\n```", command="touch a")
+    ken.write({"go.sh": "touch a\n", "calc.py": FIXED})
+    ken(*AUTO, "In go.sh, `touch a` should be `touch b`")
+    assert ken.read("go.sh") == b"touch b\n" and not (ken.workspace / "a").exists()

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from kenning.config.settings import Settings, Value
 from kenning.models.dialects.base import Json
-from kenning.models.endpoints import Endpoint, Variable
+from kenning.models.endpoints import Endpoint, Variable, real_name
 from kenning.models.providers import PROVIDERS
 from kenning.models.request import Request
 from kenning.models.served import Served, ask_llama_server, ask_server
@@ -101,7 +101,7 @@ class Connection:
         if known and self._transport and engines.is_alive(known):
             return self._transport
         path = await embedded.model_file(endpoint.model, self._settings, emit, self._agree)
-        engine = await embedded.engine_for(endpoint.name, path, endpoint.context_window, emit)
+        engine = await embedded.engine_for(real_name(endpoint), path, endpoint.context_window, emit)
         key = Variable("the engine's key", Value(engine.key, engine.launch.path))
         wire = replace(endpoint, base_url=f"{engine.url}/v1", key=key)
         if self._transport:

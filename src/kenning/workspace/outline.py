@@ -7,7 +7,6 @@ from typing import Literal
 
 from ast_grep_py import SgNode, SgRoot
 from msgspec import Struct
-from msgspec.structs import replace
 
 LONG_LINES = 70  # anything longer is divided into its statements
 LANGUAGES = {
@@ -40,6 +39,10 @@ _REMARK = re.compile("comment|attribute_item|hash_bang")
 _HOLDS_MEMBERS = re.compile("class|impl_|trait|interface|module|mod_item|namespace")
 _DEFINITION = re.compile(f"function|method|constructor|struct|enum|^type_|{_HOLDS_MEMBERS.pattern}")
 _NAME_FIELDS = ("name", "declarator", "left", "property", "type")
+_LABELLED_CALL = re.compile(
+    r"""([\w.]+)\(\s*(["'`])(.*?)\2\s*,.*(?:=>|function)"""
+)  # a test, a route
+_ACCESSOR = re.compile(r"(?m)\A\s*(?:static )?([gs]et) \w|\A@\w+\.(setter|deleter)")
 _NAME = re.compile(r"[\w$.:#~?!]+")
 
 Kind = Literal["import", "definition", "variable", "remark", "statement"]
@@ -56,6 +59,7 @@ class Piece(Struct, frozen=True):
     members: "list[Piece]" = []  # of a class, or the statements of something long
     docstring: range = range(0)
     is_class: bool = False  # or whatever else holds methods
+    variant: str = ""  # what tells it from others of its name: a receiver, a trait, `setter`
 
     @property
     def lines(self) -> range:
@@ -88,7 +92,12 @@ def walk(pieces: Sequence[Piece], *owners: Piece) -> Iterator[tuple[Piece, tuple
 
 def is_well_formed(path: str, text: str) -> bool:
     language = language_of(path)
-    return not (language and SgRoot(text, language).root().find(kind="ERROR"))
+    if not language:
+        return True
+    root = SgRoot(text, language).root()
+    # The parser makes up a bracket that is missing, as a node without text.
+    empty = root.find_all(regex="^$")
+    return not (root.find(kind="ERROR") or any(not node.is_named() for node in empty))
 
 
 def _shape_of(text: str) -> str:
@@ -100,19 +109,31 @@ def _pieces(block: SgNode) -> list[Piece]:
     for node in block.named_children():
         start, end = _lines(node)
         if pieces and start < pieces[-1].end:  # it shares a line with the one before
-            pieces[-1] = replace(pieces[-1], end=end)
+            pieces[-1] = (
+                pieces[-1]
+                if _REMARK.search(node.kind())
+                else Piece("statement", "", pieces[-1].start, pieces[-1].code_start, end)
+            )
             continue
         core, above = _core(node), start
         kind, name = _classify(node, core)
-        if pieces and pieces[-1].kind == "remark" and pieces[-1].end == start and kind != "import":
+        if (
+            pieces
+            and pieces[-1].kind == "remark"
+            and pieces[-1].end == start
+            and kind != "import"
+            and not _is_shebang(block, pieces[-1])
+        ):
             above = pieces.pop().start
         docstring = _docstring(core)
-        is_class = bool(_HOLDS_MEMBERS.search(core.kind()))
+        is_class = bool(_HOLDS_MEMBERS.search(core.kind())) or name.startswith("describe ")
         is_divided = is_class or end - start - len(docstring) > LONG_LINES
         body = _body(core) if kind != "remark" else None
         members = _pieces(body) if body and is_divided else []
         members = [member for member in members if member.start > start]
-        pieces.append(Piece(kind, name, above, start, end, members, docstring, is_class))
+        pieces.append(
+            Piece(kind, name, above, start, end, members, docstring, is_class, _variant(node, core))
+        )
     return pieces
 
 
@@ -136,6 +157,8 @@ def _classify(node: SgNode, core: SgNode) -> tuple[Kind, str]:
         return "import", ""
     if _REMARK.search(node.kind()) or core.kind() == "string":
         return "remark", ""
+    if core.kind() == "call_expression" and (label := _LABELLED_CALL.match(core.text())):
+        return "definition", f"{label[1]} {label[3]}"
     if _DEFINITION.search((value or core).kind()) and (name := _name(core)):
         return "definition", name
     if re.search("^assignment|declarat|_item|_spec|field_def", core.kind()) and (
@@ -143,6 +166,19 @@ def _classify(node: SgNode, core: SgNode) -> tuple[Kind, str]:
     ):
         return "variable", name
     return "statement", ""
+
+
+def _variant(node: SgNode, core: SgNode) -> str:
+    if receiver := core.field("receiver"):
+        return "".join(re.findall(r"\w+", receiver.text())[-1:])
+    if core.kind() == "impl_item":
+        return core.text().partition("{")[0].strip()
+    accessor = _ACCESSOR.search(node.text()[:200])
+    return accessor[1] or accessor[2] if accessor else ""
+
+
+def _is_shebang(block: SgNode, remark: Piece) -> bool:
+    return remark.start == 0 and block.text().startswith("#!")
 
 
 def _name(node: SgNode) -> str:

@@ -1,7 +1,9 @@
 """What the model is told of a request: the user's words, and all that came with them."""
 
+import mimetypes
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from kenning.agent.guide import prompts
@@ -10,6 +12,7 @@ from kenning.agent.transcript import is_from_user
 from kenning.models.request import Request
 from kenning.protocol.messages import Image, Message, Text, estimate_tokens
 from kenning.protocol.words import shorten
+from kenning.workspace.outline import LANGUAGES
 
 if TYPE_CHECKING:
     from kenning.agent.session import Session
@@ -21,6 +24,8 @@ RECENT_FILES = 3
 MAX_FOLDERS = 12
 MAX_FOLDER_TEXT = 20_000
 _FILE_NAME = re.compile(r"(?<![\w./~*-])[\w./~-]{0,200}\w\.[A-Za-z]\w{0,7}\b(?!\(|\.\w)")
+_OTHER_SUFFIXES = (".md", ".rst", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".sql", ".log")
+_PRODUCT = re.compile(r"(?:Node|Next|Nuxt|Vue|React|Express|Three|Chart)\.js")
 _FOLDER = re.compile(r"(?<![\w./<-])(?:\w[\w.-]{0,60}/)+")
 
 
@@ -41,7 +46,10 @@ class Briefing:
 
     @property
     def file_names(self) -> list[str]:
-        return _FILE_NAME.findall(self.request)
+        """Not `os.path` or `Node.js`."""
+        known = {*LANGUAGES, *mimetypes.types_map, *_OTHER_SUFFIXES}
+        names = _FILE_NAME.findall(self.request)
+        return [n for n in names if PurePath(n).suffix in known and not _PRODUCT.fullmatch(n)]
 
     @property
     def folder_names(self) -> list[str]:

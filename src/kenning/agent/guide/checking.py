@@ -21,6 +21,7 @@ _RUNNERS = (
 _FAILURES = re.compile(
     r"(?m)(\d+) (?:failed|failing|errors?)\b|(?:failures=|errors=|^[#ℹ] fail |Failures: )(\d+)"
 )
+_NO_TESTS = re.compile(r"(?m)^(?:Ran 0 tests|[#ℹ] tests 0$|=* ?no tests ran)")
 _TELLING = re.compile(
     r"(?i)^(?:E |>|[-+] |not ok|File |\S+ [!=]==? \S+$)|error|exception|assert|expect|actual|receiv|fail|panic|\.\w+:\d"
 )
@@ -70,9 +71,21 @@ def without_colours(output: str) -> str:
     return re.sub(r"\x1b\[[0-9;]*m", "", output)
 
 
+def ran_no_tests(output: str) -> bool:
+    return bool(_NO_TESTS.search(output[-2000:]))
+
+
 def failure_count(output: str) -> int:
     """As the test runner's summary gives it, else 1."""
-    return sum(int(a or b) for a, b in _FAILURES.findall(output[-2000:])) or 1
+    counted = sum(int(a or b) for a, b in _FAILURES.findall(output[-2000:]))
+    return counted or output.count("--- FAIL:") or 1
+
+
+def run_count(output: str) -> int:
+    """How many tests ran. It falls when an edit keeps some from being loaded at all."""
+    if ran := re.search(r"(?m)^(?:Ran|[#ℹ] tests) (\d+)", output[-2000:]):
+        return int(ran[1])
+    return sum(map(int, re.findall(r"(\d+) (?:pass|fail)(?:ed|ing)\b", output[-2000:])))
 
 
 def gist(output: str, root: Path) -> str:

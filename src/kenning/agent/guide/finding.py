@@ -9,7 +9,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 
 from kenning.agent.guide.excerpts import IDENTIFIER, Excerpt, excerpts_of, identifiers_in, stems_of
@@ -37,6 +37,7 @@ CALL_DEPTH = 3
 CALLED = 0.6  # of the caller's score
 
 _LIKE_CODE = re.compile(r"\w+(?=[(=])|(?<=`)[\w.]+|\w*_\w+|\b\w*[a-z][A-Z]\w*|(?<=\w\.)\w+")
+_NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|__pycache__|site-packages)/")  # ignored or not
 _PATH = re.compile(r"[\w@~./-]*\w")
 _FRAME = re.compile(r'File "([^"\n]+)", line (\d+)|([\w@./-]{1,300}\.\w+):(\d+)')
 
@@ -53,7 +54,9 @@ class Finder:
     def refresh(self) -> None:
         """Lists the files, and forgets what was in them."""
         found = islice(walk_files(self._root), MAX_FILES)
-        self.paths = sorted(path for path in found if valid_unicode(path) == path)
+        self.paths = sorted(
+            path for path in found if valid_unicode(path) == path and not _NOT_OURS.search(path)
+        )
         self._by_name, self._excerpts = {}, {}
         for path in self.paths:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
@@ -141,7 +144,7 @@ class Finder:
             holders[word.lower()].add(path.decode(errors="replace").removeprefix("./"))
         scores: dict[str, float] = defaultdict(float)
         for paths in holders.values():
-            for name in paths:
+            for name in filterfalse(_NOT_OURS.search, paths):
                 weight = 1 if is_program(name) else 0.4
                 scores[name] += weight * math.log(1 + len(self.paths) / len(paths))
         return sorted(scores, key=lambda name: (-scores[name], name))[:MAX_PARSED]

@@ -39,7 +39,8 @@ class Gatherer:
         if self._gathered_for != (self._words, failure):
             self._gathered_for = self._words, failure
             self.ranked = await self._rank(self._words, failure)
-            self.sources = await self._read([*self._guarded(), *choose(self.ranked, self._budget)])
+            if (wanted := [*self._guarded(), *choose(self.ranked, self._budget)]) != self.sources:
+                self.sources = await self._read(wanted)
         return self.sources
 
     def include(self, path: str) -> None:

@@ -9,7 +9,7 @@ import re
 import textwrap
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 
 from rapidfuzz import fuzz
 
@@ -21,7 +21,12 @@ ALIKE = 60  # of 100: how similar new lines must be to old ones, to be taken for
 RENAMED = 75
 _WORD = re.compile(r"[\w$]+")
 # What a model writes in place of code that it does not repeat.
-_ELISION = re.compile(r"\s*(?:(?:#|//)\s*\(?\.\.\..*|\.\.\.\s*(?:(?:#|//).*)?)")
+_ELISION = re.compile(
+    r"(?i)\s*(?:\.\.\.\s*(?:(?:#|//).*)?|(?:#|//|/\*|<!--)\W*"
+    r"(?:\.\.\..*|(?:the )?(?:rest|existing|remaining|other|previous)\b.*|.*\b(?:unchanged|same)\W*))"
+)
+_DECORATOR = re.compile(r"\s*@([\w.]+)(?:\(.*)?\s*")
+_VISIBILITY = re.compile(r"\s*((?:export default|export|pub(?:\(\w+\))?) )")
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,8 @@ class Intent:
 
     request: str
     adds: bool = True  # definitions that nothing calls
-    removes: bool = False  # definitions that the request names, and the reply leaves out
+    removes: Collection[str] = ()  # names that go, if the reply leaves them out
+    shortens: bool = False  # unnamed text may go too
     elsewhere: Collection[str] = ()  # names that other files define
 
 
@@ -39,7 +45,7 @@ def place(source: Source, code: str, intent: Intent) -> str:
     if not source.text.strip():
         return code.strip("\n") + "\n"
     reply = Source(source.path, textwrap.dedent(code).strip("\n") + "\n")
-    if source.is_whole and _is_whole_file(source, reply):
+    if source.is_whole and _is_whole_file(source, reply, intent):
         lines = reply.lines
     else:
         # The marks between the parts of a file, as it was shown, would cut a class short.
@@ -83,12 +89,12 @@ def as_edits(path: str, old: str, new: str) -> list[dict[str, str]]:
     return edits
 
 
-def _is_whole_file(source: Source, reply: Source) -> bool:
+def _is_whole_file(source: Source, reply: Source, intent: Intent) -> bool:
     """A script or a text has no names to go by, so a reply that lacks nothing replaces it."""
-    if _elides(reply.lines, source):
+    if _elides(reply.lines, source) or _loses_words(source.text, reply.text, intent):
         return False
     if not source.is_code:
-        return len(reply.text) * 2 > len(source.text) or len(source.lines) == 1
+        return len(reply.text) * 2 > len(source.text) or len(source.lines) == 1 or intent.shortens
     old_kinds, new_kinds = ({piece.kind for piece in s.pieces} for s in (source, reply))
     old_names, new_names = (
         {piece.name for piece, _ in walk(s.pieces) if piece.kind == "definition"}
@@ -96,6 +102,12 @@ def _is_whole_file(source: Source, reply: Source) -> bool:
     )
     is_script = "statement" in old_kinds and len(reply.text) * 2 > len(source.text)
     return is_script and old_kinds - {"variable"} <= new_kinds and old_names <= new_names
+
+
+def _loses_words(old: str, new: str, intent: Intent) -> bool:
+    """Whether more goes than comes in its place, beyond what the request speaks of."""
+    before, after, asked = (set(re.findall(r"[^\W\d]\w*", t)) for t in (old, new, intent.request))
+    return not intent.shortens and len(before - after - asked) > len(after - before)
 
 
 def _elides(lines: Sequence[str], source: Source) -> bool:
@@ -113,8 +125,7 @@ class _Placing:
         pieces = self._reply.pieces
         self._place_named(pieces, None)
         self._place_statements(pieces)
-        if self._intent.removes:
-            self._remove_named()
+        self._remove_named()
         self._place_imports([piece for piece in pieces if piece.kind == "import"])
         return self._result()
 
@@ -131,11 +142,13 @@ class _Placing:
             self._changes.append((span, new))
 
     def _place_named(self, pieces: Sequence[Piece], owner: Piece | None) -> None:
-        named = [piece for piece in pieces if piece.name]
-        pairs = [(new, self._counterpart(new, owner)) for new in named]
-        self._matched += [old for _, old in pairs if old]
+        pairs = []
+        for new in (piece for piece in pieces if piece.name and not self._is_example(piece)):
+            pairs.append((new, old := self._counterpart(new, owner)))
+            self._matched += [old] if old else []
         for index, (new, old) in enumerate(pairs):
-            if old and old.is_class and old.members and new.members:
+            if old and old.is_class and old.members:
+                self._rewrite_heading(old, new)
                 self._place_named(new.members, old)
             elif old and self._source.shows(old):
                 self._rewrite(old, new)
@@ -144,6 +157,17 @@ class _Placing:
             elif self._is_wanted(new):
                 following = next((old for _, old in pairs[index:] if old), None)
                 self._insert(new, owner, following)
+
+    def _is_example(self, new: Piece) -> bool:
+        """A variable that only the statements after the reply's definitions use."""
+        reply = self._reply
+        users = {
+            piece.kind
+            for piece in reply.pieces
+            if piece is not new and new.name in _WORD.findall(reply.text_of(piece.lines))
+        }
+        follows = any(p.kind == "definition" and p.end <= new.start for p in reply.pieces)
+        return new.kind == "variable" and follows and users == {"statement"}
 
     def _counterpart(self, new: Piece, owner: Piece | None) -> Piece | None:
         """The piece of the same name, or else the one that the request has it renamed from."""
@@ -154,8 +178,16 @@ class _Placing:
 
         pieces = owner.members if owner else source.pieces
         if owner is None and new.kind == "definition":  # a method may come without its class
-            pieces = [piece for piece, _ in walk(pieces)]
-        namesakes = [piece for piece in pieces if (piece.name, piece.kind) == (new.name, new.kind)]
+            named = [
+                p for p in pieces if p.is_class and p.name in self._asked and self._intent.adds
+            ]
+            pieces = [
+                p for p, owners in walk(pieces) if not (owners and named) or owners[0] in named
+            ]
+        pieces = [piece for piece in pieces if piece not in self._matched]
+        namesakes = [
+            p for p in pieces if (p.name, p.kind, p.variant) == (new.name, new.kind, new.variant)
+        ]
         if namesakes:
             return max(namesakes, key=lambda old: (old.end - 1 in source.shown, likeness(old)))
         kept = set(_WORD.findall(self._reply.text))
@@ -170,7 +202,7 @@ class _Placing:
         return max(renamed, key=likeness, default=None)
 
     def _rewrite(self, old: Piece, new: Piece) -> None:
-        """Its comments, decorators and docstring stay unless the reply has its own."""
+        """Its comments, decorators, visibility and docstring stay unless the reply has its own."""
         source, reply = self._source, self._reply
         lines = reply.lines[new.code_start : new.end]
         # A comment at the end of a body is no part of it, to a parser.
@@ -178,18 +210,52 @@ class _Placing:
         if _elides([*lines, *trailing], source):
             return
         indentation = _indentation(source.lines[old.code_start])
-        lines = _moved(lines, indentation)
+        lines = self._shifted(lines, indentation)
         is_apart = not self._intent.adds and len(old.docstring) > SHORT_DOCSTRING_LINES
         if old.docstring and (is_apart or not new.docstring):
             at = new.docstring.start - new.code_start if new.docstring else _after_signature(lines)
             lines[at : at + len(new.docstring)] = source.text_of(old.docstring).split("\n")
+        if (visible := _VISIBILITY.match(source.lines[old.code_start])) and not _VISIBILITY.match(
+            lines[0]
+        ):
+            lines[0] = indentation + visible[1] + lines[0].lstrip()
+        lines = self._with_decorators(source.lines[old.code_start : old.end], lines)
         start = old.code_start
-        while source.lines[start].lstrip().startswith("@") and lines[0].lstrip()[:1] != "@":
-            start = next(n for n in range(start + 1, old.end) if _opens(source.lines[n], old))
-        if new.start < new.code_start and self._intent.adds and start == old.code_start:
+        is_header = old.start <= 1 and old.start < old.code_start  # such as a licence
+        if new.start < new.code_start and self._intent.adds and not is_header:
             start = old.start
-            lines = _moved(reply.lines[new.start : new.code_start], indentation) + lines
+            lines = self._shifted(reply.lines[new.start : new.code_start], indentation) + lines
         self._change(range(start, old.end), lines)
+
+    def _with_decorators(self, old: list[str], new: list[str]) -> list[str]:
+        """The old ones in their order, each as the reply has it, after any that it adds."""
+        (before, _), (after, rest) = _decorators(old), _decorators(new)
+        kept = {
+            name: after.get(name, lines)
+            for name, lines in before.items()
+            if name in after or not (self._intent.shortens and name in self._intent.request)
+        }
+        merged = after if after.keys() >= kept.keys() else kept | after
+        return [*chain.from_iterable(merged.values()), *rest]
+
+    def _rewrite_heading(self, old: Piece, new: Piece) -> None:
+        """Only for a base class or the like that the request speaks of."""
+        was, now = self._source.lines[old.code_start], self._reply.lines[new.code_start]
+        gained = set(_WORD.findall(now)) - set(_WORD.findall(was))
+        is_one_line = was.rstrip()[-1:] == now.rstrip()[-1:] and was.rstrip()[-1:] in ":{"
+        if gained & self._asked and is_one_line and old.code_start in self._source.shown:
+            self._change(
+                range(old.code_start, old.code_start + 1), self._shifted([now], _indentation(was))
+            )
+
+    def _shifted(self, lines: Sequence[str], indentation: str) -> list[str]:
+        """So that the first has this indentation. A line of a string that the file has stays."""
+        own, shifted, in_string = _indentation(lines[0]) if lines else "", [], False
+        for line in lines:
+            stays = not line.strip() or (in_string and line in self._source.lines)
+            shifted.append(line if stays else indentation + line.removeprefix(own))
+            in_string ^= len(re.findall(r"\"\"\"|'''|`", line)) % 2 == 1
+        return shifted
 
     def _is_wanted(self, new: Piece) -> bool:
         """Not a copy from another file, nor a part of an example."""
@@ -201,7 +267,9 @@ class _Placing:
 
     def _insert(self, new: Piece, owner: Piece | None, following: Piece | None) -> None:
         source, lines = self._source, self._reply.lines[new.start : new.end]
-        if owner is None and re.search(r"\((?:self|cls)\b", lines[new.code_start - new.start]):
+        if owner is None and re.search(
+            r"\((?:self|cls)\b", _decorators(lines[new.code_start - new.start :])[1][0]
+        ):
             classes = [
                 p
                 for p in source.pieces
@@ -215,10 +283,12 @@ class _Placing:
         indentation = _indentation(source.lines[siblings[0].code_start])
         gap = [""] if owner else _gap(source)
         if following and following in siblings:
-            self._change(range(following.start, following.start), _moved(lines, indentation) + gap)
+            self._change(
+                range(following.start, following.start), self._shifted(lines, indentation) + gap
+            )
         else:
             end = (definitions or siblings)[-1].end
-            self._change(range(end, end), gap + _moved(lines, indentation))
+            self._change(range(end, end), gap + self._shifted(lines, indentation))
 
     def _place_statements(self, pieces: Sequence[Piece]) -> None:
         """Beside a definition they are mostly an example. Alone, they are a part of some body."""
@@ -247,16 +317,19 @@ class _Placing:
         wanted = _bare("\n".join(new))
         scored = [(fuzz.ratio(_bare(source.text_of(span)), wanted), span) for span in spans]
         score, span = max(scored, key=lambda pair: pair[0], default=(0, within))
-        if score >= ALIKE:
-            self._change(span, _moved(new, _indentation(source.lines[span.start])))
-        return score >= ALIKE
+        if score < ALIKE or _loses_words(source.text_of(span), wanted, self._intent):
+            return False
+        self._change(span, self._shifted(new, _indentation(source.lines[span.start])))
+        return True
 
     def _remove_named(self) -> None:
         source, kept = self._source, set(_WORD.findall(self._reply.text))
         for old, _ in walk(source.pieces):
-            words = _WORD.findall(source.text_of(old.lines))
-            name = words[-1] if old.kind == "import" else old.name
-            if name in self._asked - kept and source.shows(old) and old not in self._matched:
+            text = source.text_of(old.lines)
+            is_one_import = old.kind == "import" and "," not in text and len(old.lines) == 1
+            name = _WORD.findall(text)[-1] if is_one_import else old.name
+            goes = name in self._intent.removes and name not in kept
+            if goes and source.shows(old) and old not in self._matched:
                 start = old.start
                 while start and not source.lines[start - 1].strip():
                     start -= 1
@@ -276,19 +349,30 @@ class _Placing:
         for new in imports:
             lines = self._reply.lines[new.code_start : new.end]
             words = set(_WORD.findall("\n".join(lines)))
-            if words & defined or not (words - known - {"from", "import", "const"}) & used:
-                continue
+            is_needed = not words & defined and (words - known - {"from", "import", "const"}) & used
             for piece in filter(source.shows, old):
                 had = set(_WORD.findall(source.text_of(piece.lines)))
-                if len(had & words) > 2 and not (had - words) & used:
+                is_same_module = len(had & words) > 2 or had < words
+                is_wanted = is_needed or (had - words) & {*self._intent.removes}
+                if is_wanted and is_same_module and not (had - words) & used:
                     self._change(range(piece.code_start, piece.end), lines)
                     break
             else:
-                self._changes.insert(0, (range(at, at), [*lines, *gap]))
+                self._changes[:0] = [(range(at, at), [*lines, *gap])] if is_needed else []
 
 
-def _opens(line: str, piece: Piece) -> bool:
-    return not line.lstrip().startswith("@") and piece.name in line
+def _decorators(lines: list[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """Those that a definition starts with, by their names, and its other lines."""
+    found: dict[str, list[str]] = {}
+    name, depth = "", 0
+    for number, line in enumerate(lines):
+        if not depth:
+            if not (opening := _DECORATOR.fullmatch(line)):
+                return found, lines[number:]
+            name = opening[1]
+        found.setdefault(name, []).append(line)
+        depth += line.count("(") - line.count(")")
+    return {}, lines
 
 
 def _after_signature(lines: Sequence[str]) -> int:
@@ -302,9 +386,3 @@ def _bare(text: str) -> str:
 
 def _indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
-
-
-def _moved(lines: Sequence[str], indentation: str) -> list[str]:
-    """Shifted so that the first line has this indentation."""
-    own = _indentation(lines[0]) if lines else ""
-    return [indentation + line.removeprefix(own) if line.strip() else "" for line in lines]

@@ -84,6 +84,7 @@ ANSWER = "Reply briefly, from what is shown above. Name the file where that help
 PLAN = "Change nothing yet. Say briefly what you would change, and where."
 PICK_PATHS = "Which files must be written to do this? Give their relative paths, in JSON."
 PICK_NEW_PATH = "What is the relative path of the file to write? Answer in JSON."
+PICK_DOOMED = "Which names does the user want removed? Answer in JSON."
 PICK_SUSPECT = "Which function has the bug? Answer in JSON."
 FIX_ANY = (
     "The bug is in the code above. Say in one sentence what is wrong. "
@@ -110,6 +111,7 @@ CREATE_EXAMPLES = _as_turns(
         ("Create todo.txt containing call Sam", "todo.txt", "call Sam"),
     ]
 )
+NOT_PLACED = "It did not fit into the file. Give each part whole, and leave nothing out."
 TRIED = "This was tried, and did not work:"
 
 _NEW_PATH = r"^\.?[A-Za-z0-9_][A-Za-z0-9_./+@-]{0,120}$"  # not one that starts outside

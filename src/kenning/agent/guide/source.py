@@ -79,8 +79,10 @@ def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
 
 
-def fence_for(text: str) -> str:
-    return "`" * (max(map(len, re.findall("`{3,}", text)), default=2) + 1)
+def fence_for(text: str, path: str) -> str:
+    """Longer than any in the text, or that new Markdown may hold."""
+    inside = max(map(len, re.findall("`{3,}", text)), default=3 if path.endswith(".md") else 2)
+    return "`" * (inside + 1)
 
 
 def label_for(path: str) -> str:
@@ -88,7 +90,8 @@ def label_for(path: str) -> str:
 
 
 def fenced(text: str, path: str = "") -> str:
-    return f"{fence_for(text)}{label_for(path)}\n{text}\n{fence_for(text)}"
+    fence = fence_for(text, path)
+    return f"{fence}{label_for(path)}\n{text}\n{fence}"
 
 
 def is_program(path: str) -> bool:

@@ -9,7 +9,7 @@ from kenning.agent.guide import checking, prompts
 from kenning.agent.guide.briefing import Briefing
 from kenning.agent.guide.gathering import Gatherer
 from kenning.agent.guide.placing import as_edits
-from kenning.agent.guide.source import Source, fenced
+from kenning.agent.guide.source import Source, fenced, read_source
 from kenning.agent.guide.steps import Steps
 from kenning.agent.guide.writing import Attempt, Rewrite, Writer
 from kenning.protocol.errors import LimitError
@@ -78,6 +78,7 @@ class _Change:
         self._command = self._checking_command()
         self._failure = ""  # what that prints, for the files as they are now
         self._is_slow = False
+        self._is_checked = False  # since the last change
         self._is_relevant = True  # whether that failure has to do with the request
         self._setback = ""  # what was wrong with the last attempt, if the model can learn from it
         self._first_texts: dict[str, str] = {}
@@ -98,7 +99,7 @@ class _Change:
             return self._report(str(refusal))
         if self._changed or self._still_fails:
             return self._report(f"The model did not get it right in {ATTEMPTS} tries.")
-        self._report(self._setback)
+        self._report("" if self._writer.was_lost else self._setback)
         raise LimitError(
             f"No change came of {ATTEMPTS} tries. Name the file or the function, or use a larger model."
         )
@@ -114,9 +115,13 @@ class _Change:
     def _checking_command(self) -> str:
         """Only the user's own words name a command: the model may have made one up."""
         session, named = self._session, self._task.command.strip()
+        request = self._briefing.request
         root, search_path = session.project.root, session.context.env.get("PATH", "")
+        # A command that a named file holds is what the request is about, not a way to check it.
+        files = (read_source(root, path) for path in self._gatherer.finder.named_in(request))
+        is_quoted = self._task.kind != "failing_test" and any(f and named in f.text for f in files)
         commands = [
-            named if named in self._briefing.request else "",
+            named if named in request and not is_quoted else "",
             checking.test_command(root, self._gatherer.finder.paths, search_path),
         ]
         runnable = (each for each in commands if checking.can_run(each, root, search_path))
@@ -134,7 +139,7 @@ class _Change:
         """A slow suite runs whole only once the tests that failed have got better."""
         if self._is_slow and self._still_fails and (quick := checking.only_failed(self._command)):
             after = await self._check(quick)
-            if after and not self._is_progress(after):
+            if after and checking.failure_count(after) >= checking.failure_count(self._failure):
                 return after
         return await self._check()
 
@@ -145,8 +150,9 @@ class _Change:
         result = await self._steps.call(
             "command", command=command or self._command, timeout=CHECK_SECONDS
         )
-        if result.refused:
+        if result.refused or checking.ran_no_tests(result.text):
             self._command = ""
+        self._is_checked = bool(self._command)
         return checking.without_colours(result.text) if result.is_error and self._command else ""
 
     async def _attempt(self, number: int) -> bool:
@@ -155,6 +161,8 @@ class _Change:
         failure = self._describe(self._failure) if self._still_fails else ""
         rewrites = await self._writer.write(Attempt(number, failure, self._setback))
         self._setback = next((each.problem for each in rewrites if each.problem), "")
+        if self._writer.was_lost:
+            self._setback = prompts.NOT_PLACED
         if rewrites in self._tried or self._setback:
             return False
         self._tried.append(rewrites)
@@ -164,9 +172,8 @@ class _Change:
         if after and self._task.is_repair and not self._is_progress(after):
             # A fix that mends nothing is a guess, and must not stay.
             self._setback = "" if self._still_fails else self._describe(after)
-            await self._apply(
-                [Rewrite(Source(r.source.path, r.text), r.source.text) for r in rewrites]
-            )
+            old = [rewrite for rewrite in rewrites if rewrite.source.text]
+            await self._apply([Rewrite(Source(r.source.path, r.text), r.source.text) for r in old])
             return False
         if after and not self._failure:
             self._is_relevant = await self._gatherer.bears_on_request(after)
@@ -177,7 +184,8 @@ class _Change:
         """Fewer tests fail, or no more of those that never bore on the request."""
         before = checking.failure_count(self._failure) if self._failure else 0
         allowed = before - 1 if self._is_relevant else before
-        return checking.failure_count(after) <= allowed
+        all_ran = checking.run_count(after) >= checking.run_count(self._failure)
+        return all_ran and checking.failure_count(after) <= allowed
 
     async def _apply(self, rewrites: list[Rewrite]) -> bool:
         old = [rewrite for rewrite in rewrites if rewrite.source.text]
@@ -189,6 +197,7 @@ class _Change:
                 continue
             result = await self._steps.call(tool, files=given)
             await self._gatherer.note_changes()
+            self._is_checked &= result.is_error
             if result.refused and not result.reason:
                 raise _StoppedError(result.text)
             if result.is_error:
@@ -204,15 +213,18 @@ class _Change:
         return f"`{self._command}` fails:\n{fenced(gist)}"
 
     def _report(self, remark: str = "") -> Message:
-        self._session.turn.unverified = self._still_fails
+        is_known_old = self._task.is_repair and not self._is_relevant  # it failed before the change
+        self._session.turn.unverified = bool(self._failure) and not is_known_old
         sentences = [
             f"Changed {', '.join(self._changed)}." if self._changed else "Nothing was changed.",
             remark,
         ]
         if self._failure:
-            aside = "" if self._is_relevant else "What fails below seems to have another cause."
+            aside = "What fails below failed before too." if is_known_old else ""
             sentences += [aside, self._describe(self._failure)]
         elif self._changed and not remark:
             passes = f"`{self._command}` passes."
-            sentences.append(passes if self._command else "No test was run, so check the result.")
+            sentences.append(
+                passes if self._is_checked else "No test was run, so check the result."
+            )
         return self._steps.say(" ".join(filter(None, sentences)))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from kenning.agent.guide import prompts, vetting
 from kenning.agent.guide.briefing import Briefing
+from kenning.agent.guide.excerpts import identifiers_in
 from kenning.agent.guide.gathering import Gatherer
 from kenning.agent.guide.placing import Intent, place, with_imports
 from kenning.agent.guide.source import Source, fence_for, fenced, is_test, label_for
@@ -53,13 +54,19 @@ class Writer:
         self._session, self._steps, self._briefing = session, steps, briefing
         self._gatherer, self._task = gatherer, task
         self._last_code = ""
+        self._doomed: list[str] = []  # the names that the request wants removed
+        self.was_lost = False  # whether the last reply had news, none of which could be placed
         self._picked: str | None = None  # the suspect that the model named
 
     async def write(self, attempt: Attempt) -> list[Rewrite]:
         """Only of files that would differ."""
         is_fix = self._task.is_repair and self._gatherer.sources
         rewrites = await (self._fix(attempt) if is_fix else self._change(attempt))
-        return [rewrite for rewrite in rewrites if rewrite.text != rewrite.source.text]
+        rewrites = [rewrite for rewrite in rewrites if rewrite.text != rewrite.source.text]
+        known = {line.strip() for source in self._gatherer.sources for line in source.lines}
+        written = {line.strip() for line in self._last_code.split("\n") if line.strip()}
+        self.was_lost = not rewrites and not (written and written <= known)
+        return rewrites
 
     async def _fix(self, attempt: Attempt) -> list[Rewrite]:
         """One file changes, and never a test while there is other code."""
@@ -84,6 +91,8 @@ class Writer:
             if gatherer.finder.named_in(path):
                 gatherer.include(path)
                 await gatherer.gather()
+        if self._task.kind == "remove":
+            self._doomed = await self._pick_doomed()
         known, shown = {source.path: source for source in gatherer.sources}, gatherer.overview()
         for path in paths:
             source = known.get(path) or Source(path, "")
@@ -96,6 +105,18 @@ class Writer:
                 rewrites.append(self._placed(source, code))
                 shown = [*shown, f"Already written, for {path}:\n{fenced(code.rstrip(), path)}"]
         return rewrites
+
+    async def _pick_doomed(self) -> list[str]:
+        """A request may also name what must stay."""
+        sources, words = (
+            self._gatherer.sources,
+            identifiers_in(self._briefing.request.replace("'", " ")),
+        )
+        imports = (s.text_of(p.lines) for s in sources for p in s.pieces if p.kind == "import")
+        names = set().union(*(s.shown_names() for s in sources), *map(identifiers_in, imports))
+        if len(named := sorted(words & names - {"from", "import"})) < 2:
+            return named
+        return await self._pick([], prompts.PICK_DOOMED, "remove", named, len(named))
 
     async def _pick_paths(self) -> list[str]:
         """From those shown and those that the request names. Only a nameless file's is made up."""
@@ -140,7 +161,10 @@ class Writer:
         old = "\n".join(map(target.text_of, target.shown_ranges()))
         if not self._session.model.thinks(request):  # a grammar leaves no room for it
             grammar = prompts.code_grammar(
-                fence_for(old), label_for(target.path), reasons=way.reasons, opening=way.opening
+                fence_for(old, target.path),
+                label_for(target.path),
+                reasons=way.reasons,
+                opening=way.opening,
             )
             most = min(request.max_tokens, estimate_tokens(old) + NEW_CODE_TOKENS)
             request = replace(request, grammar=grammar, max_tokens=most)
@@ -156,7 +180,8 @@ class Writer:
         intent = Intent(
             self._briefing.request,
             adds=not self._task.is_repair,
-            removes=self._task.kind == "remove",
+            removes=self._doomed,
+            shortens=self._task.kind == "remove",
             elsewhere={name for other in others for name in other.shown_names()},
         )
         text = place(source, code, intent)
