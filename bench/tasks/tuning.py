@@ -19,6 +19,7 @@ SHOUT = "def shout(text):\n    return text.upper()\n"
 AREA = "def calc(w, h):\n    return w * h\n"
 ROOM = "from geometry import calc\n\n\ndef floor(room):\n    return calc(room['w'], room['h'])\n"
 PRICES = "def gross(net):\n    return net * 1.19\n\n\ndef net(gross):\n    return gross / 1.19\n"
+TEENS = ("if numstr[-2] == '1':", "if numstr[-2] == '0':")
 GREET = "import sys\n\nprint('hello', sys.argv[1])\n"
 
 
@@ -133,13 +134,15 @@ TUNING = [
         ),
         "tests/test_more.py -k 'Strip or Padded or Split'",
     ),
-    _real(
+    Task(
         "real-symptom",
+        "fix",
         "Ordinal numbers are wrong for the teens: I get 11st and 12nd.",
-        "boltons==26.0.0",
-        "boltons/strutils.py",
-        ("if numstr[-2] == '1':", "if numstr[-2] == '0':"),
-        "--doctest-modules boltons/strutils.py tests/test_strutils.py",
+        {"boltons/strutils.py": TEENS},
+        "from boltons.strutils import ordinalize as f, slugify; assert slugify('A b') == 'a_b'; "
+        "assert [f(n) for n in (1, 11, 22, 101, 113)] == ['1st', '11th', '22nd', '101st', '113th']",
+        {"boltons/strutils.py": TEENS[::-1]},
+        package="boltons==26.0.0",
     ),
     _real(
         "real-method",
