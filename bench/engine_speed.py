@@ -11,6 +11,7 @@ import asyncio
 import inspect
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -30,9 +31,9 @@ from kenning.models.local import builds, engines
 from kenning.models.local.embedded import launch_for
 
 REPLY_TOKENS = 100
-CODE = "\n".join(map(inspect.getsource, (shlex.split, shlex.quote, os.makedirs, os.renames)))
+CODE = "\n".join(map(inspect.getsource, (shlex.split, shlex.join, shlex.quote, shutil.copyfile)))
 REQUESTS = {
-    "code": "Write makedirs again, with the default of exist_ok changed to True.",
+    "code": "Write copyfile again, with the default of follow_symlinks changed to False.",
     "prose": "In plain prose, tell a beginner when these functions are useful.",
 }
 Speeds = tuple[float, float]  # reading and writing

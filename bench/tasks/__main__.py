@@ -19,12 +19,13 @@ from pathlib import Path
 from bench.engine_support import model_path, scratch_home
 from bench.isolation import only_loopback
 from bench.tasks.held_out import HELD_OUT
+from bench.tasks.reserve import RESERVE
 from bench.tasks.runner import KEN, Result, with_kenning, with_pi
 from bench.tasks.task import Task, is_sound, source_of
 from bench.tasks.tuning import TUNING
 from tests.support.ken import clean_environment, write
 
-SETS = {"tuning": TUNING, "held-out": HELD_OUT}
+SETS = {"tuning": TUNING, "held-out": HELD_OUT, "reserve": RESERVE}
 Contender = Callable[[Task, Path], Result]
 
 
@@ -34,7 +35,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--pi", help="the program, which needs Node 22.19 on PATH")
     parser.add_argument("--tuned", action="store_true", help="use what `ken model tune` kept")
     parser.add_argument("--seconds", type=float, default=90, help="the limit for one task")
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=["tuning", "held-out"])
     parser.add_argument("--only", nargs="+", metavar="TASK")
     parser.add_argument("--keep", type=Path, help="a new folder, for the workspaces and output")
     parser.add_argument("--check", action="store_true", help="only prove that each can be passed")

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 RETRY_TEMPERATURE = 0.7
 COPY_PENALTY = 2.5  # enough to stop a copy only where the model was in doubt
-NEW_CODE_TOKENS = 1500  # beyond the length of what is rewritten
+# Beyond the length of what is rewritten. A reply that goes on for longer is a loop.
+FIX_TOKENS, NEW_CODE_TOKENS = 300, 1500
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,8 @@ class Writer:
                 reasons=way.reasons,
                 opening=way.opening,
             )
-            most = min(request.max_tokens, estimate_tokens(old) + NEW_CODE_TOKENS)
+            more = FIX_TOKENS if self._task.is_repair and old else NEW_CODE_TOKENS
+            most = min(request.max_tokens, estimate_tokens(old) + more)
             request = replace(request, grammar=grammar, max_tokens=most)
         if way.shuns_copying:
             request = replace(request, copy_penalty=COPY_PENALTY)
