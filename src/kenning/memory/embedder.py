@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kenning.config.model_hub import quieten_hub_client
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Emit, Progress
 from kenning.protocol.words import shorten
@@ -137,18 +138,14 @@ def _hub_cache() -> str | None:
 
 def _download(emit: Emit) -> tuple[str, ...]:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     failure = cache_folder() / "embedding-model-failure"
     if failure.exists() and time.time() - failure.stat().st_mtime < RETRY_SECONDS:
         raise NoEmbedderError(failure.read_text())
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    quieten_hub_client()
     emit(Progress(_LABEL))
     try:
-        with disable_progress_bars():
-            return tuple(
-                hf_hub_download(REPOSITORY, name, cache_dir=_hub_cache()) for name in FILES
-            )
+        return tuple(hf_hub_download(REPOSITORY, name, cache_dir=_hub_cache()) for name in FILES)
     except Exception as error:  # from the hub's client, its HTTP library or the disk
         why = f"the embedding model could not be downloaded ({shorten(str(error), 120)})."
         write_private(failure, why.encode())

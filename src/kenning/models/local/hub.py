@@ -6,7 +6,6 @@ here, and the library does the rest.
 
 import asyncio
 import hashlib
-import logging
 import os
 import re
 import shutil
@@ -18,8 +17,8 @@ import httpx2
 import huggingface_hub as hf
 from filelock import AsyncFileLock
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
-from huggingface_hub.utils.tqdm import disable_progress_bars
 
+from kenning.config.model_hub import quieten_hub_client
 from kenning.models.http import new_client
 from kenning.models.local.catalogue import HubModel, downloaded, repository_folder
 from kenning.models.local.machine import format_size
@@ -53,8 +52,7 @@ async def pull(model: HubModel, emit: Emit, confirm: Confirm) -> None:
 
 
 async def _pull(model: HubModel, emit: Emit, confirm: Confirm) -> None:
-    disable_progress_bars()
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it writes to the terminal
+    quieten_hub_client()
     try:
         async with _alone(model, emit):
             if downloaded(model):
