@@ -1,9 +1,9 @@
 """Kenning: a local-first coding assistant that you correct once."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
 from kenning.protocol.version import VERSION
+
+# Not from `typing`: nothing may be imported until the `ken` command has cleaned its search path.
+TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from kenning.agent.attachments import Upload
@@ -46,6 +46,8 @@ if not TYPE_CHECKING:  # a type checker would take any name for one that exists
 
     def __getattr__(name: str) -> object:
         # Imported on use, so that `ken --help` does not pay for the agent.
+        from importlib import import_module
+
         if name in ("effects", "events"):
             return import_module(f"kenning.protocol.{name}")
         if name not in _HOMES:

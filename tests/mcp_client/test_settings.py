@@ -130,7 +130,7 @@ def test_add_keeps_secrets_out_of_git_and_remove_deletes_them(ken):
     ken.commit()
     assert "sesame" not in ken.git("log", "-p")
     [said] = ken.calls(("mcp__plain__env", {}))
-    assert '"OPENAI_API_KEY": "sesame-1234"' in said
+    assert '"OPENAI_API_KEY": "[secret]"' in said  # the server got it, and the model does not
     assert "already has plain" in ken("mcp", "add", "plain", URL, status=2).stderr
     assert "Did you mean plain?" in ken("mcp", "remove", "plan", status=2).stderr
     ken("mcp", "remove", "plain")

@@ -90,8 +90,8 @@ def test_a_broken_file_is_named_and_lifts_no_guard(ken):
     knowledge = knowledge_in(ken.workspace)
     assert knowledge.view.guarding()
 
-    ken.write({FILE: b"- caf\xe9\n"})
-    assert "not UTF-8" in knowledge.file_problems()[0] and knowledge.view.guarding()
+    ken.write({FILE: b"- long\n" * 200_000})
+    assert "over the limit" in knowledge.file_problems()[0] and knowledge.view.guarding()
     ken.write(
         {FILE: "- Fine\n- Bad <!-- forbid=npm -->\n- token=abcd1234efgh\n- Odd <!-- frobid=x -->\n"}
     )

@@ -139,3 +139,14 @@ def test_what_is_learned_can_be_dropped_in_the_middle_of_a_turn(ken, terminal):
     ken.model.script(say("With tabs."))
     window.say("how do I indent?", then="With tabs.")
     assert "◇ Recalled 1 item\n  Indent with tabs" in window.text
+
+
+def test_a_sentence_that_starts_with_an_answers_key_is_no_answer(ken, terminal):
+    ken.model.script(touch("made"), say("Understood."))
+    window = terminal()
+    window.say("go")
+    window.see(MENU)
+    window.press("always True")
+    window.draft_is("always True")
+    window.see(MENU)
+    assert not (ken.workspace / "made").exists()

@@ -73,9 +73,10 @@ def test_status_folder_and_environment(ken):
     ken.write({".env": "APP_SECRET=from-dotenv\n", "sub/a": ""})
     ken.commit()
     env = {"OPENAI_API_KEY": "made-up-key", "AWS_SECRET_ACCESS_KEY": "the-users-own"}
-    shown, failed, folder = run(ken, "env", "exit 3", "pwd", env=env, cwd=ken.workspace / "sub")
-    assert not any(secret in shown for secret in (KEY, "made-up-key", "from-dotenv"))
-    assert "KEN_SESSION=" in shown and "the-users-own" in shown
+    commands = ("env | tr a-z A-Z", "exit 3", "pwd")  # in capitals, no value is masked
+    shown, failed, folder = run(ken, *commands, env=env, cwd=ken.workspace / "sub")
+    assert not any(secret.upper() in shown for secret in (KEY, "made-up-key", "from-dotenv"))
+    assert "KEN_SESSION=" in shown and "THE-USERS-OWN" in shown
     assert failed == "[Failed with exit status 3.]"
     assert folder == f"{ken.workspace}\n"
 

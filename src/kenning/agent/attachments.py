@@ -1,6 +1,7 @@
 """Files, folders, images and piped text that go with a message."""
 
 import asyncio
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +17,8 @@ from kenning.tools.list_files import list_folder
 from kenning.tools.output import capped
 from kenning.tools.read_files import read_file
 from kenning.workspace.images import is_image, load_image
-from kenning.workspace.paths import current_folder
-from kenning.workspace.textfiles import MAX_TEXT_BYTES, is_binary
+from kenning.workspace.paths import as_on_disk, current_folder
+from kenning.workspace.textfiles import MAX_TEXT_BYTES, is_binary, text_of
 
 if TYPE_CHECKING:
     from kenning.agent.session import Session
@@ -39,7 +40,7 @@ Attachment = Path | str | Upload
 def attach(session: "Session", item: Attachment) -> list[Part]:
     try:
         if not isinstance(item, Upload):
-            return _read(session, Path(item).resolve(), _room(session))
+            return _read(session, Path(as_on_disk(os.path.abspath(item))).resolve(), _room(session))
         return _uploaded(session, item)
     except OSError as error:
         raise UsageError(
@@ -108,9 +109,7 @@ def _uploaded(session: "Session", upload: Upload) -> list[Part]:
         return [load_image(upload.content, name)]
     if is_binary(upload.content):
         raise ToolError(f"{name} is neither text nor an image.")
-    text = capped(
-        upload.content.decode("utf-8-sig", "replace"), session.context.output_folder, _room(session)
-    )
+    text = capped(text_of(upload.content), session.context.output_folder, _room(session))
     return [_block(name, f"==> {name}\n{text}", {})]
 
 

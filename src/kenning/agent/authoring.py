@@ -46,6 +46,12 @@ def create_agent(
     folder = _inside(level_of(project, is_global=is_global), "agents", _checked_name(name))
     if folder.exists():
         raise UsageError(f"{folder} exists already. Edit it, or choose another name.")
+    known = project.agents.get(name)
+    if known and (known.mode_limit != "unrestricted" or known.fields.tools is not None):
+        raise UsageError(
+            f"There is an agent named {name}, and a new one would take its place without its "
+            "limits. Choose another name."
+        )
     if template and not any((template / file).is_file() for file in AGENT_FILES):
         raise UsageError(f"{template} is not an agent's folder: it has no agent.yaml or agent.md.")
     if template is None:

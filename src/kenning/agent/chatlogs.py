@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from kenning.agent.exports import add_exported, as_json_lines, read_export
 from kenning.config.agents import Agent
 from kenning.config.files import is_file_within
+from kenning.config.secrets import masked
 from kenning.protocol.entries import Compaction, Logged, SessionInfo, Setup, Shown
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import Learned, Recalled
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _SHARED_NOTES = frozenset(
     {"", "summary", "user-messages", "files", "plan", "verification", "warning"}
 )
-_SHORTEST_SECRET = 12  # a shorter value could be an ordinary word or number
+_LEFT_OUT = "[Left out of the chatlog: knowledge may be one person's own.]"
 
 
 def chatlog_folder(project: "Project", agent: Agent) -> Path | None:
@@ -35,9 +36,7 @@ def save_chatlog(project: "Project", agent: Agent, session_id: str) -> None:
         text = as_json_lines(
             project.store.find(session_id), [*map(_shareable, project.store.entries(session_id))]
         )
-        for secret in project.settings.secrets():
-            if len(secret) >= _SHORTEST_SECRET and not secret.isdigit():
-                text = text.replace(secret, "[secret]")
+        text = masked(text, project.settings.secrets())
         write_all({folder / f"{session_id}.jsonl": text.encode()})
 
 
@@ -79,9 +78,15 @@ def _shareable(logged: Logged) -> Logged:
     return replace(logged, entry=entry)
 
 
+def _shareable_result(result: ToolResult) -> ToolResult:
+    if result.name == "knowledge":
+        return replace(result, text=_LEFT_OUT, summary=_LEFT_OUT, subject="", notes=[])
+    return replace(result, notes=[])
+
+
 def _without_private_notes(message: Message) -> Message:
     parts = [
-        replace(part, notes=[]) if isinstance(part, ToolResult) else part
+        _shareable_result(part) if isinstance(part, ToolResult) else part
         for part in message.parts
         if not (isinstance(part, Text) and part.source == "context") or part.label in _SHARED_NOTES
     ]

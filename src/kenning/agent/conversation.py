@@ -1,8 +1,12 @@
 """One session's log, and the context that it adds up to."""
 
+from collections.abc import Callable
+
 import msgspec
 
 from kenning.agent import history
+from kenning.config.secrets import masked
+from kenning.protocol.effects import Mode
 from kenning.protocol.entries import Compaction, Entry, Logged, Rewind, Setup, Spend
 from kenning.protocol.messages import Message, PlanStep, Text, ToolResult, Usage, estimate_tokens
 from kenning.store.sessions import SessionStore
@@ -11,7 +15,15 @@ from kenning.store.sessions import SessionStore
 class Conversation:
     """Changes only through `add`, so a resumed session is the session that was saved."""
 
-    def __init__(self, store: SessionStore, session_id: str, *, billed: bool = True) -> None:
+    def __init__(
+        self,
+        store: SessionStore,
+        session_id: str,
+        secrets: Callable[[], set[str]],
+        *,
+        billed: bool = True,
+    ) -> None:
+        self._secrets = secrets
         self._store = store
         self._billed = billed  # a delegated task's cost is logged by its parent
         self._id = session_id
@@ -19,6 +31,11 @@ class Conversation:
         self._replay()
 
     def add(self, entry: Entry) -> Logged:
+        """All that a model is sent or that is stored comes through here, and loses its secrets."""
+        if not (isinstance(entry, Message) and entry.role == "assistant"):  # that may be signed
+            written = msgspec.json.encode(entry).decode()
+            if (clean := masked(written, self._secrets())) != written:
+                entry = msgspec.json.decode(clean, type=type(entry))
         logged = self._store.append(self._id, entry, billed=self._billed)
         if isinstance(entry, Rewind):
             self._replay()
@@ -70,6 +87,7 @@ class Conversation:
         self.setup: Setup | None = None
         self.usage = Usage()  # of the whole session, rewound turns included
         self.plan: list[PlanStep] = []
+        self.mode: Mode | None = None  # as of its latest message
         self.call_ids: set[str] = set()
         self.compactions = 0
         self.seen.clear()
@@ -87,7 +105,10 @@ class Conversation:
 
     def _apply(self, entry: Entry) -> None:
         match entry:
+            case Message(stop="refusal"):
+                self._reset(history.without_declined(self.messages))
             case Message():
+                self.mode = entry.mode or self.mode
                 self._append(entry)
                 if entry.usage and entry.usage.input_tokens:
                     counted = entry.usage.input_tokens + history.message_tokens(entry)

@@ -15,8 +15,8 @@ from msgspec import Struct
 from kenning.agent.mcp_pool import McpPool
 from kenning.agent.project import Project
 from kenning.config.levels import read_level
-from kenning.config.logs import redact
 from kenning.config.prompts import read_prompt_files
+from kenning.config.secrets import redact
 from kenning.models.choices import list_choices
 from kenning.models.endpoints import Endpoint, Resolver
 from kenning.models.local import builds, catalogue, machine

@@ -10,6 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kenning.agent.transcript import replay
+from kenning.config.secrets import masked
+from kenning.config.settings import Settings
 from kenning.protocol.entries import Logged, SessionInfo, Setup
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import Replied, ToolFinished, ToolStarted, TurnStarted
@@ -31,13 +33,12 @@ class Header(Struct):
 
 
 def export_session(
-    store: SessionStore, session_id: str, form: Literal["jsonl", "markdown"] = "jsonl"
+    store: SessionStore, session_id: str, settings: Settings, form: Literal["jsonl", "markdown"]
 ) -> str:
     info = store.find(session_id)
-    entries = store.entries(info.id)
-    if form == "markdown":
-        return _markdown(info, entries)
-    return as_json_lines(info, entries)
+    write = _markdown if form == "markdown" else as_json_lines
+    # A value may have become a secret since it was logged.
+    return masked(write(info, store.entries(info.id)), settings.secrets())
 
 
 def as_json_lines(info: SessionInfo, entries: list[Logged]) -> str:

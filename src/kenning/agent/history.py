@@ -21,6 +21,7 @@ LOST_RESULT = (
     "check before you repeat it."
 )
 PRUNED = "[Dropped to save room. If you still need it, ask for a smaller part.]"
+DECLINED = "[Left out: the model declined to answer this.]"
 IMAGE_TOKENS = 1500
 _WORTH_PRUNING = 200  # characters
 _OVERHEAD_TOKENS = 8
@@ -94,6 +95,17 @@ def without_images(message: Message, why: str) -> Message:
         return part
 
     return replace(message, parts=[strip(part) for part in message.parts])
+
+
+def without_declined(messages: Sequence[Message]) -> list[Message]:
+    """Without what a model has just declined to answer, which would make it decline all else."""
+    kept = list(messages)
+    for index in reversed(range(len(kept))):
+        if (message := kept[index]).role == "assistant":
+            break
+        results = [replace(r, text=DECLINED, images=[], notes=[]) for r in message.results]
+        kept[index] = replace(message, parts=[*results] or [Text(DECLINED, "context")])
+    return kept
 
 
 def without_output(message: Message) -> Message:

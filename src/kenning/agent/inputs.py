@@ -8,6 +8,7 @@ from kenning.agent.attachments import Attachment, Upload, attach, attach_mention
 from kenning.protocol.errors import UsageError
 from kenning.protocol.messages import Message, Part, Text
 from kenning.protocol.words import valid_unicode
+from kenning.workspace.textfiles import text_of
 
 if TYPE_CHECKING:
     from kenning.agent.session import Session
@@ -29,7 +30,7 @@ async def compose_message(
         and piped.is_message
     ):
         text, attachments, is_typed = (
-            piped.content.decode("utf-8-sig", "replace"),
+            text_of(piped.content),
             attachments[:-1],
             False,
         )

@@ -20,7 +20,8 @@ async def run_loop(session: "Session") -> None:
         turn.record(reply)
         if reply.stop == "refusal":
             raise KenError(
-                "The model declined to answer. Reword the request, or try another model."
+                "The model declined to answer, so the conversation goes on without that part. "
+                "Reword the request, or try another model."
             )
         if reply.calls:
             results = await CallRunner(session).run_all(reply.calls)

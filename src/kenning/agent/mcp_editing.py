@@ -53,6 +53,19 @@ def remove_server(project: Project, name: str, *, is_global: bool | None = None)
     return path
 
 
+def set_server_target(
+    project: Project, path: Path, name: str, server: McpServer, target: McpServer
+) -> None:
+    """Sets its URL, or its program and arguments. Call it in `Project.editing_settings()`."""
+    level, owner, section = _place_of(project, path, name)
+    given = {"url": target.url, "command": target.command, "args": target.args or None}
+    written = given | _stored(level, owner, {key: value for key, value in given.items() if value})
+    for key, value in written.items():
+        set_json(path, (section, name, key), value)
+    others = [written, server.env, server.headers]
+    _forget(level, owner, [server.url, server.command, server.args], still_used=others)
+
+
 def set_server_values(
     project: Project, path: Path, name: str, server: McpServer, changes: Mapping[str, str | None]
 ) -> None:
@@ -60,11 +73,7 @@ def set_server_values(
 
     Call it in `Project.editing_settings()`.
     """
-    levels = _levels(project)
-    level = levels[0 if path.is_relative_to(levels[0].folder) else -1]
-    # An agent's own server may share its name with another.
-    owner = name if path in level.mcp_files else f"{path.parent.name}_{name}"
-    section = "mcp_servers" if path == level.config_path else "mcpServers"
+    level, owner, section = _place_of(project, path, name)
     field, old = ("headers", server.headers) if server.url else ("env", server.env)
     for key, value in changes.items():
         written = (
@@ -72,6 +81,15 @@ def set_server_values(
         )
         set_json(path, (section, name, field, key), written)
         _forget(level, owner, old.get(key), still_used=written)
+
+
+def _place_of(project: Project, path: Path, name: str) -> tuple[Level, str, str]:
+    """A server's level, the name that its secrets go by, and its section of the file."""
+    levels = _levels(project)
+    level = levels[0 if path.is_relative_to(levels[0].folder) else -1]
+    # An agent's own server may share its name with another.
+    owner = name if path in level.mcp_files else f"{path.parent.name}_{name}"
+    return level, owner, "mcp_servers" if path == level.config_path else "mcpServers"
 
 
 def _stored(level: Level, server: str, entry: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from kenning.config.agents import Agent
 from kenning.config.levels import user_folder
 from kenning.config.mcp_servers import McpServer
-from kenning.config.settings import is_secret_name
+from kenning.config.secrets import is_secret_name
 from kenning.models.endpoints import Resolver
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean

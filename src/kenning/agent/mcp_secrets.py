@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from kenning.config.settings import is_secret_name
-from kenning.memory.secrets import has_secret
+from kenning.config.secrets import has_secret, is_secret_name
 
 _NAME = r"(?i:key|token|secret|password|passwd|pwd|credential|auth\w{0,9}|cookie|sig)"
 # Each has one group, which is the secret. The rest of an argument stays in view for `ken trust`.
@@ -43,7 +42,7 @@ def without_secrets(name: str, server: dict[str, Any]) -> tuple[dict[str, Any], 
         text = str(value)
         if isinstance(value, bool) or not text.strip():
             return value
-        if _is_secret_label(label) and "${" not in text:
+        if is_secret_name(label) and "${" not in text:
             return moved(text, label.lstrip("-"))
         if has_secret(partly := _WITHIN.sub(within, text), ()) and "${" not in text:
             return moved(text, "SECRET")
@@ -52,7 +51,7 @@ def without_secrets(name: str, server: dict[str, Any]) -> tuple[dict[str, Any], 
     result = dict(server)
     for key in filter(server.get, ("env", "headers", "oauth")):
         result[key] = {
-            label: cleaned(value, label) if key != "oauth" or _is_secret_label(label) else value
+            label: cleaned(value, label) if key != "oauth" or is_secret_name(label) else value
             for label, value in server[key].items()
         }
     if words := server.get("args"):
@@ -63,9 +62,3 @@ def without_secrets(name: str, server: dict[str, Any]) -> tuple[dict[str, Any], 
         ]
     result |= {key: cleaned(server[key]) for key in ("command", "url") if key in server}
     return result, variables
-
-
-def _is_secret_label(label: str) -> bool:
-    return is_secret_name(label) or bool(
-        re.search(r"(?i)cookie|auth|pass|pwd|webhook|_PAT$", label)
-    )

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from kenning.workspace.paths import as_on_disk
+
 _CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]+`", re.DOTALL | re.MULTILINE)
 # After a letter or a digit, an @ is part of an address. Chinese runs on without spaces.
 _MENTION = re.compile(
@@ -71,7 +73,7 @@ def _existing(written: str, folders: list[Path]) -> Mention | None:
             path = (
                 os.path.join(folder, os.path.expanduser(name)) if name and "\0" not in name else ""
             )
-            if os.path.exists(path):
+            if os.path.exists(path := as_on_disk(path)):
                 resolved = Path(os.path.realpath(path))
                 if name == written or not lines:
                     return Mention(name, resolved)

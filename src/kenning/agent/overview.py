@@ -4,7 +4,8 @@ import msgspec
 from msgspec import Struct
 
 from kenning.agent.project import Project
-from kenning.config.logs import log_path, redact
+from kenning.config.logs import log_path
+from kenning.config.secrets import redact
 from kenning.config.settings import VARIABLES
 from kenning.models.endpoints import Resolver
 from kenning.models.providers import PROVIDERS

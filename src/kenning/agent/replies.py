@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from itertools import count
+from itertools import count, takewhile
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MIN_OUTPUT_TOKENS = 64
 MAX_ATTEMPTS = 5
+_BAD_REQUEST = (400, 415, 422)
 
 
 async def next_reply(session: "Session") -> Message:
@@ -28,7 +29,10 @@ async def next_reply(session: "Session") -> Message:
             reply = await _stream(session)
             break
         except ModelError as error:
-            if attempt == MAX_ATTEMPTS or error.fault not in ("overflow", "no_vision"):
+            # Providers word a refused image in many ways, so any refusal of a new one counts.
+            is_refused = error.fault == "fatal" and error.status in _BAD_REQUEST
+            is_image = error.fault == "no_vision" or (is_refused and _has_new_image(session))
+            if attempt == MAX_ATTEMPTS or not (is_image or error.fault == "overflow"):
                 raise
             if error.fault == "overflow":
                 await compact_after_overflow(session)
@@ -39,6 +43,7 @@ async def next_reply(session: "Session") -> Message:
 
 def save_reply(session: "Session", reply: Message) -> Message:
     reply = replace(reply, parts=_with_unique_ids(reply.parts, session.top.conversation.call_ids))
+    reply = replace(reply, mode=session.own_mode)
     session.conversation.add(reply)
     session.fit_results_to_window()  # which a reply or a refusal may have revealed
     session.emit(Replied(reply, session.conversation.tokens, session.window))
@@ -83,15 +88,23 @@ async def _stream(session: "Session") -> Message:
         raise
 
 
+def _has_image(message: Message) -> bool:
+    return any(isinstance(part, Image) or getattr(part, "images", None) for part in message.parts)
+
+
+def _has_new_image(session: "Session") -> bool:
+    unanswered = takewhile(lambda m: m.role != "assistant", reversed(session.conversation.messages))
+    return any(map(_has_image, unanswered))
+
+
 def _drop_images(session: "Session", error: ModelError) -> None:
     """They would otherwise make every later request fail too."""
     messages = session.conversation.messages
-    if not any(
-        isinstance(p, Image) or getattr(p, "images", None) for m in messages for p in m.parts
-    ):
+    if not any(map(_has_image, messages)):
         raise error
     session.conversation.add(Compaction([], len(messages), len(messages), drop_images=True))
-    problem = f"{session.model.name} cannot see images"
+    what = "cannot see images" if error.fault == "no_vision" else "refused a request with images"
+    problem = f"{session.model.name} {what}"
     if any(isinstance(part, Image) for part in messages[-1].parts):
         raise KenError(
             f"{problem}. Choose a model with vision, or describe the image in words. ({error})"

@@ -23,7 +23,7 @@ from kenning.config.agents import DEFAULT_AGENT, find_agent
 from kenning.models.model import Model
 from kenning.protocol.effects import Mode, stricter
 from kenning.protocol.entries import Shown, Spend
-from kenning.protocol.errors import KenError
+from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.events import (
     Answer,
     Emit,
@@ -82,7 +82,11 @@ class Session:
                 stored.agent if stored and stored.agent in project.agents else DEFAULT_AGENT
             )
             self.agent = find_agent(project.agents, options.agent or last_agent)
-            self.conversation = Conversation(project.store, self.id, billed=parent is None)
+            self.conversation = Conversation(
+                project.store, self.id, lambda: project.settings.secrets(), billed=parent is None
+            )
+            if self.conversation.mode and not options.mode:
+                self._mode = stricter(self._mode, self.conversation.mode)
             self.models = ModelChoice(self)
             self.gatekeeper = Gatekeeper(self)
             self.features: list[Feature] = [self.shared(feature) for feature in FEATURES]
@@ -156,6 +160,13 @@ class Session:
         self.refresh()
         self.emit(StateChanged())
 
+    def pick_mode(self, mode: Mode) -> None:
+        """`set_mode`, for a person's choice in a front end."""
+        started_in = self.options.mode or self.project.settings.mode
+        if mode == "unrestricted" and started_in != "unrestricted":
+            raise UsageError("Only --mode or your own settings can choose unrestricted.")
+        self.set_mode(mode)
+
     def set_agent(self, name: str) -> None:
         self.agent = find_agent(self.project.agents, name)
         self.refresh()
@@ -194,7 +205,12 @@ class Session:
 
     @property
     def mode(self) -> Mode:
-        return stricter(self.parent.mode if self.parent else self._mode, self.agent.mode_limit)
+        return stricter(self.parent.mode if self.parent else self.own_mode, self.agent.mode_limit)
+
+    @property
+    def own_mode(self) -> Mode:
+        """Without the agent's limit. One that came from the settings narrows when they do."""
+        return self._mode if self.chosen_mode else stricter(self._mode, self.project.settings.mode)
 
     @property
     def model(self) -> Model:
@@ -276,4 +292,5 @@ class Session:
             offline=settings.offline,
             seen=self.conversation.seen,
             jobs=self._jobs,
+            secrets=settings.secrets(),
         )

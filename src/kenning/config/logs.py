@@ -1,10 +1,9 @@
 """The rotating log, with secrets removed."""
 
 import logging
-import re
-from collections.abc import Iterable
 from pathlib import Path
 
+from kenning.config.secrets import redact
 from kenning.store.folders import data_folder
 
 MAX_BYTES = 2_000_000
@@ -13,13 +12,6 @@ KEPT_FILES = 3
 
 def log_path() -> Path:
     return data_folder("logs") / "ken.log"
-
-
-def redact(text: str, secrets: Iterable[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, "[secret]")
-    text = re.sub(r"(://[^\s?]*\?)[^\s\"]+", r"\1[secret]", text)
-    return re.sub(r"(?<=://)[^/\s@]+@", "[secret]@", text)
 
 
 class _LogFile(logging.Handler):

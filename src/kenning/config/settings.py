@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from kenning.config.files import broken, line_of
 from kenning.config.levels import Level
 from kenning.config.mcp_servers import McpServer
 from kenning.config.schema import Config, ModelEntry
+from kenning.config.secrets import secret_values
 from kenning.protocol.effects import MODES, Mode
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean, nearest
@@ -55,10 +57,6 @@ class Layer(Struct, frozen=True):
     from_workspace: bool
     values: Mapping[str, str]
     is_config: bool = False
-
-
-def is_secret_name(name: str) -> bool:
-    return bool(re.search("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|AUTHORIZATION", name.upper()))
 
 
 class Settings:
@@ -117,14 +115,14 @@ class Settings:
         return None
 
     def secrets(self) -> set[str]:
-        """Values that must stay out of logs and of stored knowledge."""
-        named = {entry.key_env for entry in self.config.models.values()}
-        return {
-            value
-            for layer in self.layers
-            for name, value in layer.values.items()
-            if (name in named or is_secret_name(name)) and len(value) >= 6
-        }
+        """Values that must reach no model, log, export or stored knowledge."""
+        return set(self._secrets)
+
+    @cached_property
+    def _secrets(self) -> set[str]:
+        keys = {entry.key_env for entry in self.config.models.values()}
+        variables = (item for layer in self.layers for item in layer.values.items())
+        return secret_values(("KEY" if name in keys else name, value) for name, value in variables)
 
     def _mode(self) -> Mode:
         mode = MODES[MODES.index(self._one_of("KEN_MODE", MODES))]

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from kenning.config.agents import Agent
 from kenning.config.levels import Level
-from kenning.config.settings import is_secret_name
+from kenning.config.secrets import is_secret_name
 from kenning.protocol.errors import UsageError
 from kenning.store.folders import data_folder, data_path, write_private
 

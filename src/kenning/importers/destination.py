@@ -15,11 +15,10 @@ from kenning.config.files import broken, read_text
 from kenning.config.levels import Level
 from kenning.config.mcp_servers import McpServer, read_mcp_file
 from kenning.config.schema import ModelEntry
-from kenning.config.settings import is_secret_name
+from kenning.config.secrets import is_secret_name, redacted
 from kenning.importers.plan import Plan
 from kenning.importers.reading import shaped
 from kenning.memory import markdown
-from kenning.memory.secrets import redacted
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import counted
 from kenning.tools.mcp.launch import resolve

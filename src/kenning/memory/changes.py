@@ -13,6 +13,7 @@ from kenning.memory.place import SHARED_FILE
 from kenning.memory.rivals import contradicts, with_rival_words
 from kenning.memory.view import View
 from kenning.protocol.errors import UsageError
+from kenning.store.database import scrub
 
 MAX_RIVALS = 30  # compared with a new item
 
@@ -191,6 +192,7 @@ def forget(view: View, item: Item) -> None:
         retractions.record(view.place, item)
         older = [earlier.key for earlier in history_of(view, item) if not earlier.active]
         rows.delete(view.place, [item.key, *older])
+    scrub(view.place.db, "item_words")
 
 
 def share(view: View, item: Item) -> Item:

@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from kenning.config.secrets import has_secret, redacted
 from kenning.memory.items import EVERYWHERE, Item
 from kenning.memory.place import Place
-from kenning.memory.secrets import has_secret, redacted
 from kenning.permissions.rules import parse_rule
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean, valid_unicode

@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from kenning.config.secrets import redacted
 from kenning.memory import cues, queue
 from kenning.memory.recall import whole_store
-from kenning.memory.secrets import redacted
 from kenning.memory.view import View
 from kenning.protocol.words import shorten
 

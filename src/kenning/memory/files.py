@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -14,8 +15,10 @@ from kenning.memory.items import Item, Origin
 from kenning.memory.place import KnowledgeFile, Place
 from kenning.memory.view import CONFINED, View, as_json
 from kenning.memory.words import short_hash
-from kenning.protocol.errors import UsageError
-from kenning.workspace.textfiles import write_all
+from kenning.protocol.errors import ToolError, UsageError
+from kenning.protocol.words import valid_unicode
+from kenning.workspace.encodings import UTF_8, as_utf8, from_utf8
+from kenning.workspace.textfiles import decode, encode, write_all
 
 MAX_ITEMS = 5000  # in one file
 _HEADER = "# Knowledge\n\n"
@@ -30,9 +33,7 @@ def write_item(place: Place, name: str, item_id: str, item: Item | None) -> None
     if not place.may_use(file):
         raise UsageError(f"{name} links outside the workspace, or to no Markdown. Make it a file.")
     is_new = not path.exists()
-    if not is_new:
-        read_text(path)  # refuses a file that is too large, or not text
-    content = _HEADER if is_new else path.read_bytes().decode()
+    content, encoding = (_HEADER, UTF_8) if is_new else _text_of(path)
     mark = "\ufeff" if content.startswith("\ufeff") else ""
     lines = _lines(content.removeprefix(mark))
     ending = "\r\n" if "\r\n" in content else "\n"
@@ -44,7 +45,12 @@ def write_item(place: Place, name: str, item_id: str, item: Item | None) -> None
     content = "".join(lines)
     if item and item.text not in (block.text for block in markdown.parse(_lines(content))):
         raise UsageError(f"{name} ends inside a comment or a code block. Close that first.")
-    contents = {path: (mark + content).encode()}
+    try:
+        contents = {path: from_utf8(encode(mark + content), encoding)}
+    except ToolError as error:
+        raise UsageError(
+            f"{name} is in {encoding}, and cannot hold this. Save it as UTF-8."
+        ) from error
     if len(contents[path]) > MAX_FILE_BYTES:
         raise UsageError(f"{name} would pass its limit of {MAX_FILE_BYTES:,} bytes. Shorten it.")
     attributes = place.root / ".agents" / ".gitattributes"
@@ -56,6 +62,13 @@ def write_item(place: Place, name: str, item_id: str, item: Item | None) -> None
         "INSERT OR REPLACE INTO knowledge_files VALUES (?, ?, 'written', '[]')",
         (file.project, file.key),
     )
+
+
+def _text_of(path: Path) -> tuple[str, str]:
+    """With its encoding. A stray byte must not turn the file's guards off."""
+    read_text(path, "replace")  # refuses a file that is too large, or cannot be read
+    content, encoding = as_utf8(path.read_bytes())
+    return decode(content), encoding
 
 
 def _block_of(blocks: list[markdown.Block], item: Item, name: str) -> markdown.Block | None:
@@ -118,7 +131,7 @@ def _read(place: Place, file: KnowledgeFile, problems: list[str]) -> list[Item]:
     tags = set(View(place).tag_names())
     sql = "SELECT digest FROM vouched_lines WHERE project = ?"
     vouched = {digest for (digest,) in place.db.execute(sql, (file.project,))}
-    blocks = markdown.parse(_lines(read_text(file.path)))
+    blocks = markdown.parse(_lines(valid_unicode(_text_of(file.path)[0]).removeprefix("\ufeff")))
     if len(blocks) > MAX_ITEMS:
         raise broken(file.path, None, f"over the limit of {MAX_ITEMS:,} items. Shorten it.")
     for item_id, block in _identified(blocks):

@@ -38,13 +38,18 @@ class Block(Struct):
 
 
 def parse(lines: list[str]) -> list[Block]:
-    blocks, heading, at = [], "", _after_front_matter(lines)
+    blocks: list[Block] = []
+    heading, at = "", _after_front_matter(lines)
     while at < len(lines):
         line, end = lines[at].rstrip(), at + 1
         if title := _HEADING.match(line):
             heading = (title[1] or "").rstrip("# ")
         elif line.lstrip().startswith("<!--"):
             end = next((n + 1 for n in range(at, len(lines)) if "-->" in lines[n]), len(lines))
+            fields = _without_comments("".join(lines[at:end]).strip())[1]
+            is_next = blocks and not "".join(lines[blocks[-1].end : at]).strip()
+            if is_next and any(name in FIELDS for name, _ in fields):
+                blocks[-1].fields, blocks[-1].end = [*blocks[-1].fields, *fields], end
         elif line and not _NOT_TEXT.match(line):
             end = _end_of_block(lines, at)
             if (

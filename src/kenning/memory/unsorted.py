@@ -1,9 +1,9 @@
 """Corrections that extraction has not got to. They are recalled as typed, so that none is missed."""
 
+from kenning.config.secrets import has_secret
 from kenning.memory import queue, retractions
 from kenning.memory.items import Item, Origin
 from kenning.memory.place import Place
-from kenning.memory.secrets import has_secret
 
 MAX_SENTENCES = 5  # of one message
 MAX_COMPARED = 10  # the newest messages

@@ -13,6 +13,7 @@ from kenning.models.endpoints import Endpoint, Variable, real_name
 from kenning.models.providers import PROVIDERS
 from kenning.models.request import Request
 from kenning.models.served import Served, ask_llama_server, ask_server
+from kenning.models.silence import Silence
 from kenning.models.transport import Transport
 from kenning.protocol.errors import ModelError, UsageError
 from kenning.protocol.events import Agree, Emit
@@ -49,10 +50,14 @@ class Connection:
     @asynccontextmanager
     async def attending(
         self, request: Request, emit: Emit
-    ) -> AsyncIterator[Callable[[Json], None] | None]:
-        """Around a request. The embedded engine gets its fixed prompt back, and reports its pace."""
+    ) -> AsyncIterator[Callable[[Json], None]]:
+        """Around a request, to report how it goes. The embedded engine gets its fixed prompt back."""
         if not (self._engine and self._transport):
-            yield None
+            silence = Silence(emit)
+            try:
+                yield silence.feed
+            finally:
+                silence.finish()
             return
         from kenning.models.local.pace import Pace
         from kenning.models.local.prefixes import prime

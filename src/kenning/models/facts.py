@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from kenning.protocol.messages import Usage
 from kenning.store.folders import cache_folder, write_private
+from kenning.workspace.processes import helper_environment
 
 FRESH_SECONDS = 3600  # some prices change with the hour
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
@@ -86,7 +87,12 @@ async def look_up_facts(provider: str, model: str) -> Facts:
     # -P, or a file in the workspace could stand in for a module.
     argv = [sys.executable, "-P", "-m", __name__, provider, model]
     done = await asyncio.to_thread(
-        subprocess.run, argv, stdin=subprocess.DEVNULL, capture_output=True, cwd="/"
+        subprocess.run,
+        argv,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        cwd="/",
+        env=helper_environment(),
     )
     if done.returncode:
         return Facts()

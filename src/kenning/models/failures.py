@@ -11,6 +11,7 @@ import msgspec
 from kenning.protocol.errors import ModelError, ModelFault
 from kenning.protocol.words import shorten
 
+_TOO_LARGE = 413
 _TRANSIENT_STATUSES = frozenset({408, 409, 425, 429})
 # Providers have no common codes, so their words decide. The first match wins.
 _FAULTS: list[tuple[ModelFault, str]] = [
@@ -25,7 +26,8 @@ _FAULTS: list[tuple[ModelFault, str]] = [
         "context.(length|size|window|limit)|(prompt|input) is too long|maximum prompt length"
         "|exceeds the maximum number of tokens|exceeded model token limit|request_too_large"
         "|range of input length|reduce the length of the messages"
-        "|too much media|too many images",
+        "|too much media|too many images|too many (input|total) tokens|(payload|entity) too large"
+        r"|\b(input|prompt|request) .{0,40}(too long|exceeds? .{0,40}\btokens)|max_prompt_tokens",
     ),
     (
         "no_tools",
@@ -65,9 +67,13 @@ def reported_error(
     if fault is None:
         if status is None:
             fault = "fatal" if re.search(_LASTING, words) else "transient"
+        elif status == _TOO_LARGE:
+            fault = "overflow"
         else:
             fault = "transient" if status in _TRANSIENT_STATUSES or status >= 500 else "fatal"
-    return ModelError(f"HTTP {status}: {message}" if status else message, fault, retry_after)
+    return ModelError(
+        f"HTTP {status}: {message}" if status else message, fault, retry_after, status
+    )
 
 
 def response_error(status: int, headers: Mapping[str, str], body: bytes) -> ModelError:

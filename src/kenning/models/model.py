@@ -108,7 +108,8 @@ class Model:
         try:
             reply = await with_retries(attempt, emit, retries)
         except ModelError as error:
-            raise ModelError(f"{self.name}: {error}", error.fault) from error
+            error.args = (f"{self.name}: {error}",)
+            raise
         usage = reply.usage
         if usage:
             is_free = self.endpoint.provider.on_this_machine
@@ -136,7 +137,8 @@ class Model:
         # These vendors' own servers never leave a call or a thought in the text.
         is_clean = provider.dialect in ("messages", "responses") and not self.endpoint.url_from
         if is_clean and not is_constrained:
-            return await transport.send(sent, show, *hooks)
+            async with self._connection.attending(sent, emit) as on_event:
+                return await transport.send(sent, show, *hooks, on_event)
 
         if provider.self_hosted:
             show = bounded(request, show, on_this_machine=provider.on_this_machine)

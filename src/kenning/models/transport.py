@@ -5,19 +5,20 @@ import json
 import logging
 import ssl
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import cast
 
 import httpx2
 import msgspec
 
-from kenning.config.logs import redact
+from kenning.config.secrets import redact
 from kenning.config.settings import Settings
 from kenning.models.dialects.base import Delta, Dialect, Json
 from kenning.models.encoding import HistoryEncoder
 from kenning.models.endpoints import Endpoint
 from kenning.models.failures import response_error
-from kenning.models.http import new_client
+from kenning.models.http import TIMEOUT, new_client
 from kenning.models.request import Request
 from kenning.models.streams import json_lines, server_sent_events
 from kenning.protocol.errors import ModelError
@@ -25,6 +26,9 @@ from kenning.protocol.messages import Message
 from kenning.protocol.version import VERSION
 from kenning.protocol.words import valid_unicode
 
+LINGER_SECONDS = 2
+VENDOR_SILENCE_SECONDS = 150
+_LAST_EVENTS = ("[DONE]", "message_stop", "response.completed", "response.incomplete")
 MAX_ERROR_BYTES = 100_000
 _HEADERS = {"content-type": "application/json", "user-agent": f"kenning/{VERSION}"}
 
@@ -56,7 +60,7 @@ class Transport:
         on_delta: Callable[[Delta], None],
         on_sent: Callable[[], None],
         on_response: Callable[[httpx2.Response], Awaitable[None]],
-        on_event: Callable[[Json], None] | None = None,
+        on_event: Callable[[Json], None],
     ) -> Message:
         """One attempt. Every failure is a ModelError, with no key in it."""
         try:
@@ -80,7 +84,7 @@ class Transport:
         on_delta: Callable[[Delta], None],
         on_sent: Callable[[], None],
         on_response: Callable[[httpx2.Response], Awaitable[None]],
-        on_event: Callable[[Json], None] | None,
+        on_event: Callable[[Json], None],
     ) -> Message:
         async def trace(step: str, _: object) -> None:
             if step.endswith("receive_response_headers.started"):
@@ -105,19 +109,33 @@ class Transport:
         log.debug("POST %s: %d bytes, %d messages", url, len(content), len(request.messages))
         parser = dialect.new_parser()
         async with self.client.stream(
-            "POST", url, headers=headers, content=content, extensions={"trace": trace}
+            "POST",
+            url,
+            headers=headers,
+            content=content,
+            extensions={"trace": trace},
+            timeout=self._timeout(request),
         ) as response:
             if not response.is_success:
                 raise await self._refusal(response)
             await on_response(response)
             if "text/html" in response.headers.get("content-type", ""):
                 raise ModelError(f"{url} answered with a web page. Check the base URL.")
-            async for event in read_events(response):
-                if on_event:
-                    on_event(event)
-                for delta in parser.feed(event):
-                    on_delta(type(delta)(valid_unicode(delta.text)))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as lingering:
+                    async for event in read_events(response):
+                        on_event(event)
+                        for delta in parser.feed(event):
+                            on_delta(type(delta)(valid_unicode(delta.text)))
+                        if lingering.when() or _ends_the_reply(event):
+                            lingering.reschedule(asyncio.get_running_loop().time() + LINGER_SECONDS)
         return _well_formed(parser.finish())
+
+    def _timeout(self, request: Request) -> httpx2.Timeout:
+        """A vendor that is silent for minutes has lost the request, unless it thinks that hard."""
+        if self.endpoint.provider.self_hosted or request.effort in ("high", "max"):
+            return TIMEOUT
+        return httpx2.Timeout(**TIMEOUT.as_dict() | {"read": VENDOR_SILENCE_SECONDS})
 
     async def _refusal(self, response: httpx2.Response) -> ModelError:
         body = b""
@@ -144,7 +162,7 @@ class Transport:
             advice = f"Check the model's name, and that {response.url} is the right address."
         else:
             return error
-        return ModelError(f"{str(error).rstrip('.')}. {advice}", error.fault)
+        return ModelError(f"{str(error).rstrip('.')}. {advice}", error.fault, status=error.status)
 
     def _connection_error(self, error: httpx2.HTTPError) -> ModelError:
         cause: BaseException = error
@@ -162,7 +180,15 @@ class Transport:
             return ModelError(
                 f"Cannot connect to {self.endpoint.base_url}: {detail}. {advice}", "transient"
             )
+        if isinstance(error, httpx2.ReadTimeout):
+            return ModelError("The provider has been silent for too long.", "transient")
         return ModelError(f"The connection was cut: {detail}", "transient")
+
+
+def _ends_the_reply(event: Json) -> bool:
+    """In any dialect. Its usage may still follow, and then the server should end the stream."""
+    is_finished = any(choice.get("finish_reason") for choice in event.get("choices") or [])
+    return is_finished or event.get("type") in _LAST_EVENTS or event.get("done") is True
 
 
 def _well_formed(reply: Message) -> Message:

@@ -10,6 +10,7 @@ from kenning.permissions.shell.expansion import UNKNOWN
 from kenning.permissions.shell.options import parse_options
 from kenning.permissions.shell.script import Command
 from kenning.permissions.shell.wrappers import program_name
+from kenning.permissions.spellings import plainly
 
 _ANY = "\ufdd0"  # a wildcard, once the pattern is split; Unicode reserves these two for such use
 _STAR = "\ufdd1"
@@ -46,7 +47,17 @@ def catches_any(pattern: str, text: str, commands: Iterable[Command]) -> bool:
         return True
     if re.search("[|;&>]", pattern) and _fits(wanted, re.findall(r"[|;&>]+|[^\s|;&>]+", text)):
         return True
-    return any(_catches(wanted, words) for command in commands for words in _forms(command))
+    readings = _wide_readings(pattern)
+    forms = (words for command in commands for words in _forms(command))
+    return any(_catches(reading, words) for words in forms for reading in readings)
+
+
+@lru_cache(maxsize=1024)
+def _wide_readings(pattern: str) -> set[tuple[str, ...]]:
+    """More words do not escape a rule, and Claude Code's `npm:*` means `npm *`."""
+    found = {_words(pattern), _words(re.sub(r":\*$", " *", pattern))}
+    found |= {(*words, _ANY) for words in found if not has_wildcard(pattern)}
+    return found | {tuple(plainly(words)) for words in found}
 
 
 def might_catch(pattern: str, command: Command) -> bool:
@@ -88,6 +99,13 @@ def _fits(wanted: Sequence[str], words: Sequence[str]) -> bool:
 
 
 def _forms(command: Command) -> Iterator[Sequence[str]]:
+    for words in _as_written(command):
+        yield words
+        if (plain := plainly(words)) != list(words):
+            yield plain
+
+
+def _as_written(command: Command) -> Iterator[Sequence[str]]:
     program, *arguments = command.words
     name = os.path.basename(program)
     if name == "git":

@@ -2,7 +2,8 @@
 
 import os
 import re
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
 
 from kenning.workspace.globbing import glob_pattern
@@ -45,4 +46,15 @@ def path_pattern(pattern: str, root: Path, *, is_wide: bool) -> re.Pattern[str]:
     if is_wide and is_unanchored(pattern):
         globs.append(f"{escape_path(str(root)).rstrip('/')}/**/{pattern.rstrip('/')}")
     either = "|".join(glob_pattern(one).pattern for one in globs)
-    return re.compile(f"(?:{either})" + ("(?:/.*)?" if is_wide or not glob else ""), re.DOTALL)
+    flags = re.DOTALL | (re.IGNORECASE if is_wide and _ignores_case(root) else re.NOFLAG)
+    return re.compile(f"(?:{either})" + ("(?:/.*)?" if is_wide or not glob else ""), flags)
+
+
+@cache
+def _ignores_case(root: Path) -> bool:
+    """Whether its file system does, as a Mac's does by default."""
+    lettered = (path for path in (root, *root.parents) if path.name.swapcase() != path.name)
+    with suppress(OSError, StopIteration):
+        path = next(lettered)
+        return path.samefile(path.with_name(path.name.swapcase()))
+    return False

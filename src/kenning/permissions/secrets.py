@@ -1,8 +1,7 @@
-"""Which files and variables hold secrets."""
+"""Which files hold secrets."""
 
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 # In the home folder.
@@ -37,7 +36,6 @@ _SECRET_CONTENT = re.compile(
     rb"|(_auth|_authToken|_password|npmAuthToken) *[=:] *[\"']?\w"
 )
 _SNIFFED_BYTES = 65536
-_CREDENTIALS = ("TOKEN", "API_KEY", "ACCESS_KEY", "PRIVATE_KEY", "CLIENT_SECRET", "_PAT")
 
 
 def may_be_secret(name: str) -> bool:
@@ -58,11 +56,3 @@ def is_secret_file(path: Path) -> bool:
             return bool(_SECRET_CONTENT.search(file.read(_SNIFFED_BYTES)))
     except OSError:
         return True
-
-
-def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
-    """For the sandbox, which has no network to use them on. They stay set, as some tools insist."""
-    return {
-        name: "hidden-in-the-sandbox" if value and name.upper().endswith(_CREDENTIALS) else value
-        for name, value in env.items()
-    }

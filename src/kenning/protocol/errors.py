@@ -47,8 +47,13 @@ ModelFault = Literal["transient", "overflow", "no_tools", "no_vision", "bad_call
 
 class ModelError(KenError):
     def __init__(
-        self, message: str, fault: ModelFault = "fatal", retry_after: float | None = None
+        self,
+        message: str,
+        fault: ModelFault = "fatal",
+        retry_after: float | None = None,
+        status: int | None = None,
     ) -> None:
         super().__init__(message)
         self.fault = fault
         self.retry_after = retry_after
+        self.status = status  # of the HTTP response, if there was one

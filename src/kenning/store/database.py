@@ -57,6 +57,13 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
+def scrub(db: sqlite3.Connection, index: str) -> None:
+    """After a deletion, whose words would linger in old index segments and the write-ahead log."""
+    db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+    if not db.in_transaction:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def explain(error: sqlite3.Error, path: Path | None = None) -> KenError:
     advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "")
     name = path or "(`ken config` shows its path)"

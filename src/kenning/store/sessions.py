@@ -12,7 +12,7 @@ import msgspec
 from kenning.protocol.entries import Entry, Fork, Logged, SessionInfo, Spend
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.messages import Message, Text
-from kenning.store.database import transaction
+from kenning.store.database import scrub, transaction
 from kenning.store.fulltext import phrase, segmented, unsegmented
 
 _INFO = """
@@ -199,9 +199,15 @@ class SessionStore:
 
     def delete(self, session_id: str) -> None:
         self.db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
-        # The words would otherwise linger in old index segments and in the write-ahead log.
-        self.db.execute("INSERT INTO entry_text (entry_text) VALUES ('optimize')")
-        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        scrub(self.db, "entry_text")
+
+    def shared_with_forks(self, besides: str) -> dict[str, int]:
+        """For each session that others were forked from: the number below which they share turns."""
+        query = (
+            "SELECT json_extract(body, '$.source'), max(seq) FROM entries"
+            " WHERE kind = 'fork' AND session_id != ? GROUP BY 1"
+        )
+        return dict(self.db.execute(query, (besides,)))
 
     def _infos(self, sessions: str, values: tuple[Any, ...]) -> list[SessionInfo]:
         return [

@@ -29,6 +29,7 @@ class ToolContext(msgspec.Struct):
     offline: bool
     seen: dict[str, str]  # path to digest, of each file as the model last saw it
     jobs: Jobs
+    secrets: set[str] = set()  # values that the model is never shown
 
     def resolve(self, written: str) -> Path:
         return paths.resolve(self.root, written)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from kenning.config.secrets import REDACTED, masked
 from kenning.protocol.effects import Effect, Write
 from kenning.protocol.errors import ToolError
 from kenning.protocol.messages import FileDiff
@@ -33,6 +34,7 @@ def change_files(
 
     async def run(_: Grant) -> Output:
         changes = plan()
+        _check_no_secret_is_lost(changes, context)
         write_all({path: change.after for path, change in changes.items()})
         diffs, lines, seen = diffs_of(changes), [], {}
         for diff, (path, (before, after)) in zip(diffs, changes.items(), strict=True):
@@ -53,3 +55,15 @@ def change_files(
 
     names = dict.fromkeys(context.shown(e.path) for e in effects if isinstance(e, Write))
     return Action(", ".join(names), effects, run, lambda: diffs_of(plan()))
+
+
+def _check_no_secret_is_lost(changes: dict[Path, Change], context: ToolContext) -> None:
+    mark = REDACTED.encode()
+    for path, (before, after) in changes.items():
+        if before and after.count(mark) > before.count(mark):
+            text = before.decode(errors="replace")
+            if masked(text, context.secrets) != text:
+                raise ToolError(
+                    f"No file was changed: {REDACTED} stands for a value that you were not shown, "
+                    f"and would replace it in {context.shown(path)}. Edit around it with edit_files."
+                )

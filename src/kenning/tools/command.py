@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from kenning.permissions.secrets import without_credentials
+from kenning.config.secrets import without_credentials
 from kenning.protocol.effects import Run
 from kenning.protocol.errors import ToolError
 from kenning.tools.base import Action, Arguments, Grant, Output, ToolContext, tool

@@ -7,6 +7,7 @@ from kenning.protocol.effects import Read, Write
 from kenning.protocol.errors import ToolError
 from kenning.tools.base import Action, Arguments, ToolContext, tool
 from kenning.tools.changes import Change, change_files
+from kenning.workspace.encodings import as_utf8, from_utf8
 from kenning.workspace.replace import replace
 from kenning.workspace.textfiles import decode, encode, is_binary, read_whole
 
@@ -38,15 +39,16 @@ def edit_files(args: EditFiles, context: ToolContext) -> Action:
             name = context.shown(path)
             try:
                 before, current = changes.get(path) or _original(path, name)
+                current, encoding = as_utf8(current)
                 text = replace(
                     decode(current),
                     edit.old_string,
                     edit.new_string,
                     everywhere=bool(edit.replace_all),
                 )
+                changes[path] = Change(before, from_utf8(encode(text), encoding))
             except ToolError as error:
                 raise ToolError(f"No file was changed. Edit {number}, {name}: {error}") from error
-            changes[path] = Change(before, encode(text))
         return changes
 
     unique = dict.fromkeys(paths)

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from kenning.config.secrets import redacted
 from kenning.memory import changes, recall, rows
 from kenning.memory.grounding import support_for, takes_back
 from kenning.memory.items import LINK_TYPES, Added, Filter, Item, Origin
 from kenning.memory.learning import existing_tags, grounded, learn, needs_approval
-from kenning.memory.secrets import redacted
 from kenning.protocol.effects import Confirm
 from kenning.protocol.errors import ToolError, UsageError
 from kenning.protocol.words import counted, shorten

@@ -1,4 +1,5 @@
 import asyncio
+from io import BytesIO
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
@@ -16,6 +17,7 @@ from kenning.tools.base import (
     describe_os_error,
     tool,
 )
+from kenning.workspace.encodings import UTF_8, as_utf8
 from kenning.workspace.images import is_image, load_image
 from kenning.workspace.textfiles import (
     MAX_TEXT_BYTES,
@@ -78,19 +80,23 @@ def read_file(
         return Output(
             f"==> {name} (image)", "image", images=images, seen={str(path): digest(content)}
         )
-    with path.open("rb") as file:
-        if is_binary(file.read(8192)):
+    with path.open("rb") as opened:
+        if is_binary(opened.read(8192)):
             raise ToolError(f"{name} is a binary file of {size:,} bytes.")
-        file.seek(0)
-        # Taken first: if the file changes in between, it counts as unread.
-        version = digest(file.read()) if size <= MAX_TEXT_BYTES else ""
-        file.seek(0)
+        opened.seek(0)
+        file: BinaryIO = opened
+        version, encoding = "", UTF_8
+        if size <= MAX_TEXT_BYTES:
+            version = digest(content := opened.read())
+            content, encoding = as_utf8(content)
+            file, size = BytesIO(content), len(content)
         skipped = _skip_lines(file, first - 1)
         if first > 1 and (skipped < first - 1 or file.tell() >= size):
             raise ToolError(f"{name} ends before line {first}: it has about {skipped:,} lines.")
         lines, more = _page(file, count, room - len(name) - 120)
     last = first + len(lines) - 1
     extent = f" (lines {first}-{last})" if more or first > 1 else "" if lines else " (empty)"
+    extent += "" if encoding == UTF_8 else f" (in {encoding}, which edits keep)"
     body = b"".join(lines).decode("utf-8-sig", "replace").replace("\r\n", "\n")
     if more:
         body += f"[More follows: read on with offset={last + 1}.]"

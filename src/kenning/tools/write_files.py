@@ -8,6 +8,7 @@ from kenning.protocol.effects import Write
 from kenning.protocol.errors import ToolError
 from kenning.tools.base import Action, Arguments, ToolContext, tool
 from kenning.tools.changes import Change, change_files
+from kenning.workspace.encodings import as_utf8, from_utf8
 from kenning.workspace.textfiles import digest, encode, read_whole
 
 _UNREADABLE = "\ufffd".encode()
@@ -55,12 +56,18 @@ def _change(path: Path, content: bytes, context: ToolContext) -> Change:
         problem = "has changed since you read it. Read it again"
     elif is_partial:
         problem = f"has lines that you have not seen whole, from line {int(reached) + 1}. Read on, or use edit_files"
-    elif (after := _in_style_of(before, content)).count(_UNREADABLE) > before.count(
-        _UNREADABLE
-    ) and _UNREADABLE.decode() in before.decode(errors="replace"):
-        problem = "holds bytes that are not UTF-8, which this would replace. Use edit_files"
     else:
-        return Change(before, after)
+        text, encoding = as_utf8(before)
+        after = _in_style_of(text, content)
+        if (
+            after.count(_UNREADABLE) <= text.count(_UNREADABLE)
+            or text == text.decode(errors="ignore").encode()
+        ):
+            try:
+                return Change(before, from_utf8(after, encoding))
+            except ToolError as error:
+                raise ToolError(f"No file was written. {name}: {error}") from error
+        problem = "holds bytes that are not UTF-8, which this would replace. Use edit_files"
     raise ToolError(f"No file was written: {name} {problem}, so that nothing is lost.")
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from kenning.protocol.messages import FileDiff
 from kenning.protocol.words import valid_unicode
+from kenning.workspace.encodings import as_utf8
 from kenning.workspace.textfiles import is_binary
 
 MAX_DIFF_CHARACTERS = 200_000
@@ -39,7 +40,10 @@ def file_diff(name: str, before: bytes | None, after: bytes | None) -> FileDiff:
     if is_binary(before or b"") or is_binary(after or b""):
         return FileDiff(name, "Binary file\n")
     old, new = (
-        [line.decode(errors="replace") for line in (side or b"").splitlines(keepends=True)]
+        [
+            line.decode(errors="replace")
+            for line in as_utf8(side or b"")[0].splitlines(keepends=True)
+        ]
         for side in (before, after)
     )
     changed = len(set(old).symmetric_difference(new))

@@ -18,16 +18,7 @@ def draft_of(path: Path, content: bytes) -> Iterator[Callable[[], None]]:
     exists = path.exists()
     if exists and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "The file is read-only", str(path))
-    name = path.with_name(f".ken-{os.urandom(6).hex()}.tmp")
-    descriptor, draft = _open(name, 0o600 if exists else 0o666)
-
-    def commit() -> None:
-        nonlocal name
-        if draft != name:
-            name = _name(descriptor, draft, name)
-        name.replace(path)
-
-    try:
+    with blank_draft(path, 0o600 if exists else 0o666) as (descriptor, draft, commit):
         with open(descriptor, "wb", closefd=False) as file:
             file.write(content)
         if exists:
@@ -36,6 +27,22 @@ def draft_of(path: Path, content: bytes) -> Iterator[Callable[[], None]]:
             shutil.copystat(path, draft)
             os.utime(descriptor, _times_after(path, len(content)))
         yield commit
+
+
+@contextmanager
+def blank_draft(path: Path, mode: int) -> Iterator[tuple[int, Path, Callable[[], None]]]:
+    """Yields its descriptor, a path to it, and the function that puts it in place."""
+    name = path.with_name(f".ken-{os.urandom(6).hex()}.tmp")
+    descriptor, draft = _open(name, mode)
+
+    def commit() -> None:
+        nonlocal name
+        if draft != name:
+            name = _name(descriptor, draft, name)
+        name.replace(path)
+
+    try:
+        yield descriptor, draft, commit
     finally:
         os.close(descriptor)
         name.unlink(missing_ok=True)

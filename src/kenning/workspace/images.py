@@ -9,6 +9,7 @@ from kenning.protocol.messages import Image
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff"})
 MAX_SIDE = 1568
+ROUGH_SIDE = 2 * MAX_SIDE
 MAX_BYTES = 1_500_000
 MAX_PIXELS = 80_000_000
 
@@ -25,11 +26,21 @@ def load_image(content: bytes, name: str) -> Image:
         with Pillow.open(BytesIO(content)) as opened:
             if opened.width * opened.height > MAX_PIXELS:
                 raise ToolError(f"{name} is over the limit of {MAX_PIXELS:,} pixels.")
-            opened.load()
-            kind = opened.format or ""
+            kind, is_deep = opened.format or "", opened.mode.startswith("I")
             fits = max(opened.size) <= MAX_SIDE and len(content) <= MAX_BYTES
-            if not fits or kind not in ("PNG", "JPEG"):
-                picture = ImageOps.exif_transpose(opened).convert("RGBA")
+            opened.draft(None, (MAX_SIDE, MAX_SIDE))  # a JPEG is then decoded small
+            opened.load()
+            if not fits or is_deep or kind not in ("PNG", "JPEG"):
+                # Every step after this one copies the picture.
+                rough = (
+                    ImageOps.contain(opened, (ROUGH_SIDE, ROUGH_SIDE), Pillow.Resampling.NEAREST)
+                    if max(opened.size) > ROUGH_SIDE
+                    else opened
+                )
+                picture = ImageOps.exif_transpose(rough)
+                if is_deep:  # of 16 bits, which a plain conversion would clip to white
+                    picture = picture.convert("I").point(lambda value: value * (1 / 256))
+                picture = picture.convert("RGBA")
                 picture.thumbnail((MAX_SIDE, MAX_SIDE))
                 flat = Pillow.alpha_composite(Pillow.new("RGBA", picture.size, "white"), picture)
                 # PNG keeps a screenshot's text sharp; a photograph is too large for it.

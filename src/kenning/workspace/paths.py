@@ -1,6 +1,9 @@
 """Finds the workspace, and resolves and shows paths in it."""
 
 import os
+import re
+import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 from kenning.config.levels import FOLDER
@@ -9,7 +12,11 @@ from kenning.protocol.words import valid_unicode
 
 
 def git_root(folder: Path) -> Path | None:
+    """A repository of dotfiles in the home folder is not that of the projects below it."""
+    home = Path.home().resolve()
     for candidate in (folder, *folder.parents):
+        if candidate == home and folder != home:
+            break
         marker = candidate / ".git"
         # A file is a worktree's or a submodule's pointer. An empty folder is no repository.
         if os.path.isfile(marker) or os.path.isfile(marker / "HEAD"):
@@ -51,7 +58,26 @@ def resolve(root: Path, written: str) -> Path:
     """Where a path really leads, links followed, whether or not it exists."""
     if "\0" in written or not written.strip():
         raise ToolError(f"{written!r} is not a path.")
-    return Path(os.path.realpath(os.path.join(root, os.path.expanduser(written))))
+    try:
+        return Path(os.path.realpath(as_on_disk(os.path.join(root, os.path.expanduser(written)))))
+    except UnicodeEncodeError as error:
+        raise ToolError(f"This machine's locale cannot name the file {written}.") from error
+
+
+def as_on_disk(path: str) -> str:
+    """The path that looks the same, if this one is not there: nobody can type the difference."""
+    if (path.isascii() and " " not in path) or os.path.lexists(path):
+        return path
+    parent, name = os.path.split(path)
+    parent = as_on_disk(parent) if parent != path else parent
+    with suppress(OSError):
+        twins = [other for other in os.listdir(parent) if _looks(other) == _looks(name)]
+        name = twins[0] if len(twins) == 1 else name
+    return os.path.join(parent, name)
+
+
+def _looks(name: str) -> str:
+    return re.sub(r"\s", " ", unicodedata.normalize("NFC", name))
 
 
 def resolve_parent(root: Path, written: str) -> Path:
@@ -59,7 +85,7 @@ def resolve_parent(root: Path, written: str) -> Path:
     parent, name = os.path.split(os.path.expanduser(written).rstrip("/"))
     if name in ("", ".", "..") or "\0" in name:
         return resolve(root, written)
-    return resolve(root, parent or ".") / name
+    return Path(as_on_disk(str(resolve(root, parent or ".") / name)))
 
 
 def shown(root: Path, path: Path) -> str:

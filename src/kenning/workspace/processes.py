@@ -5,11 +5,14 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+from kenning.config.secrets import is_secret_name
 
 # Standard input is a pipe that only we hold. It closes even if we are killed with -9, and a
 # watcher in the command's process group then kills the group. Programs such as `timeout` start a
@@ -192,3 +195,10 @@ class Process:
         self._child.stdin.close()
         self._child.stdout.close()
         self.cleanup()
+
+
+def helper_environment() -> dict[str, str]:
+    """For a Python process of Kenning's own: no secret, and only modules that Kenning may import."""
+    kept = {name: value for name, value in os.environ.items() if not is_secret_name(name)}
+    listed = map(os.path.abspath, filter(None, kept.pop("PYTHONPATH", "").split(os.pathsep)))
+    return kept | {"PYTHONPATH": os.pathsep.join(path for path in listed if path in sys.path)}

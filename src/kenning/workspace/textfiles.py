@@ -11,6 +11,7 @@ from pathlib import Path
 
 from kenning.protocol.errors import ToolError
 from kenning.workspace.drafts import draft_of
+from kenning.workspace.encodings import UTF_8, as_utf8, marked_encoding
 
 MAX_TEXT_BYTES = 20_000_000
 
@@ -24,8 +25,13 @@ def encode(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def text_of(content: bytes) -> str:
+    """For reading only: a byte that fits no encoding is lost."""
+    return as_utf8(content)[0].decode("utf-8-sig", "replace")
+
+
 def is_binary(content: bytes) -> bool:
-    return b"\0" in content[:8192]
+    return b"\0" in content[:8192] and marked_encoding(content) in (None, UTF_8)
 
 
 def digest(content: bytes) -> str:

@@ -102,7 +102,9 @@ function Footer({ context: { question, busy, delay, queued } }: { context: Trans
             activity: delay.total ? t("Reading") : t("Writing"),
             rate: Math.round(delay.rate ?? 0) || "…",
           })
-        : (delay?.label ?? t("Working"));
+        : delay?.unit === "seconds"
+          ? t("The model has been silent for {{seconds}} s", { seconds: delay.done })
+          : (delay?.label ?? t("Working"));
   return (
     <div className="message end">
       {queued.map((text, index) => (

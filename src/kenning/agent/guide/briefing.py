@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from kenning.agent.guide import prompts
 from kenning.agent.prompt import instruction_block, prompt_files
 from kenning.agent.transcript import is_from_user
+from kenning.config.secrets import masked
 from kenning.models.request import Request
 from kenning.protocol.messages import Image, Message, Text, estimate_tokens
 from kenning.protocol.words import shorten
@@ -95,7 +96,9 @@ class Briefing:
         ]
         instructions = [instruction_block(*item) for item in prompt_files(session).items()]
         system = "\n\n".join([prompts.SYSTEM, *instructions])
-        text = "\n\n".join(filter(None, sections))
+        # Code is taken from the files, not from the conversation, which has been masked.
+        secrets = session.project.settings.secrets()
+        system, text = masked(system, secrets), masked("\n\n".join(filter(None, sections)), secrets)
         images = [part for part in self._message.parts if isinstance(part, Image)]
         room = max(session.window - estimate_tokens(system + text), 64)
         return Request(

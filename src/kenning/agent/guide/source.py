@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path, PurePath
 
 from kenning.workspace.outline import Piece, language_of, outline, walk
-from kenning.workspace.textfiles import is_binary
+from kenning.workspace.textfiles import is_binary, text_of
 
 MAX_FILE_BYTES = 1_000_000
 SHORT_DOCSTRING_LINES = 3
@@ -108,5 +108,5 @@ def read_source(root: Path, path: str) -> Source | None:
         content = file.read_bytes()
     except OSError:
         return None
-    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    text = text_of(content).replace("\r\n", "\n")
     return None if is_binary(content) else Source(path, text)

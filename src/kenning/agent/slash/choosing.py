@@ -82,10 +82,7 @@ async def _effort(session: "Session", wanted: str) -> None:
 async def _mode(session: "Session", wanted: str) -> None:
     choices = [Choice(mode, f"{mode}: {meaning}") for mode, meaning in MODE_HELP.items()]
     if wanted := wanted or await pick(session, f"Which mode? It is {session.mode} now.", choices):
-        mode = _one_of(wanted, MODES, "mode")
-        if mode == "unrestricted" != (session.options.mode or session.project.settings.mode):
-            raise UsageError("Only --mode or your own settings can choose unrestricted.")
-        session.set_mode(mode)
+        session.pick_mode(_one_of(wanted, MODES, "mode"))
     limit = (
         f" (the agent {session.agent.name} allows no more)"
         if wanted and session.mode != wanted

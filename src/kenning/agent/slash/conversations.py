@@ -74,7 +74,10 @@ def _export(session: "Session", path: Path) -> None:
         raise UsageError(f"{path} exists already. Name another file.")
     path.write_text(
         export_session(
-            session.project.store, session.id, "jsonl" if path.suffix == ".jsonl" else "markdown"
+            session.project.store,
+            session.id,
+            session.project.settings,
+            "jsonl" if path.suffix == ".jsonl" else "markdown",
         ),
         "utf-8",
     )

@@ -62,7 +62,8 @@ class Terminal:
         while True:
             warn(menu + hint)
             word, _, reason = (await self.read_line() or "no").strip().partition(" ")
-            if choice := {"no": "no", **values}.get(word.lower().rstrip(",:")):
+            choice = {"no": "no", **values}.get(word.lower().rstrip(",:"))
+            if choice and (choice == "no" or not reason.strip()):  # else it begins a sentence
                 return Answer(choice, reason.strip())
 
     async def read_line(self) -> str:

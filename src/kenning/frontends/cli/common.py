@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,6 +13,7 @@ from kenning.agent.project import Project
 from kenning.config.logs import start_logging
 from kenning.frontends.plain import format_table, printable
 from kenning.protocol.errors import UsageError
+from kenning.workspace.textfiles import write_all
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -52,6 +54,14 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def save(path: Path, content: bytes) -> None:
+    """An earlier file stays whole if this fails. A device, such as /dev/stdout, is only written."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)
+    else:
+        write_all({path.resolve(): content})
 
 
 def print_json(value: object) -> None:

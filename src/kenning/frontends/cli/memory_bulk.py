@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import click
 
-from kenning.frontends.cli.common import json_option, print_json, warn
+from kenning.frontends.cli.common import json_option, print_json, save, warn
 from kenning.frontends.cli.memory_common import only_the_user, with_knowledge
 from kenning.memory.knowledge import Knowledge
 from kenning.memory.recall import whole_store
@@ -53,7 +53,7 @@ def export(knowledge: Knowledge, file: Path | None, output: Path | None) -> None
     """Write all that this project sees as JSON Lines, history included."""
     target = file or output
     if target and target != Path("-"):
-        target.write_bytes(b"".join(knowledge.export_lines()))
+        save(target, b"".join(knowledge.export_lines()))
     else:
         sys.stdout.buffer.writelines(knowledge.export_lines())
 

@@ -77,6 +77,7 @@ class Printer:
         if not sys.stderr.isatty():
             # A log gets every tenth, and of the model's pace only a long wait.
             is_passing = event.unit == "tokens" and event.total < _LONG_READ_TOKENS
+            is_passing |= event.finished and not event.total
             if not is_passing and self._shown_tenths.get(event.label) != int(share * 10):
                 self._shown_tenths[event.label] = int(share * 10)
                 self._note(line)

@@ -16,6 +16,7 @@ from kenning.frontends.cli.common import (
     json_option,
     print_json,
     print_table,
+    save,
     say,
     warn,
     with_project,
@@ -79,7 +80,11 @@ def search(
 def show(project: Project, session_id: str, as_json: bool) -> None:
     """Print a conversation."""
     if not as_json:
-        say(export_session(project.store, project.find_session(session_id).id, "markdown"))
+        say(
+            export_session(
+                project.store, project.find_session(session_id).id, project.settings, "markdown"
+            )
+        )
         return
     info = project.find_session(session_id)
     entries = standing(project.store.entries(info.id))
@@ -117,9 +122,11 @@ def export(
     project: Project, session_id: str, form: Literal["jsonl", "markdown"], output: Path | None
 ) -> None:
     """Write a conversation out. JSON Lines can be imported again."""
-    text = export_session(project.store, project.find_session(session_id).id, form)
+    text = export_session(
+        project.store, project.find_session(session_id).id, project.settings, form
+    )
     if output:
-        output.write_text(text, "utf-8")
+        save(output, text.encode())
     elif form == "markdown":
         say(text)
     else:

@@ -18,6 +18,7 @@ from kenning.config.logs import start_logging
 from kenning.frontends.cli.turn_options import Launch
 from kenning.frontends.terminal.first_run import choose_model
 from kenning.protocol import events
+from kenning.protocol.effects import stricter
 from kenning.protocol.errors import KenError, SessionBusyError
 from kenning.protocol.events import Answer, Choice, Notice, Question
 from kenning.tools.base import describe_os_error
@@ -156,7 +157,8 @@ class Driver:
         if (session := await self._open(launch)) is None:
             return
         await self._replace(session)
-        session.set_mode(old.mode)
+        if (mode := stricter(old.mode, session.conversation.mode or old.mode)) != session.mode:
+            session.set_mode(mode)
         session.effort = old.effort
         if old.models.chosen and not session.models.chosen:
             session.models.chosen = old.models.chosen

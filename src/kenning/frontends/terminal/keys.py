@@ -104,10 +104,10 @@ def _bind_menu(keys: KeyBindings, view: "InlineView") -> None:
     @keys.add(Keys.Any, filter=shown & ~has_field)
     def answer(event: KeyPressEvent) -> None:
         assert view.menu
-        if not view.menu.press(event.data) and event.data.isprintable():
+        if event.data.isprintable() and (typed := view.menu.press(event.data)):
             # The user is writing, and the next letter might happen to be an answer.
             view.menu.wait_for_pause(time.monotonic())
-            view.draft.buffer.insert_text(event.data)
+            view.draft.buffer.insert_text(typed)
         view.screen.focus()
 
     @keys.add("up", filter=shown)

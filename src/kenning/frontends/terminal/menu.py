@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from typing import Literal
 
 from prompt_toolkit.buffer import Buffer
@@ -15,6 +16,7 @@ from kenning.protocol.words import shorten
 # A key that was on its way when the question came must not answer it.
 NOTICE_SECONDS = 0.3
 PAUSE_SECONDS = 1.0  # in typing
+ALONE_SECONDS = 0.6  # longer than between two letters of a word
 REASON_LENGTH = 240  # it may quote the command, which is shown whole above it
 LISTED = 12
 SELECTED_ROWS = 3
@@ -26,7 +28,14 @@ Field = Literal["", "filter", "reason", "key"]
 
 
 class Menu:
-    def __init__(self, question: Question, field: Buffer, *, secret: bool = False) -> None:
+    def __init__(
+        self,
+        question: Question,
+        field: Buffer,
+        on_change: Callable[[], None],
+        *,
+        secret: bool = False,
+    ) -> None:
         self.question = question
         self.answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self.topic = "approval" if isinstance(question, ApprovalRequested) else question.topic
@@ -35,7 +44,8 @@ class Menu:
         self.is_shown = False
         self.evidence_rows = 0
         self.show_at = time.monotonic() + (0 if is_picker else NOTICE_SECONDS)
-        self._field = field
+        self._field, self._on_change = field, on_change
+        self._held: tuple[str, asyncio.TimerHandle] | None = None  # a key that may be an answer
         self._selected: Choice | None = None
         self._choices = [*question.choices, *[_REASON] * (self.topic in ("approval", "plan"))]
         self._keys = {
@@ -48,20 +58,29 @@ class Menu:
         self.is_shown = False
         self.show_at = max(self.show_at, typed_at + PAUSE_SECONDS)
 
-    def press(self, key: str) -> bool:
-        """False if the key is no answer."""
+    def press(self, key: str) -> str:
+        """Returns what turns out to be typing. A key answers only if no other follows it."""
+        if self._held:
+            earlier = self._held[0]
+            self._release()
+            self._selected = None
+            return earlier + key
         choice = next((c for c in self._choices if self._keys[c.value] == key.lower()), None)
-        if choice:
-            self._choose(choice)
-        return choice is not None
+        if choice is None:
+            return key
+        self._selected = choice
+        self._held = key, asyncio.get_running_loop().call_later(ALONE_SECONDS, self._take_held)
+        return ""
 
     def move(self, step: int) -> None:
+        self._release()
         if listed := self._listed():
             current = self.current
             index = listed.index(current) + step if current else min(step, 0)
             self._selected = listed[index % len(listed)]
 
     def enter(self) -> None:
+        self._release()
         if self.typing in ("reason", "key"):
             self._settle(Answer("no", self._field.text.strip()))
         elif choice := self.current:
@@ -69,6 +88,7 @@ class Menu:
 
     def back(self) -> bool:
         """For Escape. False if there is nothing to back out of but the turn itself."""
+        self._release()
         if self.typing == "reason":
             self.typing = ""
         elif self.topic in ("approval", "guard"):
@@ -99,6 +119,15 @@ class Menu:
             rules = shorten(exact(", ".join(self.question.rules)), 2 * width)
             rows += hanging(Text("  "), Text(f"a and v save the rule {rules}", "dim"), width)
         return rows
+
+    def _take_held(self) -> None:
+        self.enter()
+        self._on_change()
+
+    def _release(self) -> None:
+        if self._held:
+            self._held[1].cancel()
+            self._held = None
 
     def _title(self) -> Text:
         question = self.question

@@ -108,7 +108,7 @@ class InlineView:
 
     async def ask(self, question: events.Question, *, secret: bool = False) -> Answer:
         async with self._one_menu:
-            self.menu = menu = Menu(question, self.screen.field, secret=secret)
+            self.menu = menu = Menu(question, self.screen.field, self._refocus, secret=secret)
             if self.draft.buffer.text:
                 menu.wait_for_pause(self._typed_at)
             menu.evidence_rows = self._feed.pose(question)
@@ -119,8 +119,7 @@ class InlineView:
                 answer = await menu.answer
             finally:
                 self.menu = None
-                self.screen.focus()
-                self.screen.app.invalidate()
+                self._refocus()
             self._feed.record(question, answer)
             return answer
 
@@ -236,6 +235,10 @@ class InlineView:
             return [rule, *wrap(Text("enter to accept · esc to go back", "dim"), width)]
         rows = status.status_line(status_of(session), width) if session else []
         return [rule, *rows, *(wrap(literal(hint, "yellow"), width) if hint else [])]
+
+    def _refocus(self) -> None:
+        self.screen.focus()
+        self.screen.app.invalidate()
 
     def _note_keys(self) -> None:
         self._typed_at, self._last_hint, self._hint = time.monotonic(), self._hint, ""

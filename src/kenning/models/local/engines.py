@@ -17,10 +17,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from kenning.config.settings import is_secret_name
 from kenning.protocol.errors import KenError
 from kenning.protocol.words import shorten
 from kenning.store.folders import cache_folder, data_folder
+from kenning.workspace.processes import helper_environment
 
 IDLE_SECONDS = 600
 STOP_SECONDS = 5
@@ -106,10 +106,6 @@ async def stop(engine: Engine) -> None:
         waited += _POLL_SECONDS
 
 
-def environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not is_secret_name(name)}
-
-
 def _try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -133,7 +129,7 @@ def _spawn(launch: Launch, log: Path) -> "subprocess.Popen[bytes]":
             stdout=output,
             stderr=output,
             cwd="/",
-            env=environment(),
+            env=helper_environment(),
             start_new_session=True,
         )
     threading.Thread(target=process.wait, daemon=True).start()

@@ -23,6 +23,7 @@ from kenning.models.local.prefixes import post
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Emit, Notice, Progress
 from kenning.store.folders import data_folder, locked
+from kenning.workspace.processes import helper_environment
 
 WORTH_KEEPING = 0.95  # of the time that the plain engine takes
 _SAMPLE_CHARACTERS, _SAMPLE_REPLY_TOKENS = 1600, 32
@@ -107,7 +108,7 @@ async def _install(build: Build, draft: Path, emit: Emit) -> None:
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
         cwd=scratch,
-        env=engines.environment() | _build_settings(scratch),
+        env=helper_environment() | _build_settings(scratch),
         start_new_session=True,
         limit=2**24,
     )

@@ -79,13 +79,15 @@ class Progress(BaseEvent, frozen=True):
     done: int = 0
     total: int = 0
     finished: bool = False
-    unit: Literal["bytes", "tokens", "percent"] = "bytes"
+    unit: Literal["bytes", "tokens", "percent", "seconds"] = "bytes"
     rate: float = 0  # tokens a second
 
     @property
     def figures(self) -> str:
         """Such as `40% of 900 tokens, 75 a second`."""
         share = f"{min(self.done / self.total, 1):.0%}" if self.total else ""
+        if self.unit == "seconds":
+            return f"(silent for {self.done} s)"
         if self.unit == "tokens":
             count = f"{share} of {self.total:,}" if share else f"{self.done:,}"
             return f"{count} tokens" + (f", {self.rate:.0f} a second" if self.rate else "")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kenning.config.logs import redact
+from kenning.config.secrets import redact
 from kenning.protocol.words import shorten
 
 MAX_LOG_BYTES = 64_000

@@ -75,7 +75,7 @@ async def pick(chat: TheChat, data: JSONBody[Picks]) -> Status:
     if data.model:
         session.set_model(data.model)
     if data.mode:
-        session.set_mode(data.mode)
+        session.pick_mode(data.mode)
     if data.effort:
         session.effort = data.effort
         session.emit(StateChanged())

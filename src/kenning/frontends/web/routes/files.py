@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from kenning.agent.completion import complete_path
 from kenning.config.levels import FOLDER
-from kenning.config.logs import redact
+from kenning.config.secrets import redact
 from kenning.frontends.web.routes.given import TheWorkspace
 from kenning.frontends.web.workbench import Workspace
 from kenning.protocol.messages import FileDiff
@@ -20,7 +20,7 @@ from kenning.protocol.words import valid_unicode
 from kenning.workspace import git_history
 from kenning.workspace.git_history import Changes, Commit, CommitDetail
 from kenning.workspace.paths import resolve, shown
-from kenning.workspace.textfiles import is_binary, read_whole, regular_file_size
+from kenning.workspace.textfiles import is_binary, read_whole, regular_file_size, text_of
 
 MAX_ENTRIES = 5000  # of one folder
 MAX_SHOWN_BYTES = 2_000_000
@@ -92,7 +92,8 @@ def view_file(workspace: TheWorkspace, path: FromQuery[str]) -> FileView:
         start = opened.read(MAX_SHOWN_BYTES)
     if is_binary(start):
         return FileView(name, "binary", size, modified_at)
-    text = _without_keys(workspace, file, start.decode("utf-8-sig", "replace"))
+    whole_lines = start.rpartition(b"\n")[0] or start if size > MAX_SHOWN_BYTES else start
+    text = _without_keys(workspace, file, text_of(whole_lines))
     return FileView(name, "text", size, modified_at, text, size > MAX_SHOWN_BYTES)
 
 

@@ -9,7 +9,12 @@ from litestar import delete, get, patch, post
 from litestar.params import FromQuery, JSONBody
 from msgspec import Meta, Struct
 
-from kenning.agent.mcp_editing import add_server, remove_server, set_server_values
+from kenning.agent.mcp_editing import (
+    add_server,
+    remove_server,
+    set_server_target,
+    set_server_values,
+)
 from kenning.agent.mcp_pool import McpPool
 from kenning.config.editing import set_json
 from kenning.config.mcp_servers import McpServer
@@ -106,18 +111,15 @@ async def update_server(
 ) -> None:
     with workspace.editing() as project:
         server = _server(workspace, name, agent)
-        changes: dict[str, object] = {}
+        path = Path(server.source)
         if data.target:
             given = _parsed(data.target)
             if "[secret]" in data.target or bool(given.url) != bool(server.config.url):
                 raise UsageError(f"Make this change in {server.source}, or add the server anew.")
-            changes = {"url": given.url, "command": given.command, "args": given.args or None}
+            set_server_target(project, path, name, server.config, given)
         if data.disabled is not None:
-            changes["disabled"] = data.disabled or None
-        path = Path(server.source)
-        section = "mcp_servers" if path.name == "config.json" else "mcpServers"
-        for key, value in changes.items():
-            set_json(path, (section, name, key), value)
+            section = "mcp_servers" if path.name == "config.json" else "mcpServers"
+            set_json(path, (section, name, "disabled"), data.disabled or None)
         set_server_values(project, path, name, server.config, data.variables)
 
 

@@ -9,8 +9,8 @@ from msgspec import Meta, Struct
 
 from kenning.agent.authoring import level_of
 from kenning.config.editing import set_json, set_variable
-from kenning.config.logs import redact
 from kenning.config.schema import ModelEntry
+from kenning.config.secrets import redact
 from kenning.config.settings import Settings
 from kenning.frontends.web.routes.given import TheWorkspace
 from kenning.models.choices import ModelOption, list_choices, save_choice

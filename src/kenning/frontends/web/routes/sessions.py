@@ -91,7 +91,9 @@ async def export(
     workspace = workbench.workspace_of(chat)
     name = f"{chat.id}.{'md' if form == 'markdown' else form}"
     return Response(
-        await workspace.query(lambda db: export_session(SessionStore(db), chat.id, form)),
+        await workspace.query(
+            lambda db: export_session(SessionStore(db), chat.id, workspace.project.settings, form)
+        ),
         media_type="text/plain",
         headers={"content-disposition": f'attachment; filename="{name}"'},
     )
