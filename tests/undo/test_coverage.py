@@ -101,28 +101,26 @@ async def test_commands_are_covered_in_nested_repositories_and_added_folders(ken
 
 
 async def test_a_workspace_below_the_top_follows_the_rules_above_it(ken, start):
-    ken.write({".gitignore": "*.log\nscratch/\n", "app/f": "1", "scratch/f": "1"})
+    ken.write({".gitignore": "build/\nscratch/\n", "app/f": "1", "scratch/f": "1"})
     ken.git("init")
-    for folder, not_covered in (("app", ["a.log"]), ("scratch", [])):
+    for folder, not_covered in (("app", ["build/"]), ("scratch", [])):
         agent = start(ken.workspace / folder)
-        await agent.turn(sh("rm f; echo x > a.log"))
+        await agent.turn(sh("rm f; mkdir build; echo x > build/a"))
         assert paths((await agent.undo()).not_covered) == not_covered
         assert ken.read(f"{folder}/f") == b"1"
 
 
-async def test_what_is_ignored_is_named_but_caches_are_not(ken, start):
-    ignored = {"a.log": "1", "out/deep/x": "1", "calm/x": "1"}
-    ken.write({".gitignore": "*.log\nout/\ncalm/\n__pycache__/\n", "f": "1", **ignored})
+async def test_what_is_ignored_comes_back_and_what_is_built_is_named(ken, start):
+    ignored = {"a.log": "1", "data/deep/x": "1", "dist/deep/x": "1", "build/x": "1"}
+    ken.write({".gitignore": "*.log\ndata/\ndist/\nbuild/\n__pycache__/\n", "f": "1", **ignored})
     ken.commit()
     agent = start()
     await agent.turn(sh("git status; sleep 0.05"))
-    command = "echo 2 | tee f a.log out/deep/x; mkdir __pycache__; git commit -qam x"
+    command = "echo 2 | tee f a.log d*/deep/x; mkdir __pycache__; git commit -qam x"
     (changed,) = of_type(await agent.turn(sh(command)), FilesChanged)
-    assert (changed.paths, changed.not_covered) == (["f"], [".git/", "a.log", "out/"])
-    assert paths((await agent.undo()).not_covered) == changed.not_covered
-
-    await agent.turn(sh("rm a.log"))
-    assert not (await agent.undo()).complete
+    assert changed.paths == ["a.log", "data/deep/x", "f"]
+    assert paths((await agent.undo()).not_covered) == changed.not_covered == [".git/", "dist/"]
+    assert ken.read("a.log") == ken.read("data/deep/x") == b"1"
 
 
 @pytest.mark.parametrize(
@@ -232,7 +230,7 @@ async def test_a_failed_write_leaves_every_file_as_it_was(ken, start, monkeypatc
     after, replace = picture(ken.workspace), os.replace
 
     def failing(source, target):
-        if target.endswith(b"/b"):
+        if os.fsdecode(target).endswith("/b"):
             raise OSError(28, "No space left on device")
         replace(source, target)
 

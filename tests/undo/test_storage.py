@@ -59,8 +59,8 @@ async def test_a_workspace_over_the_budget_keeps_its_small_files(ken, start):
     ken.write({"small": "x", "medium": noise(300_000), "large": noise(400_000)})
     agent = start()
     (changed,) = of_type(await agent.turn(sh("rm *")), FilesChanged)
-    assert changed.not_covered == ["large"]
-    assert paths((await agent.undo()).files) == ["medium", "small"]
+    assert not changed.not_covered
+    assert paths((await agent.undo()).files) == ["large", "medium", "small"]
 
 
 async def test_old_checkpoints_go_even_in_a_workspace_that_is_not_used(ken, start, monkeypatch):

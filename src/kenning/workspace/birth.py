@@ -3,7 +3,9 @@
 import os
 import struct
 import sys
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 _AT_FDCWD, _STATX_BTIME, _STATX_BTIME_OFFSET = -100, 0x800, 80
 
@@ -21,11 +23,19 @@ def born_at(folder: Path) -> int:
     """In nanoseconds, or 0 where the file system does not record it."""
     if sys.platform != "linux":
         return int(getattr(folder.stat(), "st_birthtime", 0) * 1e9)
-    import ctypes  # os.stat does not use statx
+    import ctypes
 
-    statx, status = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(256)
+    statx, status = _statx(), ctypes.create_string_buffer(256)
     if statx is None or statx(_AT_FDCWD, os.fsencode(folder), 0, _STATX_BTIME, status):
         return 0
     seconds, nanoseconds = struct.unpack_from("qI", status, _STATX_BTIME_OFFSET)
     known = struct.unpack_from("I", status)[0] & _STATX_BTIME
     return int(seconds * 10**9 + nanoseconds) if known else 0
+
+
+@cache
+def _statx() -> Any:
+    """os.stat does not use it."""
+    import ctypes
+
+    return getattr(ctypes.CDLL(None), "statx", None)

@@ -8,6 +8,7 @@ from kenning.agent.features.base import Call, Feature
 from kenning.agent.project import Project
 from kenning.agent.undo.notes import drop_notes, erase_notes, waiting_notes
 from kenning.permissions.gate import Verdict
+from kenning.protocol.entries import Fork
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Notice
 from kenning.protocol.messages import Message, Text, ToolResult
@@ -67,10 +68,14 @@ class Undo(Feature):
 
     @classmethod
     def erase(cls, project: Project, session_id: str) -> None:
-        from kenning.workspace.checkpoints.pruning import erase_session
+        from kenning.workspace.checkpoints.pruning import erase_turns
 
         erase_notes(session_id)
-        erase_session(session_id, project.settings.config.checkpoints)
+        # Turns from before a fork are the fork's too, and stay until the last that has them goes.
+        store, shared = project.store, project.store.shared_with_forks(besides=session_id)
+        sources = [e.entry.source for e in store.entries(session_id) if isinstance(e.entry, Fork)]
+        for owner in [session_id, *(source for source in sources if not store.exists(source))]:
+            erase_turns(owner, shared.get(owner, 0), project.settings.config.checkpoints)
 
     def _running_jobs(self) -> set[str]:
         return set(self.session.context.jobs.running)

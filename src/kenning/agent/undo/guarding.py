@@ -77,7 +77,7 @@ async def _offer(session: "Session", found: str, changes: list[Change]) -> str:
             step = reversal.take_back(changes)
             if reversal.conflicts:
                 raise KenError("It was not taken back, because it has been edited since.")
-            write_back(recorder, root, reversal.writes)
+            write_back(recorder, root, reversal)
             if turn := recorder.journal.turn(top.id, top.turn.number):
                 recorder.journal.add(turn.id, [Change(c.path, c.before, c.after) for c in step])
 

@@ -41,7 +41,7 @@ def revert(
                 for turn, step in zip(turns, steps, strict=True):
                     journal.add(turn.id, step, by_undo=True)
         with vault.transaction():
-            write_back(recorder, root, reversal.writes)
+            write_back(recorder, root, reversal)
             for turn in turns:
                 (journal.mark_redone if is_redo else journal.mark_undone)(turn.id)
     for turn, step in zip(turns, steps, strict=True):
@@ -52,15 +52,16 @@ def revert(
     return replace(plan, applied=True)
 
 
-def write_back(recorder: Recorder, root: Path, writes: Sequence[Change]) -> None:
+def write_back(recorder: Recorder, root: Path, reversal: Reversal) -> None:
+    writes, moves = reversal.writes, reversal.moves
     try:
-        restore(recorder.vault, writes)
+        restore(recorder.vault, writes, moves)
     except OSError as error:
         name = name_of(root, os.fsencode(error.filename or root))
         raise KenError(
             f"Nothing was changed: cannot write {name}: {error.strerror}. Mend that and try again."
         ) from error
-    recorder.settle(besides={change.path for change in writes})
+    recorder.settle(besides={*(change.path for change in writes), *moves, *moves.values()})
 
 
 def turns_of(journal: Journal, lineage: Lineage) -> list[TurnRecord]:

@@ -27,7 +27,9 @@ _REASONS = {
     "shared": "another session's command was running too",
     "job": "changed after the turn, while its background job ran",
     "crash": "changed after Kenning was killed",
-    "ignored": "git ignores it",
+    "ignored": "git ignores it, and it has changed since or can be built again",
+    "lost": "LOST: it was deleted or overwritten, and there is no copy",
+    "remnant": "it may hold all that is left of what was lost",
     "large": "larger than checkpoints.max_file_mb",
     "budget": "more than checkpoints have room for",
     "unreadable": "it could not be read",
@@ -73,6 +75,9 @@ def planned_files(root: Path, reversal: Reversal) -> list[PlannedFile]:
     return [
         PlannedFile(name_of(root, c.path, c.is_folder), action(c), c.source == "tool")
         for c in worth_listing(reversal.writes)
+    ] + [
+        PlannedFile(name_of(root, target, os.path.isdir(source)), "create", False)
+        for source, target in reversal.moves.items()
     ]
 
 
@@ -80,7 +85,9 @@ def left_files(root: Path, reasons: Mapping[bytes, str]) -> list[LeftFile]:
     return [
         LeftFile(
             _label(root, path, os.path.isdir(path), why),
-            "commits and branches are git's own" if path.endswith(b"/.git") else _REASONS[why],
+            "commits and branches are git's own"
+            if path.endswith(b"/.git") and why == "ignored"
+            else _REASONS[why],
         )
         for path, why in sorted(reasons.items())
     ]
@@ -88,7 +95,9 @@ def left_files(root: Path, reasons: Mapping[bytes, str]) -> list[LeftFile]:
 
 def diffs_of(root: Path, vault: Vault, changes: Sequence[Change]) -> list[FileDiff]:
     def content(state: State | None) -> bytes | None:
-        return None if state is None or is_folder(state) else vault.content(state)
+        if state is None or is_folder(state):
+            return None
+        return b"\0" if state.skipped else vault.content(state)  # a large file shows as binary
 
     diffs = []
     files = [change for change in changes if not (change.is_folder or change.skipped)]

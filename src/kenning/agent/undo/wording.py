@@ -6,9 +6,7 @@ from kenning.agent.undo.plans import LeftFile, PlannedFile, UndoPlan
 from kenning.protocol.words import counted
 
 MAX_LISTED = 40
-_COMMANDS_RAN = (
-    "Commands ran: what they did outside the workspace, or to ignored files, is not taken back."
-)
+_COMMANDS_RAN = "Commands ran: what they did outside the workspace, or in build folders and caches, is not taken back."
 
 
 def headline(plan: UndoPlan) -> str:

@@ -12,6 +12,10 @@ from kenning.workspace.git import GIT
 from kenning.workspace.paths import git_root
 
 TIMEOUT_SECONDS = 60
+_MADE_BY_TOOLS = frozenset(
+    b"node_modules bower_components build dist target coverage htmlcov Pods DerivedData .build .cache "
+    b".dart_tool .gradle .hypothesis .next .nox .nuxt .parcel-cache .svelte-kit .terraform .tox .turbo".split()
+)
 _CACHE_MARK = b"/CACHEDIR.TAG"
 
 
@@ -20,9 +24,17 @@ def is_cache(path: bytes) -> bool:
     return path.endswith(b"/__pycache__") or os.path.exists(path + _CACHE_MARK)
 
 
+def can_be_rebuilt(folder: bytes) -> bool:
+    """Of a folder that git ignores. Nothing in it is copied."""
+    name = os.path.basename(folder)
+    is_known = name in _MADE_BY_TOOLS or name.endswith((b"_cache", b".egg-info"))
+    return is_known or is_cache(folder) or os.path.exists(folder + b"/pyvenv.cfg")
+
+
 def is_by_product(change: Change, root: bytes) -> bool:
-    """What a build or a test leaves behind: an ignored folder, or anything in a cache."""
-    if change.skipped == "ignored" and change.is_folder:
+    """What a build or a test leaves behind: what git ignores, or anything in a cache."""
+    is_ignored = any(side and side.ignored for side in (change.before, change.after))
+    if is_ignored or (change.skipped == "ignored" and change.is_folder):
         return True
     return any(len(p) > len(root) and is_cache(p) for p in (change.path, *parents(change.path)))
 

@@ -60,7 +60,7 @@ class Journal:
             "INSERT INTO turns (session_id, number, title, reached, changed_at, owner)"
             " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (session_id, number)"
             " DO UPDATE SET reached = excluded.reached RETURNING id",
-            (*turn, time.time(), owner),
+            (*turn, self._now(), owner),
         ).fetchall()
         return int(row[0])
 
@@ -85,7 +85,7 @@ class Journal:
         )
         if added.rowcount > 0:
             query = "UPDATE turns SET changed_at = ? WHERE id = ? AND owner IS NOT NULL"
-            self._db.execute(query, (time.time(), turn))
+            self._db.execute(query, (self._now(), turn))
 
     def changes(self, turn: int, *, by_undo: bool = False, after: int = 0) -> list[Change]:
         rows = self._db.execute(
@@ -108,21 +108,20 @@ class Journal:
         return [path for (path,) in rows]
 
     def mark_undone(self, turn: int) -> None:
-        self._db.execute("UPDATE turns SET undone_at = ? WHERE id = ?", (time.time(), turn))
+        self._db.execute("UPDATE turns SET undone_at = ? WHERE id = ?", (self._now(), turn))
 
     def mark_redone(self, turn: int) -> None:
         query = "UPDATE turns SET undone_at = NULL, changed_at = ? WHERE id = ?"
-        self._db.execute(query, (time.time(), turn))
+        self._db.execute(query, (self._now(), turn))
         self._db.execute("DELETE FROM changes WHERE turn = ? AND by_undo", (turn,))
 
     def drop_changes(self, turn: int, *, expired: bool = False) -> None:
         self._db.execute("UPDATE turns SET expired = ? WHERE id = ?", (expired, turn))
         self._db.execute("DELETE FROM changes WHERE turn = ?", (turn,))
 
-    def drop_session(self, session_id: str) -> bool:
-        return (
-            self._db.execute("DELETE FROM turns WHERE session_id = ?", (session_id,)).rowcount > 0
-        )
+    def drop_turns(self, session_id: str, first: int) -> bool:
+        query = "DELETE FROM turns WHERE session_id = ? AND number >= ?"
+        return self._db.execute(query, (session_id, first)).rowcount > 0
 
     def open_window(self, window: Window) -> int:
         if window.kind != "tool":
@@ -156,6 +155,12 @@ class Journal:
             yield from (change.before, change.after)
         for window in self.windows():
             yield from window.states.values()
+
+    def _now(self) -> float:
+        """Turns are ordered by it, so it never goes back with the clock."""
+        query = "SELECT coalesce(max(max(changed_at, coalesce(undone_at, 0))), 0) FROM turns"
+        latest: float = self._db.execute(query).fetchone()[0]
+        return max(time.time(), latest + 0.001)
 
     def _turns(self, where: str, *values: object) -> list[TurnRecord]:
         rows = self._db.execute(f"SELECT * FROM turns WHERE {where}", values)

@@ -66,6 +66,10 @@ def touched_since(folders: list[bytes], since: int, covered: Collection[bytes]) 
     return touched
 
 
+def has_more_than(folder: bytes, count: int) -> bool:
+    return next(islice(_walk(folder), count, None), None) is not None
+
+
 def _walk(top: bytes) -> Iterator[tuple[bytes, os.stat_result]]:
     """Breadth first, and never through a link."""
     pending = deque([top])

@@ -3,8 +3,6 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from kenning.workspace.textfiles import is_binary
-
 MAX_COMPARED_LINES = 40_000  # from the first difference to the last; memory grows by its square
 
 
@@ -20,7 +18,7 @@ def merge(base: bytes, first: bytes, second: bytes) -> bytes | None:
         return second
     if second == base:
         return first
-    if any(map(is_binary, (base, first, second))):
+    if any(b"\0" in side[:8192] for side in (base, first, second)):  # binary, or UTF-16
         return None
     lines = base.splitlines(keepends=True)
     ours, theirs = (_edits(lines, side.splitlines(keepends=True)) for side in (first, second))

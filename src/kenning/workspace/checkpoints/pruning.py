@@ -32,17 +32,16 @@ def prune_if_due(recorder: Recorder) -> None:
                 _empty_if_unused(file, vault.limits)
 
 
-def erase_session(session_id: str, limits: CheckpointConfig) -> None:
-    """In every workspace, since a session can be resumed in another."""
+def erase_turns(session_id: str, first: int, limits: CheckpointConfig) -> None:
+    """A session's, from the number `first` on. It may have been resumed in any workspace."""
     for file in all_vault_files():
         with closing(Recorder(Vault(file, limits))) as recorder:
             with recorder.working():
-                if not recorder.journal.drop_session(session_id):
+                if not recorder.journal.drop_turns(session_id, first):
                     continue
                 # The tree may hold what the session wrote, though it is gone from the disk.
-                recorder.settle()
-                if not recorder.journal.windows():
-                    recorder.tree.clear()
+                recorder.tree.load()
+                recorder.settle(recorder.tree.roots())
                 _collect(recorder)
             with recorder.vault.exclusive():
                 recorder.vault.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -75,4 +74,4 @@ def _empty_if_unused(file: Path, limits: CheckpointConfig) -> None:
 def _collect(recorder: Recorder) -> None:
     recorder.tree.load()
     states = [*recorder.journal.states_in_use(), *(e.state for e in recorder.tree.copies())]
-    recorder.vault.keep_only(state.digest for state in states if state)
+    recorder.vault.keep_only([state for state in states if state])

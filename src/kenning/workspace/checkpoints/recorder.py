@@ -11,7 +11,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from kenning.workspace.checkpoints.arrivals import mark_arrivals
 from kenning.workspace.checkpoints.blame import blame, is_after_death
+from kenning.workspace.checkpoints.holding import Holder
 from kenning.workspace.checkpoints.ignoring import is_cache
 from kenning.workspace.checkpoints.journal import Journal, TurnName, Window
 from kenning.workspace.checkpoints.looking import capture, state_of, status_of, touched_since
@@ -22,6 +24,7 @@ from kenning.workspace.checkpoints.tree import Tree
 from kenning.workspace.checkpoints.vault import Vault
 
 MAX_FOLLOWED_PATHS = 100
+_COVERAGE = 2  # raised when scans begin to cover more, so that each tree is made anew
 
 
 class StoppedError(Exception):
@@ -36,6 +39,7 @@ class Recorder:
         self.journal = Journal(vault.db)
         self.tree = Tree(vault)
         self._excluded = excluded
+        self._holder = Holder(vault)
         self._stop = threading.Event()
         self._unwatched = {b"/", os.fsencode(Path.home().resolve())}
 
@@ -66,6 +70,11 @@ class Recorder:
         self.settle()
         window = Window("tool", self._begin(turn), self._presence.name, self._presence.now())
         window.states = capture(self.vault, paths, trees)
+        self._holder.hold(
+            path
+            for path, state in window.states.items()
+            if state and state.skipped in ("large", "budget")
+        )
         return self.journal.open_window(window)
 
     def before_command(self, turn: TurnName, command: str, roots: Sequence[bytes]) -> int:
@@ -75,6 +84,7 @@ class Recorder:
             "command", self._begin(turn), self._presence.name, self._presence.now(), command
         )
         window.roots = watched
+        self._holder.hold(path for root in watched for path in self.tree.uncopied_files(root))
         self.journal.add(window.turn, [_unseen(root) for root in roots if root not in watched])
         # What a file tool has changed stays covered, though git ignores it or it lies outside.
         followed = self.journal.tool_paths(turn.session_id, MAX_FOLLOWED_PATHS)
@@ -103,6 +113,7 @@ class Recorder:
         self._settle_and_close((), roots, besides)
 
     def close(self) -> None:
+        self._holder.release()
         if "_presence" in self.__dict__:
             self._presence.close()
         self.vault.db.close()
@@ -132,10 +143,10 @@ class Recorder:
         commands = [window for window in windows if window.kind != "tool"]
         running_ids = {turn.id for turn in running}
         by_turn = defaultdict(list)
-        for change in self._look_around(commands, roots):
-            if change.path not in claimed:
-                for turn, source in blame(change, commands, deaths, running_ids).items():
-                    by_turn[turn].append(replace(change, source=source))
+        unclaimed = [c for c in self._look_around(commands, roots) if c.path not in claimed]
+        for change in map(self._holder.rescue, mark_arrivals(unclaimed, commands)):
+            for turn, source in blame(change, commands, deaths, running_ids).items():
+                by_turn[turn].append(replace(change, source=source))
         for window in ending:
             if window.turn in running_ids:
                 by_turn[window.turn] += self._in_ignored_folders(window)
@@ -148,11 +159,13 @@ class Recorder:
         for record in running:
             if record.owner in deaths:
                 self.journal.end_turn(record.id)
+        if all(window in ending for window in windows) and not goes_on:
+            self._holder.release()
 
     def _record_tool(self, window: Window, died: int | None) -> list[bytes]:
         changes = [
             replace(change, source="crash") if is_after_death(change, died) else change
-            for change in self._differing(window)
+            for change in map(self._holder.rescue, self._differing(window))
         ]
         self.journal.add(window.turn, changes)
         return [change.path for change in changes]
@@ -176,7 +189,7 @@ class Recorder:
         if root in self._unwatched:
             return []
         self.tree.load()
-        limits = f"{self.vault.limits.max_file_mb} {self.vault.limits.budget_mb}"
+        limits = f"{_COVERAGE} {self.vault.limits.max_file_mb} {self.vault.limits.budget_mb}"
         if not commands and self.vault.fact("limits") != limits:
             self.tree.clear()
             self.vault.set_fact("limits", limits)

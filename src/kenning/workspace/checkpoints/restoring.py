@@ -2,19 +2,27 @@
 
 import errno
 import os
+import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from kenning.workspace.checkpoints.looking import state_of, status_of
 from kenning.workspace.checkpoints.states import Change, State, is_folder, same
 from kenning.workspace.checkpoints.vault import Vault
+from kenning.workspace.drafts import blank_draft
 
 
-def restore(vault: Vault, writes: Sequence[Change]) -> None:
+def restore(vault: Vault, writes: Sequence[Change], moves: Mapping[bytes, bytes]) -> None:
     """All or nothing. No file is ever half-written, and none that has just changed is replaced."""
-    with _opened_up(writes):
+    with _opened_up(writes), ExitStack() as on_failure:
+        for source, target in moves.items():
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            os.rename(source, target)
+            on_failure.callback(os.renames, target, source)
         _write_or_take_back(vault, writes)
+        on_failure.pop_all()
 
 
 @contextmanager
@@ -62,7 +70,7 @@ def _write(vault: Vault, writes: Sequence[Change]) -> None:
             os.makedirs(os.path.dirname(change.path), exist_ok=True)
             if not is_folder(change.before):
                 _expect(vault, change)
-            _put(change.path, change.after, vault.content(change.after))
+            _put(change.path, change.after, vault)
     for change in reversed(top_down):
         if change.after and is_folder(change.after):
             os.chmod(change.path, stat.S_IMODE(change.after.mode))
@@ -77,28 +85,37 @@ def _expect(vault: Vault, change: Change) -> None:
         raise OSError(errno.EBUSY, "It changed just now", change.path)
 
 
-def _put(path: bytes, state: State, content: bytes) -> None:
-    present = status_of(path)
-    if present and state.linked and present.st_nlink > 1 and stat.S_ISREG(present.st_mode):
-        with open(path, "r+b") as file:  # a rename would part it from its other names
-            file.write(content)
-            file.truncate()
-        os.chmod(path, stat.S_IMODE(state.mode))
-        return
-    draft = os.path.join(os.path.dirname(path), f".ken-{os.urandom(6).hex()}.tmp".encode())
+def _put(path: bytes, state: State, vault: Vault) -> None:
+    present, mode = status_of(path), stat.S_IMODE(state.mode)
+    is_linked = present and present.st_nlink > 1 and stat.S_ISREG(present.st_mode)
     try:
-        if stat.S_ISLNK(state.mode):
-            os.symlink(content, draft)
-        else:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(content)
+        if state.linked and is_linked:
+            with open(path, "r+b") as file:  # a rename would part it from its other names
+                file.write(vault.content(state))
+                file.truncate()
+            os.chmod(path, mode)
+        elif stat.S_ISLNK(state.mode):
             if present:
-                with suppress(PermissionError):
-                    os.chown(draft, present.st_uid, present.st_gid)
-            os.chmod(draft, stat.S_IMODE(state.mode))
-        os.replace(draft, path)
+                os.unlink(path)
+            os.symlink(vault.content(state), path)
+        else:
+            with blank_draft(Path(os.fsdecode(path)), 0o600) as (descriptor, _, commit):
+                _fill(descriptor, state, vault)
+                if present:
+                    with suppress(PermissionError):
+                        os.chown(descriptor, present.st_uid, present.st_gid)
+                os.chmod(descriptor, mode)
+                commit()
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from error
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
+
+
+def _fill(descriptor: int, state: State, vault: Vault) -> None:
+    with open(descriptor, "wb", closefd=False) as draft:
+        if not state.copy:
+            draft.write(vault.content(state))
+            return
+        with vault.large_file(state).open("rb") as copy:
+            shutil.copyfileobj(copy, draft)
+    status = vault.large_file(state).stat()  # a large file is known by its size and time
+    os.utime(descriptor, ns=(status.st_atime_ns, status.st_mtime_ns))

@@ -4,6 +4,8 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Literal
 
+from msgspec.structs import replace
+
 from kenning.workspace.checkpoints.looking import state_of, status_of
 from kenning.workspace.checkpoints.merging import merge
 from kenning.workspace.checkpoints.states import (
@@ -39,6 +41,8 @@ class Reversal:
         self._vault, self._keep, self._include_unsure = vault, set(keep), include_unsure
         self._present: dict[bytes, State | None] = {}
         self._planned: dict[bytes, State | None] = {}
+        self.moves: dict[bytes, bytes] = {}  # what has no copy goes back by its name: from, to
+        self._has_loss = False
         self.sources: dict[bytes, Source] = {}
         self.merged: set[bytes] = set()
         self.kept: set[bytes] = set()
@@ -57,21 +61,29 @@ class Reversal:
 
     def take_back(self, changes: Iterable[Change]) -> list[Change]:
         """Plans one step, and returns what it would do."""
-        chains = joined(change for change in changes if self._is_wanted(change))
+        changes = list(changes)
+        moved = self._move_back(changes)
+        step = {change.path: change for change in moved}
+        rest = [c for c in changes if not (c.skipped and step.keys() & {c.path, *parents(c.path)})]
+        self._has_loss = any(change.is_loss and change.after is None for change in rest)
+        chains = joined(change for change in rest if self._is_wanted(change))
         self._present |= dict.fromkeys(_respelled(chains))
-        step: dict[bytes, Change] = {}
         for path in sorted(chains, reverse=True):  # what is in a folder comes before the folder
             state = start = self._state(path)
             try:
                 for change in reversed(chains[path]):
                     state = self._reverted(change, state)
             except _ConflictError as conflict:
-                self.conflicts[path] = conflict.kind
+                # A log or a database that has moved on must not hold up the rest.
+                if (made := chains[path][-1].after) and made.ignored:
+                    self.not_covered[path] = "ignored"
+                else:
+                    self.conflicts[path] = conflict.kind
                 continue
             if not same(state, start):
                 self._planned[path] = state
                 source = least_certain(chains[path])
-                step[path] = Change(path, start, state, source)
+                step[path] = Change(path, _with_copy(start, chains[path]), state, source)
                 if source != "tool":
                     self.sources[path] = source
         for path in [path for path, change in step.items() if change.after]:
@@ -81,6 +93,24 @@ class Reversal:
                 self.conflicts[path] = "replaced"
         return list(step.values())
 
+    def _move_back(self, changes: list[Change]) -> list[Change]:
+        """Plans the renames, and returns each as the two changes that it makes."""
+        uncopied = [c for c in changes if c.skipped and not self._keep & {c.path, *parents(c.path)}]
+        uncopied = [c for c in uncopied if self._include_unsure or c.source not in UNSURE]
+        net = [change for chain in joined(uncopied).values() for change in chain]
+        left = {c.before.inode: c for c in net if c.before and c.before.inode and not c.after}
+        step = []
+        for came in net:
+            if came.before or not came.after or not (went := left.get(came.after.inode)):
+                continue
+            now = next((real for real, to in self.moves.items() if to == came.path), came.path)
+            status = status_of(now)
+            is_free = went.path == now or not os.path.lexists(went.path)
+            if status and status.st_ino == came.after.inode and is_free:
+                self.moves[now] = went.path
+                step += [replace(c, before=c.after, after=c.before) for c in (came, went)]
+        return step
+
     def _is_wanted(self, change: Change) -> bool:
         path = change.path
         if self._keep and not self._keep.isdisjoint((path, *parents(path))):
@@ -88,7 +118,14 @@ class Reversal:
         elif change.source in UNSURE and not self._include_unsure:
             self.unsure[path] = change.source
         elif change.skipped:
-            self.not_covered[path] = change.skipped
+            self.not_covered[path] = "lost" if change.is_loss else change.skipped
+        elif (
+            self._has_loss
+            and change.source != "tool"
+            and is_file(change.after)
+            and not change.before
+        ):
+            self.not_covered[path] = "remnant"
         else:
             return True
         return False
@@ -116,7 +153,7 @@ class Reversal:
             raise _ConflictError(
                 "deleted" if now is None else "edited" if is_file(now) else "replaced"
             )
-        if now.skipped:
+        if now.skipped or before.skipped or after.skipped:
             raise _ConflictError("edited")
         content = merge(*map(self._vault.content, (after, now, before)))
         if content is None:
@@ -132,7 +169,13 @@ class Reversal:
             names = os.listdir(folder)
         except OSError:
             return True
-        return any(self._planned.get(folder + b"/" + name, True) for name in names)
+        inside = (folder + b"/" + name for name in names)
+        return any(self._planned.get(path, path not in self.moves) for path in inside)
+
+
+def _with_copy(state: State | None, chain: list[Change]) -> State | None:
+    """A large file as it is on disk names no copy, and a redo needs that."""
+    return chain[-1].after if state and state.skipped and same(state, chain[-1].after) else state
 
 
 def _respelled(chains: Mapping[bytes, list[Change]]) -> Iterator[bytes]:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kenning.workspace.checkpoints.ignoring import Ignoring
+from kenning.workspace.checkpoints.ignoring import Ignoring, can_be_rebuilt
+from kenning.workspace.checkpoints.looking import has_more_than
 from kenning.workspace.checkpoints.states import (
     Change,
     State,
@@ -23,6 +24,7 @@ from kenning.workspace.checkpoints.vault import MB, Vault
 from kenning.workspace.sandbox.placeholders import has_mark
 
 MAX_ENTRIES = 250_000
+MAX_IGNORED_ENTRIES = 20_000  # in one ignored folder, which would otherwise slow every command
 _SECOND = 10**9
 _TICK = _SECOND // 20  # well over one tick of the clock that stamps files
 _SMALL_CHANGE = 100_000  # bytes; less is copied without adding up the whole tree first
@@ -39,7 +41,11 @@ class _Found(NamedTuple):
 
 
 def scan(
-    vault: Vault, tree: Tree, root: bytes, excluded: Collection[bytes], check: Callable[[], None]
+    vault: Vault,
+    tree: Tree,
+    root: bytes,
+    excluded: Collection[bytes],
+    check: Callable[[], None],
 ) -> list[Change]:
     """What changed since the last scan. `check` is called often, and may raise to stop it."""
     is_first = root not in tree.folders
@@ -69,6 +75,7 @@ class _Scan:
         self._ignoring = Ignoring(root)
         self._seen = 0
         self._opened_up: set[bytes] = set()  # folders that could not be read until now
+        self._ignored: set[bytes] = set()
         self._to_copy: list[_Found] = []
         self._differing: list[tuple[bytes, Entry | None, Entry | None]] = []
 
@@ -145,29 +152,39 @@ class _Scan:
     def _sort_out(self, found: list[_Found]) -> None:
         files: list[bytes] = []
         folders: list[bytes] = []
-        ignored = set()
+        ignored = self._ignored
         for path, status, old in found:
             is_now_folder = stat.S_ISDIR(status.st_mode)
             if self._judge_again or old is None or is_folder(old.state) != is_now_folder:
                 (folders if is_now_folder else files).append(path)
-            elif old.state.skipped == "ignored":
+            elif old.state.skipped == "ignored" or old.state.ignored:
                 ignored.add(path)
         ignored |= self._ignoring.among(files, folders)
         for item in found:
             path, status, old = item
-            if path in ignored:
+            is_now_folder = stat.S_ISDIR(status.st_mode)
+            if is_now_folder and path in ignored and self._is_left_out(path, old):
                 self._note(item, without_copy(status, "ignored"))
-            elif stat.S_ISDIR(status.st_mode):
+            elif is_now_folder:
                 self._note(item, State(status.st_mode))
             elif old is None or old.state.skipped or old.stamp != stamp_of(status):
                 self._to_copy.append(item)
 
+    def _is_left_out(self, folder: bytes, old: Entry | None) -> bool:
+        if folder.endswith(b"/.git") or can_be_rebuilt(folder):
+            return True
+        if old and is_folder(old.state) and not self._judge_again:
+            return bool(old.state.skipped)
+        return has_more_than(folder, MAX_IGNORED_ENTRIES)
+
     def _copy(self) -> None:
-        """Small files first. One that had a copy always gets another, so its undo works."""
+        """Small files first, ignored ones last. One with a copy always gets another, for its undo."""
         largest, room = self._vault.limits.max_file_mb * MB, self._vault.snapshot_room
         if sum(item.status.st_size for item in self._to_copy if _lacks_copy(item)) > _SMALL_CHANGE:
             room -= sum(entry.stamp[2] for entry in self._tree.copies())
-        for item in sorted(self._to_copy, key=lambda item: item.status.st_size):
+        for item in sorted(
+            self._to_copy, key=lambda item: (item.path in self._ignored, item.status.st_size)
+        ):
             self._check()
             if _lacks_copy(item) and item.status.st_size <= largest:
                 room -= item.status.st_size
@@ -177,6 +194,7 @@ class _Scan:
             self._note(item, self._vault.copy(item.path, item.status))
 
     def _note(self, item: _Found, state: State) -> None:
+        state = replace(state, ignored=True) if item.path in self._ignored else state
         self._record(item.path, item.old, Entry(self._trusted_stamp(item.status), state))
 
     def _record(self, path: bytes, old: Entry | None, new: Entry | None) -> None:
@@ -208,11 +226,12 @@ class _Scan:
                 continue
             if (
                 moved
+                and new
                 and after
                 and not after.skipped
                 and not moved.isdisjoint((path, *parents(path)))
             ):
-                after = replace(after, skipped="moved")
+                after = replace(after, skipped="moved", inode=new.stamp[3])
             changes.append(Change(path, old.state if old else None, after, "command"))
         return changes
 

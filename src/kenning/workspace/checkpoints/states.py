@@ -8,7 +8,19 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 # Why no copy was kept. `unwatched` is a whole workspace in which a command ran unseen.
-Skipped = Literal["", "ignored", "large", "budget", "unreadable", "special", "moved", "unwatched"]
+# `lost` and `remnant` are only reasons in a plan: what is gone for good, and what may be left of it.
+Skipped = Literal[
+    "",
+    "ignored",
+    "large",
+    "budget",
+    "unreadable",
+    "special",
+    "moved",
+    "unwatched",
+    "lost",
+    "remnant",
+]
 # What made a change. After the first two, it may just as well have been somebody else:
 # another session's command also ran, a job outlived its turn, or Kenning had been killed.
 Source = Literal["tool", "command", "shared", "job", "crash"]
@@ -22,6 +34,9 @@ class State(Struct, frozen=True, array_like=True, gc=False):
     digest: str = ""  # of the content; for a skipped file, only a fingerprint
     skipped: Skipped = ""
     linked: bool = False  # has other names, by hard link
+    ignored: bool = False  # by git
+    inode: int = 0  # by which a move is followed
+    copy: str = ""  # names the copy that a skipped file got after all, when it was deleted
 
 
 class Change(Struct, frozen=True, array_like=True):
@@ -33,9 +48,16 @@ class Change(Struct, frozen=True, array_like=True):
     @property
     def skipped(self) -> Skipped:
         """Undo needs a copy of both sides, as it must lose nothing itself."""
-        return next(
-            (side.skipped for side in (self.before, self.after) if side and side.skipped), ""
-        )
+        sides = (self.before, self.after)
+        return next((side.skipped for side in sides if side and side.skipped and not side.copy), "")
+
+    @property
+    def is_loss(self) -> bool:
+        """Whether it destroyed something that has no copy, and that no tool makes again."""
+        if self.before is None or self.before.copy:
+            return False
+        is_repository = self.path.endswith(b"/.git") and self.after is None
+        return is_repository or self.before.skipped in ("large", "budget", "unreadable")
 
     @property
     def is_folder(self) -> bool:
@@ -58,8 +80,13 @@ def is_file(state: State | None) -> bool:
 
 def without_copy(status: os.stat_result, why: Skipped) -> State:
     if stat.S_ISDIR(status.st_mode):
-        return State(status.st_mode, "", why)
-    return State(status.st_mode, f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", why)
+        return State(status.st_mode, "", why, inode=status.st_ino)
+    return State(status.st_mode, fingerprint(status), why, inode=status.st_ino)
+
+
+def fingerprint(status: os.stat_result) -> str:
+    """A copy that keeps the time has the same."""
+    return f"{status.st_size}:{status.st_mtime_ns}"
 
 
 def joined(changes: Iterable[Change]) -> dict[bytes, list[Change]]:
@@ -67,7 +94,7 @@ def joined(changes: Iterable[Change]) -> dict[bytes, list[Change]]:
     chains: dict[bytes, list[Change]] = {}
     for change in changes:
         chain = chains.setdefault(change.path, [])
-        if chain and same(chain[-1].after, change.before):
+        if chain and same(chain[-1].after, change.before) and chain[-1].skipped != "moved":
             earlier = chain.pop()
             source = least_certain([earlier, change])
             change = Change(change.path, earlier.before, change.after, source)

@@ -36,6 +36,7 @@ class Folder(Struct, array_like=True, dict=True):
     names: list[bytes] = []
     summary: int = 0
     packed: bytes = b""
+    uncopied: list[bytes] = []  # the names of files that were too large, or over the budget
 
     @cached_property
     def entries(self) -> dict[bytes, Entry]:
@@ -43,6 +44,9 @@ class Folder(Struct, array_like=True, dict=True):
 
     def pack(self) -> bytes:
         self.names = list(self.entries)
+        self.uncopied = [
+            n for n, e in self.entries.items() if e.state.skipped in ("large", "budget")
+        ]
         self.summary = summarise([entry.stamp for entry in self.entries.values()])
         self.packed = msgspec.msgpack.encode(self.entries)
         return msgspec.msgpack.encode(self)
@@ -118,6 +122,17 @@ class Tree:
         parent, name = os.path.split(path)
         entry = self.folders[parent].entries.get(name) if parent in self.folders else None
         return entry is not None and not entry.state.skipped
+
+    def roots(self) -> list[bytes]:
+        return [path for path in self.folders if os.path.dirname(path) not in self.folders]
+
+    def uncopied_files(self, root: bytes) -> list[bytes]:
+        return [
+            path + b"/" + name
+            for path, folder in self.folders.items()
+            if folder.uncopied and is_within(path, root)
+            for name in folder.uncopied
+        ]
 
     def ignored_folders(self, root: bytes) -> list[bytes]:
         return [

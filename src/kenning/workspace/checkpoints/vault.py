@@ -1,10 +1,12 @@
 """One workspace's checkpoints: a database of its own, which holds each content once."""
 
+import errno
 import os
+import shutil
 import sqlite3
 import stat
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from kenning.workspace.checkpoints.states import State, without_copy
 from kenning.workspace.textfiles import digest
 
 MB = 2**20
+_SPARE_DISK_BYTES = 500 * MB
 _SUFFIX = ".v1.db"
 _SCHEMA = """
 PRAGMA synchronous = OFF;
@@ -140,7 +143,27 @@ class Vault:
         query = "SELECT data FROM contents WHERE digest = ?"
         return zlib.decompress(self.db.execute(query, (state.digest,)).fetchone()[0])
 
-    def keep_only(self, digests: Iterable[str]) -> None:
+    def put_large(self, descriptor: int) -> str:
+        """Copies an open file beside the database, with its times. Returns the copy's name."""
+        status, folder = os.fstat(descriptor), self.file.with_suffix(".large")
+        folder.mkdir(0o700, exist_ok=True)
+        free = shutil.disk_usage(folder).free - _SPARE_DISK_BYTES
+        if status.st_size > min(free, self.limits.budget_mb * MB):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        copy = folder / os.urandom(12).hex()
+        with open(descriptor, "rb", closefd=False) as source, copy.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+        return copy.name
+
+    def large_file(self, state: State) -> Path:
+        return self.file.with_suffix(".large") / state.copy
+
+    def keep_only(self, states: Collection[State]) -> None:
+        digests, copies = {state.digest for state in states}, {state.copy for state in states}
+        for file in self.file.with_suffix(".large").glob("*"):
+            if file.name not in copies:
+                file.unlink()
         stored = {key for (key,) in self.db.execute("SELECT digest FROM contents")}
         unused = stored.difference(digests)
         self.db.executemany("DELETE FROM contents WHERE digest = ?", ((key,) for key in unused))
@@ -166,4 +189,4 @@ class Vault:
             return without_copy(status, "unreadable")
         if len(content) > limit:
             return without_copy(status, "large")
-        return State(mode, self.put(content), linked=status.st_nlink > 1)
+        return State(mode, self.put(content), linked=status.st_nlink > 1, inode=status.st_ino)
