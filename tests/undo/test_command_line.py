@@ -106,6 +106,28 @@ def test_a_huge_file_is_never_read_and_its_loss_is_named(ken):
     assert ken.read("f") == b"a\n"
 
 
+def test_a_large_file_that_was_only_moved_counts_as_covered(ken):
+    ken.write_home({".agents/config.json": {"checkpoints": {"max_file_mb": 1}}})
+    ken.write({"film": bytes(2_000_000)})
+    assert "does not cover" not in turn(ken, sh("mkdir media && mv film media")).stderr
+    ken("undo", "--yes")
+    assert ken.read("film") == bytes(2_000_000) and not (ken.workspace / "media").exists()
+
+
+@pytest.mark.parametrize(
+    "step", [sh("rm -rf api"), sh("git clean -ffdx"), call("delete_files", paths=["api"])]
+)
+def test_auto_mode_deletes_no_nested_repository_unasked(ken, model, step):
+    needs_program("bwrap")
+    ken.write({".gitignore": "api/\n"})
+    ken.commit()
+    ken.write({"api/code.py": "1"})
+    ken.git("init", cwd=ken.workspace / "api")
+    model.script(step, say("Done."))
+    ken.start("go", "--mode", "auto").communicate()
+    assert model.requests and (ken.workspace / "api/.git/HEAD").exists()
+
+
 def test_a_killed_command_can_be_undone_and_later_edits_are_not_claimed(ken, model):
     ken.write({"f": "a\n", "g": "g\n", "h": "h\n"})
     model.script(sh("rm g; sed -i s/a/b/ f; sleep 600"))

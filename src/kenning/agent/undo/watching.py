@@ -17,7 +17,7 @@ from kenning.protocol.messages import Message
 from kenning.workspace.checkpoints.journal import TurnName
 from kenning.workspace.checkpoints.pruning import prune_if_due
 from kenning.workspace.checkpoints.recorder import Recorder
-from kenning.workspace.checkpoints.states import UNSURE, Change
+from kenning.workspace.checkpoints.states import UNSURE, Change, apart_from, renames
 from kenning.workspace.paths import existing_folder
 
 if TYPE_CHECKING:
@@ -68,10 +68,11 @@ class Watcher:
                 changes = recorder.end_turn(turn.session_id, turn.number)
                 news = self._news(recorder)
             prune_if_due(recorder)
-            covered = names_of(
-                root, (c for c in changes if not c.skipped and c.source not in UNSURE)
-            )
-            others = names_of(root, (c for c in changes if c.skipped or c.source == "shared"))
+            sure = [c for c in changes if c.source not in UNSURE]
+            moved = [change for pair in renames(sure).values() for change in pair]
+            rest = apart_from({change.path for change in moved}, changes)
+            covered = names_of(root, [*moved, *(c for c in sure if not c.skipped)])
+            others = names_of(root, (c for c in rest if c.skipped or c.source == "shared"))
             return news, FilesChanged(turn.number, covered, others)
 
         try:

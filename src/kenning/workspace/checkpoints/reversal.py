@@ -14,12 +14,14 @@ from kenning.workspace.checkpoints.states import (
     Skipped,
     Source,
     State,
+    apart_from,
     is_file,
     is_folder,
     is_within,
     joined,
     least_certain,
     parents,
+    renames,
     same,
 )
 from kenning.workspace.checkpoints.vault import Vault
@@ -64,7 +66,7 @@ class Reversal:
         changes = list(changes)
         moved = self._move_back(changes)
         step = {change.path: change for change in moved}
-        rest = [c for c in changes if not (c.skipped and step.keys() & {c.path, *parents(c.path)})]
+        rest = apart_from(step.keys(), changes)
         self._has_loss = any(change.is_loss and change.after is None for change in rest)
         chains = joined(change for change in rest if self._is_wanted(change))
         self._present |= dict.fromkeys(_respelled(chains))
@@ -95,18 +97,14 @@ class Reversal:
 
     def _move_back(self, changes: list[Change]) -> list[Change]:
         """Plans the renames, and returns each as the two changes that it makes."""
-        uncopied = [c for c in changes if c.skipped and not self._keep & {c.path, *parents(c.path)}]
-        uncopied = [c for c in uncopied if self._include_unsure or c.source not in UNSURE]
-        net = [change for chain in joined(uncopied).values() for change in chain]
-        left = {c.before.inode: c for c in net if c.before and c.before.inode and not c.after}
+        wanted = [c for c in changes if not self._keep & {c.path, *parents(c.path)}]
+        wanted = [c for c in wanted if self._include_unsure or c.source not in UNSURE]
         step = []
-        for came in net:
-            if came.before or not came.after or not (went := left.get(came.after.inode)):
-                continue
+        for inode, (went, came) in renames(wanted).items():
             now = next((real for real, to in self.moves.items() if to == came.path), came.path)
             status = status_of(now)
             is_free = went.path == now or not os.path.lexists(went.path)
-            if status and status.st_ino == came.after.inode and is_free:
+            if status and status.st_ino == inode and is_free:
                 self.moves[now] = went.path
                 step += [replace(c, before=c.after, after=c.before) for c in (came, went)]
         return step

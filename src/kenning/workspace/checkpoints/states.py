@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -87,6 +87,19 @@ def without_copy(status: os.stat_result, why: Skipped) -> State:
 def fingerprint(status: os.stat_result) -> str:
     """A copy that keeps the time has the same."""
     return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def renames(changes: Iterable[Change]) -> dict[int, tuple[Change, Change]]:
+    """What has no copy and only got another name: how it went and how it came, by inode."""
+    net = [c for chain in joined(c for c in changes if c.skipped).values() for c in chain]
+    went = {c.before.inode: c for c in net if c.before and c.before.inode and not c.after}
+    came = {c.after.inode: c for c in net if c.after and not c.before}
+    return {inode: (went[inode], change) for inode, change in came.items() if inode in went}
+
+
+def apart_from(renamed: Set[bytes], changes: Iterable[Change]) -> list[Change]:
+    """Without those that have no copy and need none, since a rename takes them back."""
+    return [c for c in changes if not (c.skipped and renamed & {c.path, *parents(c.path)})]
 
 
 def joined(changes: Iterable[Change]) -> dict[bytes, list[Change]]:
