@@ -66,7 +66,7 @@ class _Line:
             return Verdict("ask", f"the rule {rule} asks first")
         if is_spelled_out:
             return Verdict("allow")
-        if reason := unsure or self._sensitivity():
+        if reason := unsure or self._sensitivity() or self._loss():
             return self._ask_for_line(reason)
         objections = list(self._objections(with_rules=True))
         is_by_rule = any(self._is_allowed(command) for command in self._commands)
@@ -119,6 +119,17 @@ class _Line:
     def _sensitivity(self) -> str | None:
         found = next(filter(None, map(self._book.sensitivity, self._effects())), None)
         return found and f"it {found}"
+
+    def _loss(self) -> str | None:
+        if not self.may_write:
+            return None
+        from kenning.permissions.losses import loss_by_command, loss_by_overwriting
+
+        places = self._book.places
+        redirects = [one.path for one in self._script.accesses if isinstance(one, Write)]
+        losses = [loss_by_overwriting(path, places) for path in redirects]
+        losses += [loss_by_command(command, places) for command in self._commands]
+        return next((f"it {loss}" for loss in losses if loss), None)
 
     def _outside_read(self) -> str | None:
         places = self._book.places

@@ -93,6 +93,11 @@ class Gate(Struct):
             return Verdict("deny", f"it {objection}, which plan mode does not allow")
         if rule := book.asking_rule(effect):
             return Verdict("ask", f"the rule {rule} asks first")
+        if isinstance(effect, Write) and effect.deletes:
+            from kenning.permissions.losses import loss_by_deleting
+
+            if loss := loss_by_deleting(effect.path, self.places):
+                return Verdict("ask", f"it {loss}")
         if not objection:
             return Verdict("allow")
         is_plain_edit = isinstance(effect, Write) and not (

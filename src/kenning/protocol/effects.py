@@ -16,6 +16,7 @@ class Read(Struct, frozen=True):
 class Write(Struct, frozen=True):
     path: Path  # resolved
     recursive: bool = False  # a folder, with all that is in it
+    deletes: bool = False
 
 
 class Run(Struct, frozen=True):

@@ -33,7 +33,7 @@ def delete_files(args: DeleteFiles, context: ToolContext) -> Action:
                 path.unlink()
         return Output(f"Deleted {names}.", f"deleted {counted(len(paths), 'path')}")
 
-    return Action(names, [Write(path, _is_folder(path)) for path in paths], run)
+    return Action(names, [Write(path, _is_folder(path), deletes=True) for path in paths], run)
 
 
 def _is_folder(path: Path) -> bool:

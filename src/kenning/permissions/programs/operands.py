@@ -23,13 +23,19 @@ _OUTPUT_OPTIONS = ("-o", "--output", "--output-file", "--output-document", "--ou
 _NEVER_OPEN = ("echo", "printf", "ls", "test", "[", "stat", "git add", "git check-ignore")
 
 
-def touched(command: Command) -> list[Access]:
+def named(command: Command) -> tuple[str, list[str]]:
+    """Its program, which for git includes the subcommand, and the words after that."""
     name, words = os.path.basename(command.words[0]), list(command.words[1:])
     if name == "git":
         subcommand, *words = parse_options(words, "-Cc=", strict=False, up_front=True).operands or [
             ""
         ]
         name = f"git {subcommand}"
+    return name, words
+
+
+def touched(command: Command) -> list[Access]:
+    name, words = named(command)
     if name in _NEVER_OPEN:
         return []
     written, read = _roles(command, name, words)
@@ -42,9 +48,9 @@ def touched(command: Command) -> list[Access]:
         accesses += [Write(p / leaf) for parent, leaf in links for p in _paths(command, [parent])]
     # `--env-file=.env`, `if=.env`, `@.env` and `HEAD:.env` name a file too.
     for word in read:
-        named = _paths(command, list({word, re.split("[=@:]", word)[-1]} - {""}))
+        paths = _paths(command, list({word, re.split("[=@:]", word)[-1]} - {""}))
         is_stored = name.startswith("git ") and ":" in word and " " not in word
-        accesses += [Read(path) for path in named if is_stored or os.path.lexists(path)]
+        accesses += [Read(path) for path in paths if is_stored or os.path.lexists(path)]
     return accesses
 
 

@@ -12,6 +12,7 @@ from kenning.workspace.git import GIT
 from kenning.workspace.paths import git_root
 
 TIMEOUT_SECONDS = 60
+MAX_IGNORED_ENTRIES = 20_000  # in one ignored folder, which would otherwise slow every command
 _MADE_BY_TOOLS = frozenset(
     b"node_modules bower_components build dist target coverage htmlcov Pods DerivedData .build .cache "
     b".dart_tool .gradle .hypothesis .next .nox .nuxt .parcel-cache .svelte-kit .terraform .tox .turbo".split()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kenning.workspace.checkpoints.ignoring import Ignoring, can_be_rebuilt
+from kenning.workspace.checkpoints.ignoring import MAX_IGNORED_ENTRIES, Ignoring, can_be_rebuilt
 from kenning.workspace.checkpoints.looking import has_more_than
 from kenning.workspace.checkpoints.states import (
     Change,
@@ -24,7 +24,6 @@ from kenning.workspace.checkpoints.vault import MB, Vault
 from kenning.workspace.sandbox.placeholders import has_mark
 
 MAX_ENTRIES = 250_000
-MAX_IGNORED_ENTRIES = 20_000  # in one ignored folder, which would otherwise slow every command
 _SECOND = 10**9
 _TICK = _SECOND // 20  # well over one tick of the clock that stamps files
 _SMALL_CHANGE = 100_000  # bytes; less is copied without adding up the whole tree first
