@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kenning.permissions.places import Places, inside
 from kenning.permissions.programs.operands import named, touched
+from kenning.permissions.shell.expansion import UNKNOWN
 from kenning.permissions.shell.options import parse_options
 from kenning.permissions.shell.script import Command
 from kenning.protocol.effects import Write
@@ -24,7 +25,8 @@ def loss_by_command(command: Command, places: Places) -> str | None:
     if name == "git clean":
         paths = _cleaned(command, words)
     elif name in _DELETE or name in _WRITE_IN_PLACE:
-        paths = [access.path for access in touched(command) if isinstance(access, Write)]
+        written = (access.path for access in touched(command) if isinstance(access, Write))
+        paths = [path for path in written if UNKNOWN not in str(path)]
     else:
         return None
     loss = loss_by_overwriting if name in _WRITE_IN_PLACE else loss_by_deleting
@@ -54,7 +56,7 @@ def _cleaned(command: Command, words: list[str]) -> list[Path]:
     if parsed.has("-n", "--dry-run"):
         return []
     spared = [] if parsed.has("-x", "-X") else ["--exclude-standard"]
-    operands = [word for word in parsed.operands if "\0" not in word]
+    operands = [word for word in parsed.operands if UNKNOWN not in word]
     listed = read_git(folder, "ls-files", "-z", "--others", "--directory", *spared, "--", *operands)
     return [folder / name for name in listed.split("\0") if name]
 
