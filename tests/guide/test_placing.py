@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kenning.agent.guide import vetting
-from kenning.agent.guide.placing import Intent, as_edits, place
+from kenning.agent.guide.edits import as_edits
+from kenning.agent.guide.placing import Intent, place
 from kenning.agent.guide.source import Source
 from kenning.workspace.replace import replace
 

@@ -128,7 +128,7 @@ class _Line:
         places = self._book.places
         redirects = [one.path for one in self._script.accesses if isinstance(one, Write)]
         losses = [loss_by_overwriting(path, places) for path in redirects]
-        losses += [loss_by_command(command, places) for command in self._commands]
+        losses += [loss_by_command(finding, places) for finding in self._findings]
         return next((f"it {loss}" for loss in losses if loss), None)
 
     def _outside_read(self) -> str | None:

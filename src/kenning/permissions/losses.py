@@ -5,28 +5,29 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 from pathlib import Path
 
+from kenning.permissions.findings import Finding
 from kenning.permissions.places import Places, inside
-from kenning.permissions.programs.operands import named, touched
+from kenning.permissions.programs.operands import named
 from kenning.permissions.shell.expansion import UNKNOWN
 from kenning.permissions.shell.options import parse_options
 from kenning.permissions.shell.script import Command
 from kenning.protocol.effects import Write
 from kenning.workspace.checkpoints.ignoring import MAX_IGNORED_ENTRIES, can_be_rebuilt
+from kenning.workspace.checkpoints.vault import MB
 from kenning.workspace.git import read_git
 from kenning.workspace.paths import shown
 
-_MB = 2**20
 _DELETE = ("rm", "unlink")
 _WRITE_IN_PLACE = ("cp", "dd", "shred", "tee", "truncate")
 
 
-def loss_by_command(command: Command, places: Places) -> str | None:
-    name, words = named(command)
+def loss_by_command(finding: Finding, places: Places) -> str | None:
+    name, words = named(finding.command)
     if name == "git clean":
-        paths = _cleaned(command, words)
+        paths = _cleaned(finding.command, words)
     elif name in _DELETE or name in _WRITE_IN_PLACE:
-        written = (access.path for access in touched(command) if isinstance(access, Write))
-        paths = [path for path in written if UNKNOWN not in str(path)]
+        written = (access.path for access in finding.accesses if isinstance(access, Write))
+        paths = [path for path in dict.fromkeys(written) if UNKNOWN not in str(path)]
     else:
         return None
     loss = loss_by_overwriting if name in _WRITE_IN_PLACE else loss_by_deleting
@@ -77,6 +78,6 @@ def _own_entries(top: Path) -> Iterator[Path | str]:
 
 def _is_over(path: Path | str, megabytes: float) -> bool:
     try:
-        return os.lstat(path).st_size > megabytes * _MB
+        return os.lstat(path).st_size > megabytes * MB
     except OSError:
         return False

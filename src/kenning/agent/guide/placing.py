@@ -9,12 +9,11 @@ import re
 import textwrap
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, takewhile
+from itertools import chain, takewhile
 
 from rapidfuzz import fuzz
 
 from kenning.agent.guide.source import SHORT_DOCSTRING_LINES, Source
-from kenning.workspace.diffs import line_opcodes
 from kenning.workspace.outline import Piece, walk
 
 ALIKE = 60  # of 100: how similar new lines must be to old ones, to be taken for their new version
@@ -71,22 +70,6 @@ def _place_for_imports(source: Source) -> tuple[int, list[str]]:
 
 def _gap(source: Source) -> list[str]:
     return ["", ""] if source.path.endswith(".py") else [""]
-
-
-def as_edits(path: str, old: str, new: str) -> list[dict[str, str]]:
-    """Arguments for `edit_files`: each change, with just enough around it to be found once."""
-    lines, wanted = re.findall(".*\n|.+", old), re.findall(".*\n|.+", new)
-    edits = []
-    groups = groupby(line_opcodes(lines, wanted), lambda opcode: opcode[0] != "equal")
-    for run in reversed([list(run) for differs, run in groups if differs]):
-        start, end, added = run[0][1], run[-1][2], wanted[run[0][3] : run[-1][4]]
-        first, last, text = start, end, "".join(lines)
-        while not (quoted := "".join(lines[first:last])) or text.find(quoted) != text.rfind(quoted):
-            first, last = max(first - 1, 0), last + 1
-        replacement = "".join([*lines[first:start], *added, *lines[end:last]])
-        edits.append({"path": path, "old_string": quoted, "new_string": replacement})
-        lines[start:end] = added
-    return edits
 
 
 def _is_whole_file(source: Source, reply: Source, intent: Intent) -> bool:

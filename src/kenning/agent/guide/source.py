@@ -108,5 +108,4 @@ def read_source(root: Path, path: str) -> Source | None:
         content = file.read_bytes()
     except OSError:
         return None
-    text = text_of(content).replace("\r\n", "\n")
-    return None if is_binary(content) else Source(path, text)
+    return None if is_binary(content) else Source(path, text_of(content).replace("\r\n", "\n"))

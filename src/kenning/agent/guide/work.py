@@ -7,8 +7,8 @@ import msgspec
 
 from kenning.agent.guide import checking, prompts
 from kenning.agent.guide.briefing import Briefing
+from kenning.agent.guide.edits import as_edits
 from kenning.agent.guide.gathering import Gatherer
-from kenning.agent.guide.placing import as_edits
 from kenning.agent.guide.source import Source, fenced, read_source
 from kenning.agent.guide.steps import Steps
 from kenning.agent.guide.writing import Attempt, Rewrite, Writer

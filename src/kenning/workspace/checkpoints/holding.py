@@ -38,7 +38,7 @@ class Holder:
             return change  # it was moved, or written in place
         before, after = self._copied(before, descriptor), change.after
         os.close(self._held.pop(change.path))
-        if before.copy and after and after.skipped in ("large", "budget"):
+        if before.copy and after and after.is_too_large:
             with suppress(OSError), open(_open(change.path), "rb") as file:
                 after = self._copied(after, file.fileno())
         return replace(change, before=before, after=after)

@@ -71,9 +71,7 @@ class Recorder:
         window = Window("tool", self._begin(turn), self._presence.name, self._presence.now())
         window.states = capture(self.vault, paths, trees)
         self._holder.hold(
-            path
-            for path, state in window.states.items()
-            if state and state.skipped in ("large", "budget")
+            path for path, state in window.states.items() if state and state.is_too_large
         )
         return self.journal.open_window(window)
 

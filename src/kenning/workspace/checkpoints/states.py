@@ -38,6 +38,11 @@ class State(Struct, frozen=True, array_like=True, gc=False):
     inode: int = 0  # by which a move is followed
     copy: str = ""  # names the copy that a skipped file got after all, when it was deleted
 
+    @property
+    def is_too_large(self) -> bool:
+        """To be copied: by itself, or for what is left of the budget."""
+        return self.skipped in ("large", "budget")
+
 
 class Change(Struct, frozen=True, array_like=True):
     path: bytes
@@ -57,7 +62,7 @@ class Change(Struct, frozen=True, array_like=True):
         if self.before is None or self.before.copy:
             return False
         is_repository = self.path.endswith(b"/.git") and self.after is None
-        return is_repository or self.before.skipped in ("large", "budget", "unreadable")
+        return is_repository or self.before.is_too_large or self.before.skipped == "unreadable"
 
     @property
     def is_folder(self) -> bool:

@@ -44,9 +44,7 @@ class Folder(Struct, array_like=True, dict=True):
 
     def pack(self) -> bytes:
         self.names = list(self.entries)
-        self.uncopied = [
-            n for n, e in self.entries.items() if e.state.skipped in ("large", "budget")
-        ]
+        self.uncopied = [n for n, e in self.entries.items() if e.state.is_too_large]
         self.summary = summarise([entry.stamp for entry in self.entries.values()])
         self.packed = msgspec.msgpack.encode(self.entries)
         return msgspec.msgpack.encode(self)
