@@ -2,12 +2,12 @@
 
 import base64
 import io
+import re
 import unicodedata
 
 import pytest
 from PIL import Image
 
-from kenning.workspace.images import load_image
 from tests.support.scripted import say
 
 
@@ -60,9 +60,12 @@ def test_an_export_that_fails_leaves_the_earlier_one(ken):
 
 
 @pytest.mark.parametrize("side", [10, 4000])
-def test_a_16_bit_picture_keeps_its_shade(side):
-    Image.new("I;16", (side, side), 0x4000).save(saved := io.BytesIO(), "PNG")
-    sent = Image.open(io.BytesIO(base64.b64decode(load_image(saved.getvalue(), "a.png").data)))
+def test_a_16_bit_picture_keeps_its_shade(ken, model, side):
+    Image.new("I;16", (side, side), 0x4000).save(ken.workspace / "a.png")
+    model.script(say("Grey."))
+    ken("look at @a.png")
+    data = re.search(r"base64,([\w+/=]+)", model.requests[0].text)[1]
+    sent = Image.open(io.BytesIO(base64.b64decode(data)))
     assert sent.convert("L").getpixel((5, 5)) == 0x40 and max(sent.size) <= 1568
 
 

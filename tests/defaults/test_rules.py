@@ -32,9 +32,19 @@ def test_a_rule_holds_for_everyday_spellings(tmp_path, pattern, caught, free):
     assert [line for line in [*caught, free] if rule.matches(Run(line), tmp_path)] == caught
 
 
-def test_a_guard_refuses_another_spelling(ken):
-    ken("memory", "add", "Never force", "--forbid", "command(git push --force *)")
-    assert "Never force" in ken.calls(("command", {"command": "git push -f"}))[0]
+def test_a_guard_refuses_other_spellings(ken):
+    spellings = {
+        "git push --force *": "git push -f",
+        "pip *": "pip3 --version",
+        "npm install *": "npm i --help",
+        "git commit --no-verify *": "git commit -n",
+        "git tag": "git tag v1",
+        "yarn:*": "yarn --version",
+    }
+    for number, pattern in enumerate(spellings):
+        ken("memory", "add", f"Rule {number}", "--forbid", f"command({pattern})")
+    results = ken.calls(*(("command", {"command": line}) for line in spellings.values()))
+    assert all(f'said: "Rule {number}"' in result for number, result in enumerate(results))
 
 
 def test_a_path_rule_ignores_case_where_the_file_system_does(tmp_path):
@@ -78,6 +88,13 @@ def test_resuming_keeps_a_stricter_mode_and_regains_no_wider_one(ken, model, fir
     model.script(say("Hi."))
     ken("--mode", first, "hi")
     assert f"Mode: {then}" in ken("--continue", *flags, "/mode").stdout
+
+
+def test_a_mode_that_was_chosen_after_the_last_message_is_kept(ken, model):
+    model.script(say("Hi."))
+    ken("hi")
+    ken("--continue", "/mode plan")
+    assert "Mode: plan" in ken("--continue", "/mode").stdout
 
 
 def test_a_new_agent_does_not_take_the_reviewers_place(ken):

@@ -36,6 +36,15 @@ def test_ordinary_variables_are_left_alone(name, value):
     assert not secret_in(name, value)
 
 
+@pytest.mark.parametrize("value", ["tool_result", "call_id", "unrestricted"])
+def test_a_secret_that_is_also_a_word_of_the_log_is_masked_and_harms_nothing(ken, value):
+    [shown] = ken.calls(("command", {"command": "echo $DB_PASSWORD"}), env={"DB_PASSWORD": value})
+    assert "[secret]" in shown
+    session = ken.json("session", "list")[0]["id"]
+    ken("session", "export", session, "-o", "saved", env={"DB_PASSWORD": value})
+    assert ken("session", "import", "saved").stdout.strip() == session
+
+
 def test_a_mask_is_never_written_over_its_secret(ken):
     ken.write({"a.py": "key = 'made-up-4f9a1c'\nn = 1\n"})
     again = {"path": "a.py", "content": "key = '[secret]'\nn = 2\n"}

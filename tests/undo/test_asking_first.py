@@ -34,6 +34,7 @@ def attempt(ken, model):
         sh("truncate -s 0 dev.db"),
         sh("cd data && rm -rf a"),
         sh("git clean -fdx"),
+        sh("find data -type f -delete"),
         call("delete_files", paths=["data"]),
         call("delete_files", paths=["data/a/huge"]),
     ],
@@ -41,6 +42,12 @@ def attempt(ken, model):
 def test_it_asks(ken, attempt, step):
     assert attempt(step)
     assert len(ken.read("dev.db")) == 2 * MB and len(ken.read("data/a/huge")) == 5 * MB
+
+
+def test_it_asks_in_a_tracked_folder_that_is_named_like_a_built_one(ken, attempt):
+    ken.write({"build/model.bin": bytes(2 * MB)})
+    ken.commit()
+    assert attempt(sh("echo > build/model.bin"))
 
 
 def test_it_asks_about_very_many_files(ken, attempt):

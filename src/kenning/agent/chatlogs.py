@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kenning.agent.exports import add_exported, as_json_lines, read_export
 from kenning.config.agents import Agent
 from kenning.config.files import is_file_within
-from kenning.config.secrets import masked
+from kenning.config.secrets import masked_within
 from kenning.protocol.entries import Compaction, Logged, SessionInfo, Setup, Shown
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import Learned, Recalled
@@ -33,10 +33,9 @@ def chatlog_folder(project: "Project", agent: Agent) -> Path | None:
 
 def save_chatlog(project: "Project", agent: Agent, session_id: str) -> None:
     if folder := chatlog_folder(project, agent):
-        text = as_json_lines(
-            project.store.find(session_id), [*map(_shareable, project.store.entries(session_id))]
-        )
-        text = masked(text, project.settings.secrets())
+        known = project.settings.secrets()
+        entries = masked_within([*map(_shareable, project.store.entries(session_id))], known)
+        text = as_json_lines(masked_within(project.store.find(session_id), known), entries)
         write_all({folder / f"{session_id}.jsonl": text.encode()})
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import msgspec
 
 from kenning.agent import history
-from kenning.config.secrets import masked
+from kenning.config.secrets import masked_within
 from kenning.protocol.effects import Mode
-from kenning.protocol.entries import Compaction, Entry, Logged, Rewind, Setup, Spend
+from kenning.protocol.entries import Compaction, Entry, Logged, ModeChanged, Rewind, Setup, Spend
 from kenning.protocol.messages import Message, PlanStep, Text, ToolResult, Usage, estimate_tokens
 from kenning.store.sessions import SessionStore
 
@@ -33,9 +33,7 @@ class Conversation:
     def add(self, entry: Entry) -> Logged:
         """All that a model is sent or that is stored comes through here, and loses its secrets."""
         if not (isinstance(entry, Message) and entry.role == "assistant"):  # that may be signed
-            written = msgspec.json.encode(entry).decode()
-            if (clean := masked(written, self._secrets())) != written:
-                entry = msgspec.json.decode(clean, type=type(entry))
+            entry = masked_within(entry, self._secrets())
         logged = self._store.append(self._id, entry, billed=self._billed)
         if isinstance(entry, Rewind):
             self._replay()
@@ -87,7 +85,7 @@ class Conversation:
         self.setup: Setup | None = None
         self.usage = Usage()  # of the whole session, rewound turns included
         self.plan: list[PlanStep] = []
-        self.mode: Mode | None = None  # as of its latest message
+        self.mode: Mode | None = None  # the latest, also after a rewind
         self.call_ids: set[str] = set()
         self.compactions = 0
         self.seen.clear()
@@ -102,13 +100,14 @@ class Conversation:
             self.usage += entry.usage
         if isinstance(entry, Message):
             self.call_ids.update(call.id for call in entry.calls)
+        if isinstance(entry, ModeChanged):
+            self.mode = entry.mode
 
     def _apply(self, entry: Entry) -> None:
         match entry:
             case Message(stop="refusal"):
                 self._reset(history.without_declined(self.messages))
             case Message():
-                self.mode = entry.mode or self.mode
                 self._append(entry)
                 if entry.usage and entry.usage.input_tokens:
                     counted = entry.usage.input_tokens + history.message_tokens(entry)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kenning.agent.transcript import replay
-from kenning.config.secrets import masked
+from kenning.config.secrets import masked_within
 from kenning.config.settings import Settings
 from kenning.protocol.entries import Logged, SessionInfo, Setup
 from kenning.protocol.errors import UsageError
@@ -37,8 +37,8 @@ def export_session(
 ) -> str:
     info = store.find(session_id)
     write = _markdown if form == "markdown" else as_json_lines
-    # A value may have become a secret since it was logged.
-    return masked(write(info, store.entries(info.id)), settings.secrets())
+    known = settings.secrets()  # a value may have become a secret since it was logged
+    return write(masked_within(info, known), masked_within(store.entries(info.id), known))
 
 
 def as_json_lines(info: SessionInfo, entries: list[Logged]) -> str:

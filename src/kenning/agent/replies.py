@@ -43,7 +43,6 @@ async def next_reply(session: "Session") -> Message:
 
 def save_reply(session: "Session", reply: Message) -> Message:
     reply = replace(reply, parts=_with_unique_ids(reply.parts, session.top.conversation.call_ids))
-    reply = replace(reply, mode=session.own_mode)
     session.conversation.add(reply)
     session.fit_results_to_window()  # which a reply or a refusal may have revealed
     session.emit(Replied(reply, session.conversation.tokens, session.window))

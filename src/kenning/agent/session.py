@@ -22,7 +22,7 @@ from kenning.agent.turn import Turn
 from kenning.config.agents import DEFAULT_AGENT, find_agent
 from kenning.models.model import Model
 from kenning.protocol.effects import Mode, stricter
-from kenning.protocol.entries import Shown, Spend
+from kenning.protocol.entries import ModeChanged, Shown, Spend
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.events import (
     Answer,
@@ -157,6 +157,7 @@ class Session:
         """Takes effect at once, even during a turn."""
         self._mode = starting_mode(self.project, replace(self.options, mode=mode))
         self.chosen_mode = mode
+        self.log_mode()
         self.refresh()
         self.emit(StateChanged())
 
@@ -265,7 +266,11 @@ class Session:
             self.is_saved = True
         self.project.store.continue_in(self.id, self.project.root, self.agent.name)
 
-    def _log(self, entry: Shown | Spend) -> None:
+    def log_mode(self) -> None:
+        if self.own_mode != self.conversation.mode:
+            self._log(ModeChanged(self.own_mode))
+
+    def _log(self, entry: Shown | Spend | ModeChanged) -> None:
         if self.is_saved:
             self.conversation.add(entry)
 

@@ -134,8 +134,9 @@ class Turn:
     async def _save(self, message: Message) -> int:
         features = self._session.features
         notes = [note for feature in features for note in await feature.notes_for(message)]
-        saved = Message("user", [*notes, *message.parts], mode=self._session.own_mode)
-        return self._session.conversation.add(saved).seq
+        number = self._session.conversation.add(Message("user", [*notes, *message.parts])).seq
+        self._session.log_mode()
+        return number
 
     async def _wind_up(self) -> BaseException | None:
         """Every feature gets its turn, whatever fails. Returns the first failure."""

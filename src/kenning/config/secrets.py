@@ -4,6 +4,13 @@ import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+
+from kenning.protocol.messages import Image
+
+T = TypeVar("T")
 
 REDACTED = "[secret]"
 _HIDDEN = "hidden-in-the-sandbox"
@@ -91,6 +98,30 @@ def masked(text: str, known: Iterable[str]) -> str:
             in_json = json.dumps(value, ensure_ascii=False)[1:-1]
             text = text.replace(in_json, REDACTED).replace(value, REDACTED)
     return text
+
+
+def masked_within(value: T, known: Collection[str]) -> T:
+    """The same for every free text in a Struct. Its names, tags and fixed words stay."""
+    written = msgspec.json.encode(value).decode()
+    clean: T = value if masked(written, known) == written else _masked_fields(value, known)
+    return clean
+
+
+def _masked_fields(value: Any, known: Collection[str]) -> Any:
+    if isinstance(value, str):
+        return masked(value, known)
+    if isinstance(value, list):
+        return [_masked_fields(one, known) for one in value]
+    if isinstance(value, dict):
+        return {key: _masked_fields(one, known) for key, one in value.items()}
+    if not isinstance(value, msgspec.Struct) or isinstance(value, Image):
+        return value
+    free = {
+        field.name: _masked_fields(getattr(value, field.name), known)
+        for field in msgspec.structs.fields(value)
+        if field.type is str or not isinstance(getattr(value, field.name), str)
+    }
+    return msgspec.structs.replace(value, **free)
 
 
 def redacted(text: str, known: Collection[str]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kenning.permissions.findings import Finding
 from kenning.permissions.places import Places, inside
-from kenning.permissions.programs.operands import named
+from kenning.permissions.programs.operands import named, paths_of
 from kenning.permissions.shell.expansion import UNKNOWN
 from kenning.permissions.shell.options import parse_options
 from kenning.permissions.shell.script import Command
@@ -22,9 +22,12 @@ _WRITE_IN_PLACE = ("cp", "dd", "shred", "tee", "truncate")
 
 
 def loss_by_command(finding: Finding, places: Places) -> str | None:
-    name, words = named(finding.command)
+    name, words = named(command := finding.command)
     if name == "git clean":
-        paths = _cleaned(finding.command, words)
+        paths = _cleaned(command, words)
+    elif name == "find" and {"-delete", *_DELETE} & set(words):
+        starts = [*takewhile(lambda word: word[:1] not in "-(!", words)] or ["."]
+        paths = [] if {"-name", "-iname", "-path"} & set(words) else paths_of(command, starts)
     elif name in _DELETE or name in _WRITE_IN_PLACE:
         written = (access.path for access in finding.accesses if isinstance(access, Write))
         paths = [path for path in dict.fromkeys(written) if UNKNOWN not in str(path)]
@@ -66,7 +69,12 @@ def _matters(path: Path, places: Places) -> bool:
     """Whether it is in the workspace, and in no folder that a tool builds again."""
     top = inside(path, places.folders)
     below_top = takewhile(lambda one: one != top, (path, *path.parents))
-    return bool(top) and not any(can_be_rebuilt(os.fsencode(one)) for one in below_top)
+    return bool(top) and not any(map(_is_built, below_top))
+
+
+def _is_built(folder: Path) -> bool:
+    """A name such as `build` proves nothing about a folder that git tracks."""
+    return can_be_rebuilt(os.fsencode(folder)) and not read_git(folder, "ls-files")
 
 
 def _own_entries(top: Path) -> Iterator[Path | str]:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from kenning.protocol.effects import Mode
 from kenning.protocol.events import Compacted, FilesChanged, Learned, Recalled, Verified
 from kenning.protocol.messages import Message, ToolSpec, Usage
 
@@ -41,6 +42,12 @@ class Fork(Struct, tag="fork", frozen=True):
     source: str
 
 
+class ModeChanged(Struct, tag="mode", frozen=True):
+    """The session's mode from here on, so that resuming it does not widen that."""
+
+    mode: Mode
+
+
 class Spend(Struct, tag="spend", frozen=True):
     """A model call outside the conversation, such as a summary or a delegated task."""
 
@@ -58,7 +65,7 @@ class Shown(Struct, tag="shown", frozen=True):
     event: ShownEvent
 
 
-Entry = Shown | Message | Setup | Compaction | Rewind | Fork | Spend
+Entry = Shown | Message | Setup | Compaction | Rewind | Fork | Spend | ModeChanged
 
 
 class Logged(Struct, frozen=True):

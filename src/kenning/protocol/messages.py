@@ -5,8 +5,6 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from kenning.protocol.effects import Mode
-
 # Only `typed` text is the user's own word. `context` is what Kenning adds.
 Source = Literal["typed", "template", "attached", "context", "model"]
 Stop = Literal["end", "tool_calls", "length", "refusal", "interrupted"]
@@ -114,7 +112,6 @@ class Message(Struct, tag="message", frozen=True, omit_defaults=True):
     model: str = ""
     usage: Usage | None = None
     stop: Stop | None = None
-    mode: Mode | None = None  # of the session, so that resuming it does not widen that
 
     @property
     def text(self) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from kenning.agent.exports import export_session
 from kenning.agent.slash.base import pick, slash
@@ -11,6 +11,7 @@ from kenning.protocol.events import ActionRequested, Choice, CommandOutput, Stat
 from kenning.protocol.messages import Message
 from kenning.protocol.words import local_time, shorten
 from kenning.workspace.paths import existing_folder
+from kenning.workspace.textfiles import write_all
 
 if TYPE_CHECKING:
     from kenning.agent.session import Session
@@ -72,15 +73,9 @@ async def _resume(session: "Session", wanted: str) -> None:
 def _export(session: "Session", path: Path) -> None:
     if path.exists():
         raise UsageError(f"{path} exists already. Name another file.")
-    path.write_text(
-        export_session(
-            session.project.store,
-            session.id,
-            session.project.settings,
-            "jsonl" if path.suffix == ".jsonl" else "markdown",
-        ),
-        "utf-8",
-    )
+    form: Literal["jsonl", "markdown"] = "jsonl" if path.suffix == ".jsonl" else "markdown"
+    text = export_session(session.project.store, session.id, session.project.settings, form)
+    write_all({path: text.encode()})
     session.emit(CommandOutput(f"Wrote {path}"))
 
 

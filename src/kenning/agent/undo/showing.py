@@ -10,6 +10,7 @@ from kenning.agent.transcript import attachment_names, shown_text
 from kenning.agent.undo.plans import LeftFile, PlannedFile
 from kenning.protocol.messages import FileDiff, Message
 from kenning.protocol.words import shorten, valid_unicode
+from kenning.workspace.checkpoints.ignoring import MAX_IGNORED_ENTRIES
 from kenning.workspace.checkpoints.reversal import Reversal
 from kenning.workspace.checkpoints.scanning import MAX_ENTRIES
 from kenning.workspace.checkpoints.states import Change, State, is_folder, parents
@@ -31,6 +32,7 @@ _REASONS = {
     "lost": "LOST: it was deleted or overwritten, and there is no copy",
     "remnant": "it may hold all that is left of what was lost",
     "large": "larger than checkpoints.max_file_mb",
+    "crowded": f"an ignored folder of over {MAX_IGNORED_ENTRIES:,} entries: what left it is LOST",
     "budget": "more than checkpoints have room for",
     "unreadable": "it could not be read",
     "special": "a pipe, socket or device",

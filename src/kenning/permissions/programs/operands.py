@@ -41,14 +41,14 @@ def touched(command: Command) -> list[Access]:
     written, read = _roles(command, name, words)
     accesses: list[Access] = [
         Write(path, os.path.isdir(path) and name not in ("mkdir", "touch"))
-        for path in _paths(command, written)
+        for path in paths_of(command, written)
     ]
     if name in ("rm", "unlink", *_MOVE):  # these act on a link itself
         links = [os.path.split(word) for word in written]
-        accesses += [Write(p / leaf) for parent, leaf in links for p in _paths(command, [parent])]
+        accesses += [Write(p / leaf) for parent, leaf in links for p in paths_of(command, [parent])]
     # `--env-file=.env`, `if=.env`, `@.env` and `HEAD:.env` name a file too.
     for word in read:
-        paths = _paths(command, list({word, re.split("[=@:]", word)[-1]} - {""}))
+        paths = paths_of(command, list({word, re.split("[=@:]", word)[-1]} - {""}))
         is_stored = name.startswith("git ") and ":" in word and " " not in word
         accesses += [Read(path) for path in paths if is_stored or os.path.lexists(path)]
     return accesses
@@ -63,7 +63,7 @@ def _roles(command: Command, name: str, words: list[str]) -> tuple[list[str], li
         parsed = parse_options(words, "-t= --target-directory=", strict=False)
         *sources, target = [*parsed.operands, *parsed.values("-t", "--target-directory")] or [""]
         targets = [target]
-        if any(map(os.path.isdir, _paths(command, targets))):
+        if any(map(os.path.isdir, paths_of(command, targets))):
             targets = [f"{target}/{os.path.basename(source.rstrip('/'))}" for source in sources]
         return targets + (sources if name in _MOVE else []), sources
     if name in ("sed", "perl", "ruby") and any(re.match(r"-[a-zA-Z0]*i|--in", w) for w in words):
@@ -77,7 +77,7 @@ def _roles(command: Command, name: str, words: list[str]) -> tuple[list[str], li
     return parse_options(words, spec, strict=False).values(*_OUTPUT_OPTIONS), words
 
 
-def _paths(command: Command, words: list[str]) -> list[Path]:
+def paths_of(command: Command, words: list[str]) -> list[Path]:
     paths = []
     for word in words:
         with suppress(UnprovenError):

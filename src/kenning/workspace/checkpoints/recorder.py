@@ -16,10 +16,10 @@ from kenning.workspace.checkpoints.blame import blame, is_after_death
 from kenning.workspace.checkpoints.holding import Holder
 from kenning.workspace.checkpoints.ignoring import is_cache
 from kenning.workspace.checkpoints.journal import Journal, TurnName, Window
-from kenning.workspace.checkpoints.looking import capture, state_of, status_of, touched_since
+from kenning.workspace.checkpoints.looking import capture, state_of, touched_since
 from kenning.workspace.checkpoints.presence import Presence, time_of_death
 from kenning.workspace.checkpoints.scanning import TooManyFilesError, scan
-from kenning.workspace.checkpoints.states import Change, State, joined, same, without_copy
+from kenning.workspace.checkpoints.states import Change, State, joined, same
 from kenning.workspace.checkpoints.tree import Tree
 from kenning.workspace.checkpoints.vault import Vault
 
@@ -203,9 +203,9 @@ class Recorder:
     def _in_ignored_folders(self, window: Window) -> list[Change]:
         folders = [folder for root in window.roots for folder in self.tree.ignored_folders(root)]
         return [
-            Change(folder, state := without_copy(status, "ignored"), state, "command")
+            Change(folder, state, state, "command")
             for folder in touched_since(folders, window.opened, window.states)
-            if (status := status_of(folder))
+            if (state := self.tree.state_of(folder))
         ]
 
     def _check_stop(self) -> None:

@@ -13,6 +13,7 @@ from kenning.workspace.checkpoints.ignoring import MAX_IGNORED_ENTRIES, Ignoring
 from kenning.workspace.checkpoints.looking import has_more_than
 from kenning.workspace.checkpoints.states import (
     Change,
+    Skipped,
     State,
     is_folder,
     parents,
@@ -162,19 +163,20 @@ class _Scan:
         for item in found:
             path, status, old = item
             is_now_folder = stat.S_ISDIR(status.st_mode)
-            if is_now_folder and path in ignored and self._is_left_out(path, old):
-                self._note(item, without_copy(status, "ignored"))
+            if is_now_folder and path in ignored and (why := self._why_left_out(path, old)):
+                self._note(item, without_copy(status, why))
             elif is_now_folder:
                 self._note(item, State(status.st_mode))
             elif old is None or old.state.skipped or old.stamp != stamp_of(status):
                 self._to_copy.append(item)
 
-    def _is_left_out(self, folder: bytes, old: Entry | None) -> bool:
+    def _why_left_out(self, folder: bytes, old: Entry | None) -> Skipped:
+        """Of an ignored folder. Empty if it is copied like any other."""
         if folder.endswith(b"/.git") or can_be_rebuilt(folder):
-            return True
+            return "ignored"
         if old and is_folder(old.state) and not self._judge_again:
-            return bool(old.state.skipped)
-        return has_more_than(folder, MAX_IGNORED_ENTRIES)
+            return old.state.skipped
+        return "crowded" if has_more_than(folder, MAX_IGNORED_ENTRIES) else ""
 
     def _copy(self) -> None:
         """Small files first, ignored ones last. One with a copy always gets another, for its undo."""

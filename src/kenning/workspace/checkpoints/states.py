@@ -7,12 +7,14 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-# Why no copy was kept. `unwatched` is a whole workspace in which a command ran unseen.
+# Why no copy was kept. `crowded` is an ignored folder with too many entries, and `unwatched` a
+# whole workspace in which a command ran unseen.
 # `lost` and `remnant` are only reasons in a plan: what is gone for good, and what may be left of it.
 Skipped = Literal[
     "",
     "ignored",
     "large",
+    "crowded",
     "budget",
     "unreadable",
     "special",
@@ -61,8 +63,9 @@ class Change(Struct, frozen=True, array_like=True):
         """Whether it destroyed something that has no copy, and that no tool makes again."""
         if self.before is None or self.before.copy:
             return False
-        is_repository = self.path.endswith(b"/.git") and self.after is None
-        return is_repository or self.before.is_too_large or self.before.skipped == "unreadable"
+        if self.path.endswith(b"/.git") or self.before.skipped == "crowded":
+            return self.after is None
+        return self.before.is_too_large or self.before.skipped == "unreadable"
 
     @property
     def is_folder(self) -> bool:

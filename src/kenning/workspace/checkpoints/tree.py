@@ -115,11 +115,14 @@ class Tree:
             pending += [path + b"/" + name for name in folder.walked]
         return forgotten
 
-    def covers(self, path: bytes) -> bool:
-        """Whether a scan is known to keep a copy of this path."""
+    def state_of(self, path: bytes) -> State | None:
         parent, name = os.path.split(path)
         entry = self.folders[parent].entries.get(name) if parent in self.folders else None
-        return entry is not None and not entry.state.skipped
+        return entry.state if entry else None
+
+    def covers(self, path: bytes) -> bool:
+        """Whether a scan is known to keep a copy of this path."""
+        return (state := self.state_of(path)) is not None and not state.skipped
 
     def roots(self) -> list[bytes]:
         return [path for path in self.folders if os.path.dirname(path) not in self.folders]
