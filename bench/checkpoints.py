@@ -17,9 +17,9 @@ from pathlib import Path
 from unittest import mock
 
 from kenning.config.schema import CheckpointConfig
-from kenning.workspace.checkpoints.journal import TurnName
-from kenning.workspace.checkpoints.recorder import Recorder
-from kenning.workspace.checkpoints.vault import MB, Vault, vault_file
+from kenning.features.undo.checkpoints.journal import TurnName
+from kenning.features.undo.checkpoints.recorder import Recorder
+from kenning.features.undo.checkpoints.store import MB, Vault, vault_file
 
 TARGET_MS = 200
 ROUNDS = 15

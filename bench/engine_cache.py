@@ -11,10 +11,10 @@ import time
 from pathlib import Path
 
 from bench.engine_support import scratch_home
-from kenning.agent.options import Options
-from kenning.agent.session import Session
+from kenning.app.session import Session
 from kenning.models.local import engines
 from kenning.protocol.events import ReasoningDelta, TextDelta, ToolStarted, TurnEnded
+from kenning.protocol.options import Options
 
 TARGET = 5
 FIRST, SECOND = "Hello", "Thanks"

@@ -20,7 +20,7 @@ from pathlib import Path
 import httpx2
 
 from bench.engine_support import scratch_home
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.models.local.embedded import model_file
 
 START_SECONDS = 60

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.models.local import builds
 from kenning.models.local.catalogue import hub_cache
 from kenning.models.local.embedded import model_file

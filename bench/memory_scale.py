@@ -24,8 +24,8 @@ from unittest import mock
 
 from bench.recall import LABELS, read_lines
 from kenning import Session
-from kenning.agent.knowledge import knowledge_of
-from kenning.agent.project import Project
+from kenning.app.project import Project
+from kenning.features.memory.joining import knowledge_of
 from tests.support.ken import SHARED, Ken
 from tests.support.scripted import ScriptedModel, say
 from tests.support.turns import send

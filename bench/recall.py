@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from statistics import mean
 
-from kenning.memory.cues import lasting_sentences
+from kenning.features.memory.cues import lasting_sentences
 from tests.support.ken import SHARED, Ken
 from tests.support.scripted import ScriptedModel
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kenning.agent.history import repair
 from kenning.agent.mentions import find_mentions
-from kenning.memory import markdown
+from kenning.features.memory import markdown
 from kenning.models.dialects.chat_stream import DONE, ChatParser
 from kenning.models.request import Request
 from kenning.models.small.screen import Screen

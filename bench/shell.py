@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from unittest import mock
 
-from kenning.agent.session import Session
+from kenning.app.session import Session
 from kenning.protocol.effects import Run
 from tests.support.ken import REPOSITORY, SHARED, Ken
 from tests.support.scripted import ScriptedModel, call, say

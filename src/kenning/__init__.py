@@ -7,11 +7,11 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from kenning.agent.attachments import Upload
-    from kenning.agent.options import Options
-    from kenning.agent.project import Project
-    from kenning.agent.session import Session
+    from kenning.app.project import Project
+    from kenning.app.session import Session
     from kenning.protocol import effects, events
     from kenning.protocol.errors import KenError, ToolError, UsageError
+    from kenning.protocol.options import Options
     from kenning.tools.base import Tool
     from kenning.tools.python import tool
 
@@ -32,9 +32,9 @@ __version__ = VERSION
 
 _HOMES = {
     "KenError": "kenning.protocol.errors",
-    "Options": "kenning.agent.options",
-    "Project": "kenning.agent.project",
-    "Session": "kenning.agent.session",
+    "Options": "kenning.protocol.options",
+    "Project": "kenning.app.project",
+    "Session": "kenning.app.session",
     "Tool": "kenning.tools.base",
     "ToolError": "kenning.protocol.errors",
     "Upload": "kenning.agent.attachments",

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from kenning import Options, Project, Session, events
-from kenning.agent import authoring
+from kenning.app import authoring
 from tests.support.scripted import Reply, call, say
 from tests.support.turns import only, send
 

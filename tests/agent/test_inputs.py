@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from kenning import KenError, Options, Session, events
-from kenning.agent.completion import complete
 from kenning.agent.mentions import find_mentions
+from kenning.app.commands.completion import complete
 from tests.support.ken import write
 from tests.support.scripted import say
 from tests.support.turns import only, send

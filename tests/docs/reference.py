@@ -4,12 +4,12 @@ import inspect
 
 import click
 
-from kenning.agent.slash.registry import BUILT_IN
+from kenning.app.commands.registry import BUILT_IN
 from kenning.config.commands import read_commands
+from kenning.features.memory.tool import knowledge_tool
 from kenning.frontends.cli.app import ken
 from kenning.tools.builtin import WORKSPACE_TOOLS
 from kenning.tools.delegate import delegate_tool
-from kenning.tools.knowledge import knowledge_tool
 from kenning.tools.load import load_tool
 from tests.support.ken import REPOSITORY
 

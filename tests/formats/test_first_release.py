@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from kenning.workspace.checkpoints.journal import Journal
-from kenning.workspace.checkpoints.vault import vault_file
+from kenning.features.undo.checkpoints.journal import Journal
+from kenning.features.undo.checkpoints.store import vault_file
 from tests.support.scripted import say
 
 MADE_IN = "/tmp/released/project"

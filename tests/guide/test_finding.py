@@ -2,9 +2,9 @@
 
 import pytest
 
-from kenning.agent.guide import checking
-from kenning.agent.guide.excerpts import choose
-from kenning.agent.guide.finding import Finder
+from kenning.features.guide import checking
+from kenning.features.guide.excerpts import choose
+from kenning.features.guide.finding import Finder
 from kenning.protocol.messages import estimate_tokens
 from tests.support.ken import write
 

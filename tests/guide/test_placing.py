@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kenning.agent.guide import vetting
-from kenning.agent.guide.edits import as_edits
-from kenning.agent.guide.placing import Intent, place
-from kenning.agent.guide.source import Source
+from kenning.features.guide import vetting
+from kenning.features.guide.edits import as_edits
+from kenning.features.guide.placing import Intent, place
+from kenning.features.guide.source import Source
 from kenning.workspace.replace import replace
 
 A, B = "def a():\n    return 1\n", "def b():\n    return 2\n"

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kenning import Project
-from kenning.agent.mcp_pool import McpPool
-from kenning.agent.mcp_secrets import without_secrets
-from kenning.tools.mcp.launch import expand
+from kenning.config.mcp_secrets import without_secrets
+from kenning.features.mcp.launch import expand
+from kenning.features.mcp.pool import McpPool
 from tests.support.scripted import say
 
 

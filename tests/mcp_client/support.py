@@ -4,9 +4,9 @@ from pathlib import Path
 
 import psutil
 
-from kenning.agent.options import Options
-from kenning.agent.session import Session
+from kenning.app.session import Session
 from kenning.protocol.events import Notice, ToolFinished
+from kenning.protocol.options import Options
 from tests.support.scripted import Reply, say
 
 HERE = Path(__file__).parent

@@ -8,10 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from kenning.agent import mcp_access
-from kenning.agent.mcp_pool import McpPool
-from kenning.tools.mcp import catalogue, connection, remote, server
-from kenning.tools.mcp.log import MAX_LOG_BYTES
+from kenning.features.mcp import access as mcp_access
+from kenning.features.mcp import catalogue, connection, remote, server
+from kenning.features.mcp.log import MAX_LOG_BYTES
+from kenning.features.mcp.pool import McpPool
 from tests.mcp_client.support import Plain, enter, mcp_tools, open_session, set_up, turn
 from tests.models.helpers import Answer, Stub
 from tests.support.ken import wait_for

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kenning.agent.features.mcp import Mcp
-from kenning.agent.mcp_pool import McpPool
 from kenning.config.mcp_servers import McpServer
+from kenning.features.mcp.feature import Mcp
+from kenning.features.mcp.names import model_names
+from kenning.features.mcp.pool import McpPool
 from kenning.protocol.messages import estimate_tokens
-from kenning.tools.mcp.names import model_names
 from tests.mcp_client.support import Plain, enter, mcp_tools, open_session, set_up, turn
 from tests.support.ken import wait_for
 from tests.support.scripted import call, say
@@ -41,7 +41,7 @@ def test_with_a_cached_list_neither_the_sdk_nor_a_server_starts(ken, model):
     imports = ken("hi", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "mcp__plain__echo" in model.requests[-1].tools
     assert len(plain.heard("start")) == 1
-    assert "kenning.tools.mcp.offer" in imports
+    assert "kenning.features.mcp.offer" in imports
     assert not re.search(r"\| +(mcp|mcp_types|jsonschema)$", imports, re.MULTILINE)
 
 

@@ -5,9 +5,9 @@ import re
 import pytest
 from mcp import Client, StdioServerParameters
 
-from kenning.agent.knowledge import knowledge_of
-from kenning.agent.project import Project
-from kenning.memory.items import Item
+from kenning.app.project import Project
+from kenning.features.memory.joining import knowledge_of
+from kenning.protocol.knowledge import Item
 from tests.support.ken import KEN
 
 pytestmark = pytest.mark.anyio

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kenning.features.mcp.catalogue import PromptArgument, ServerPrompt
+from kenning.features.mcp.launch import expand
+from kenning.features.mcp.prompts import parse_arguments
 from kenning.protocol.errors import UsageError
-from kenning.tools.mcp.catalogue import PromptArgument, ServerPrompt
-from kenning.tools.mcp.launch import expand
-from kenning.tools.mcp.prompts import parse_arguments
 from tests.mcp_client.support import HERE, Plain, enter, mcp_tools, open_session, set_up, turn
 from tests.support.scripted import KEY, say
 

@@ -1,7 +1,7 @@
 import pytest
 
-from kenning.agent.knowledge import knowledge_of
-from kenning.agent.project import Project
+from kenning.app.project import Project
+from kenning.features.memory.joining import knowledge_of
 
 
 @pytest.fixture

@@ -3,9 +3,10 @@ import json
 from unittest import mock
 
 from kenning import Options, Session
-from kenning.agent.knowledge import extracting, knowledge_of
-from kenning.agent.project import Project
-from kenning.memory.items import Item
+from kenning.app.project import Project
+from kenning.features.memory import extracting
+from kenning.features.memory.joining import knowledge_of
+from kenning.protocol.knowledge import Item
 from tests.support.ken import wait_for
 from tests.support.scripted import say
 from tests.support.turns import send

@@ -3,7 +3,7 @@ import json
 import pexpect
 import pytest
 
-from kenning.memory.items import Origin
+from kenning.protocol.knowledge import Origin
 from tests.memory.helpers import add, texts
 from tests.support.ken import KEN
 

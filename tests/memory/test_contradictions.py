@@ -1,6 +1,6 @@
 import pytest
 
-from kenning.memory.rivals import contradicts
+from kenning.features.memory.contradictions import contradicts
 from tests.memory.helpers import add, extracts, run_and_extract, session_in, texts
 from tests.support.scripted import Reply, call, say
 from tests.support.turns import send

@@ -95,7 +95,7 @@ def test_a_store_that_fits_is_sent_whole_without_the_search_libraries(ken, model
     done = ken("hi", env={"PYTHONPROFILEIMPORTTIME": "1"})
 
     assert model.requests[-1].text.count("is deployed with flag") == 30
-    assert "kenning.memory.recall" in done.stderr
+    assert "kenning.features.memory.recall" in done.stderr
     assert not any(f" {name}\n" in done.stderr for name in ("numpy", "onnxruntime", "tokenizers"))
 
 

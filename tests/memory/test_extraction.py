@@ -1,8 +1,8 @@
 import pytest
 
 from kenning import events
-from kenning.agent.knowledge import extracting
-from kenning.memory import queue
+from kenning.features.memory import extracting
+from kenning.features.memory.storage import queue
 from tests.memory.helpers import add, extracts, newest_message, session_in, texts, until
 from tests.support.ken import wait_for
 from tests.support.scripted import Reply, call, say

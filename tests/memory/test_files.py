@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kenning.agent.project import Project
-from kenning.memory import markdown
-from kenning.memory.items import Item, Link
+from kenning.app.project import Project
+from kenning.features.memory import markdown
 from kenning.protocol.errors import UsageError
+from kenning.protocol.knowledge import Item, Link
 from tests.memory.helpers import add, knowledge_in, texts
 from tests.support.ken import shared_data
 from tests.support.scripted import say

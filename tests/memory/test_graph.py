@@ -3,10 +3,10 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from kenning.agent.project import Project
-from kenning.memory.items import Filter, Item, Link, Origin
-from kenning.memory.transfer import parse_lines
+from kenning.app.project import Project
+from kenning.features.memory.transfer import parse_lines
 from kenning.protocol.errors import UsageError
+from kenning.protocol.knowledge import Filter, Item, Link, Origin
 from tests.memory.helpers import add, knowledge_in, notes, texts
 
 

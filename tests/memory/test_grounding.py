@@ -1,7 +1,7 @@
 import pytest
 
-from kenning.memory.cues import lasting_sentences
-from kenning.memory.grounding import Said, support_for
+from kenning.features.memory.cues import lasting_sentences
+from kenning.features.memory.grounding import Said, support_for
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
 from kenning import events
-from kenning.memory.items import Item
 from kenning.protocol.entries import Rewind
+from kenning.protocol.knowledge import Item
 from kenning.protocol.messages import estimate_tokens
 from tests.memory.helpers import add, newest_message, notes, session_in
 from tests.support.scripted import call

@@ -2,9 +2,9 @@
 
 import pytest
 
-from kenning.memory import search
-from kenning.memory.items import Filter, Item, Link
-from kenning.memory.view import View
+from kenning.features.memory import search
+from kenning.features.memory.storage.view import View
+from kenning.protocol.knowledge import Filter, Item, Link
 from tests.memory.helpers import add, knowledge_in, notes
 
 FACTS = [

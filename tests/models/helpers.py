@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.models.endpoints import Resolver
 from kenning.models.model import Model
 from kenning.models.request import Request

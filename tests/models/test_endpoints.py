@@ -2,7 +2,7 @@
 
 import pytest
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.models.endpoints import Resolver
 from kenning.protocol.errors import UsageError
 from tests.models.helpers import set_env

@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.models.local import embedded, machine, pace
 from kenning.models.local import engines as processes
 from kenning.models.local.header import Shape, read_shape

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.models.local import embedded
 from tests.models.helpers import NOT_FOUND
 from tests.support.scripted import call, say

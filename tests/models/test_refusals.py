@@ -5,7 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from kenning.models import facts
+from kenning.models import pricing as facts
 from kenning.models.failures import reported_error, response_error
 from kenning.protocol.errors import ModelError
 from kenning.protocol.events import Retrying

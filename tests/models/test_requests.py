@@ -37,7 +37,7 @@ PICTURE = Image("image/png", "aGk=")
 
 @pytest.fixture(autouse=True)
 def no_prices(monkeypatch):
-    from kenning.models import facts
+    from kenning.models import pricing as facts
 
     monkeypatch.setattr(facts, "cached_facts", lambda *_: facts.Facts())
 

@@ -11,7 +11,8 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from kenning.models import facts, retries
+from kenning.models import pricing as facts
+from kenning.models import retries
 from kenning.protocol.errors import ModelError
 from kenning.protocol.events import ReplyDiscarded, Retrying, TextDelta
 from tests.models.helpers import Answer, chat_reply, complete, shown

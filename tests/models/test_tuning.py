@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import xllamacpp
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.models.local import builds, embedded, tuning
 from kenning.models.local import engines as processes
 from tests.models.helpers import Answer

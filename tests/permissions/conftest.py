@@ -1,10 +1,10 @@
 import pytest
 
-from kenning.agent.options import Options
-from kenning.agent.project import Project
-from kenning.agent.session import Session
+from kenning.app.project import Project
+from kenning.app.session import Session
 from kenning.permissions.saved import add_rule
 from kenning.protocol.effects import Run
+from kenning.protocol.options import Options
 
 
 @pytest.fixture

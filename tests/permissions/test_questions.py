@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from kenning.agent.options import Options
-from kenning.agent.session import Session
+from kenning.app.session import Session
 from kenning.protocol.effects import Confirm, Write
 from kenning.protocol.errors import RefusedError
 from kenning.protocol.events import ApprovalRequested
+from kenning.protocol.options import Options
 from tests.support.scripted import Reply, call, say
 from tests.support.turns import send
 

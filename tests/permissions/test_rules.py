@@ -4,7 +4,7 @@ from kenning.permissions.gate import Guard
 from kenning.permissions.rules import parse_rule
 from kenning.protocol.effects import MODES, Confirm, Fetch, Read, Run, UseMcp, UseTool, Write
 from kenning.protocol.errors import UsageError
-from kenning.workspace.birth import birthmark
+from kenning.workspace.creation_time import birthmark
 from tests.support.ken import needs
 
 RUNS_NPM = r"""

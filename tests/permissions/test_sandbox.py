@@ -9,7 +9,7 @@ import pytest
 
 from kenning.workspace.sandbox import sandbox_problem
 from kenning.workspace.sandbox.seccomp import MACHINES
-from kenning.workspace.sandbox.switchboard import filtered_thread
+from kenning.workspace.sandbox.socket_broker import filtered_thread
 from tests.support.ken import needs, wait_for
 from tests.support.processes import alive_in
 from tests.support.scripted import call

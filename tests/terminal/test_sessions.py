@@ -169,5 +169,5 @@ def test_output_into_a_pipe_is_plain(ken):
 def test_chat_with_a_prompt_imports_no_user_interface(ken):
     ken.model.script(say("Heard."))
     imports = ken("chat", "hi", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "kenning.agent.session" in imports
+    assert "kenning.app.session" in imports
     assert not re.search(r"\| +(prompt_toolkit|rich)$", imports, re.MULTILINE)

@@ -83,8 +83,8 @@ def test_status_folder_and_environment(ken):
 
 @pytest.mark.anyio
 async def test_with_bedrock_commands_get_no_aws_key(ken, monkeypatch):
-    from kenning.agent.options import Options
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
+    from kenning.protocol.options import Options
 
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "made-up-key")
     async with Session.open(ken.workspace, Options(model="bedrock/some-model")) as session:

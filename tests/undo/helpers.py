@@ -1,11 +1,11 @@
 import os
 import stat
 
-from kenning.agent.options import Options
-from kenning.agent.session import Session
-from kenning.agent.undo import api
-from kenning.agent.undo.plans import UndoRequest
+from kenning.app.session import Session
+from kenning.features.undo import service as api
 from kenning.protocol.events import QuestionAsked
+from kenning.protocol.options import Options
+from kenning.protocol.undo import UndoRequest
 from tests.support.scripted import call, say
 
 

@@ -6,7 +6,7 @@ import sys
 import pexpect
 import pytest
 
-from kenning.workspace.birth import birthmark
+from kenning.workspace.creation_time import birthmark
 from tests.support.ken import KEN, needs, needs_program, wait_for
 from tests.support.scripted import call, say
 from tests.undo.helpers import edit, picture, put, sh
@@ -164,7 +164,7 @@ def test_a_turn_that_only_reads_loads_and_stores_no_checkpoint(ken, model):
     done = subprocess.run(
         command, cwd=ken.workspace, env=ken.env, input="", capture_output=True, text=True
     )
-    assert done.stdout == "Done.\n" and "kenning.agent.features.undo" in done.stderr
+    assert done.stdout == "Done.\n" and "kenning.features.undo.feature" in done.stderr
     assert "workspace.checkpoints" not in done.stderr
     assert not list(ken.data.glob("checkpoints/*.db"))
 

@@ -5,9 +5,9 @@ import os
 
 import pytest
 
+from kenning.features.undo.checkpoints import scanning
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import FilesChanged
-from kenning.workspace.checkpoints import scanning
 from tests.support.ken import write
 from tests.support.scripted import call
 from tests.undo.helpers import edit, of_type, paths, picture, put, sh

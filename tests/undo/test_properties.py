@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kenning.agent.undo.plans import UndoRequest
-from kenning.agent.undo.reverting import revert
 from kenning.config.schema import CheckpointConfig
+from kenning.features.undo.checkpoints.journal import TurnName
+from kenning.features.undo.checkpoints.merging import merge
+from kenning.features.undo.checkpoints.recorder import Recorder
+from kenning.features.undo.checkpoints.store import Vault, vault_file
+from kenning.features.undo.reverting import revert
 from kenning.protocol.errors import KenError
-from kenning.workspace.checkpoints.journal import TurnName
-from kenning.workspace.checkpoints.merging import merge
-from kenning.workspace.checkpoints.recorder import Recorder
-from kenning.workspace.checkpoints.vault import Vault, vault_file
+from kenning.protocol.undo import UndoRequest
 from tests.undo.helpers import picture
 
 NAMES = ["a", "b", "d", "d/c", "d/e/f", "g/h"]

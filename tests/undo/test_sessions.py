@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from kenning.agent.features.base import Feature
+from kenning.agent.feature import Feature
 from kenning.agent.transcript import turns
-from kenning.agent.undo import api
+from kenning.features.undo import service as api
 from kenning.permissions.gate import Guard
 from kenning.permissions.rules import parse_rule
 from kenning.protocol.errors import KenError

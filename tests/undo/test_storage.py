@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from kenning.agent.undo import api
+from kenning.features.undo import service as api
+from kenning.features.undo.checkpoints.store import MB, vault_file
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import FilesChanged
-from kenning.workspace.checkpoints.vault import MB, vault_file
 from tests.undo.helpers import of_type, paths, put, sh
 
 pytestmark = pytest.mark.anyio

@@ -6,10 +6,10 @@ from itertools import islice
 
 import pytest
 
-from kenning.agent.project import Project
-from kenning.frontends.web import chat as chats
-from kenning.frontends.web import feed as feeds
-from kenning.frontends.web.workbench import Workbench
+from kenning.app.host import chat as chats
+from kenning.app.host import feed as feeds
+from kenning.app.host.workbench import Workbench
+from kenning.app.project import Project
 from tests.models.helpers import Answer, Stub
 from tests.support.ken import wait_for
 from tests.support.scripted import call, say

@@ -21,7 +21,7 @@ from kenning.workspace.paths import as_on_disk, current_folder
 from kenning.workspace.textfiles import MAX_TEXT_BYTES, is_binary, text_of
 
 if TYPE_CHECKING:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
 MAX_ATTACHED_CHARACTERS = 400_000
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from kenning.agent.features.base import Call
-from kenning.agent.features.mcp import Mcp
+from kenning.agent.feature import Call
+from kenning.features.mcp.feature import Mcp
 from kenning.protocol.errors import KenError, RefusedError, ToolError
 from kenning.protocol.events import PlanUpdated, ToolFinished, ToolProgress, ToolStarted
 from kenning.protocol.messages import Message, ToolCall, ToolResult
@@ -17,7 +17,7 @@ from kenning.tools.base import Grant, Output, describe_os_error
 from kenning.tools.output import capped
 
 if TYPE_CHECKING:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
 MAX_PARALLEL = 8
 _NOT_RUN = "Not run: the user interrupted."

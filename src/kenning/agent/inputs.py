@@ -11,7 +11,7 @@ from kenning.protocol.words import valid_unicode
 from kenning.workspace.textfiles import text_of
 
 if TYPE_CHECKING:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
 MAX_INPUT_CHARACTERS = 2_000_000
 _COMMAND = re.compile(r"/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
@@ -44,7 +44,7 @@ async def compose_message(
     typed, prompt = (text, "") if is_typed else ("", text)
     parts: list[Part] = [Text(text, "typed" if is_typed else "template")] if text else []
     if session.parent is None and (command := _COMMAND.fullmatch(text)):
-        from kenning.agent.slash.registry import is_meant_as_command, run_command
+        from kenning.app.commands.registry import is_meant_as_command, run_command
 
         name, arguments = command[1], command[2] or ""
         if is_meant_as_command(session, name, is_typed=is_typed):

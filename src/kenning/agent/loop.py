@@ -8,7 +8,7 @@ from kenning.protocol.errors import KenError, LimitError
 from kenning.protocol.messages import Message, Text
 
 if TYPE_CHECKING:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
 
 async def run_loop(session: "Session") -> None:

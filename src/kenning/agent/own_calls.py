@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from kenning.agent.features.base import Call
-from kenning.agent.features.undo import Undo
+from kenning.agent.feature import Call
+from kenning.features.undo.feature import Undo
 from kenning.protocol.messages import ToolResult
 from kenning.tools.base import Action, Grant
 from kenning.tools.command import command
 
 if TYPE_CHECKING:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
 
 @asynccontextmanager

@@ -15,7 +15,7 @@ from kenning.workspace.paths import git_root, shown
 from kenning.workspace.textfiles import digest
 
 if TYPE_CHECKING:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
 PROMPTS = Path(__file__).with_name("prompts")
 _OPTIONAL_TOOLS = ("knowledge", "delegate", "load", "mcp_call")

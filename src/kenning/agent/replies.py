@@ -15,7 +15,7 @@ from kenning.protocol.events import Event, Notice, Replied, ReplyDiscarded, Text
 from kenning.protocol.messages import Image, Message, Part, Text, ToolCall
 
 if TYPE_CHECKING:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
 MIN_OUTPUT_TOKENS = 64
 MAX_ATTEMPTS = 5

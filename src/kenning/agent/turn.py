@@ -10,8 +10,8 @@ from kenning.agent.attachments import Attachment
 from kenning.agent.inputs import compose_message
 from kenning.agent.loop import run_loop
 from kenning.agent.prompt import gather_tools, settle_setup
-from kenning.agent.startup import Announcer
 from kenning.agent.transcript import attachment_names, shown_text
+from kenning.app.startup import Announcer
 from kenning.protocol.errors import KenError, LimitError
 from kenning.protocol.events import (
     ActionRequested,
@@ -27,7 +27,7 @@ from kenning.store.database import explain
 from kenning.tools.base import describe_os_error
 
 if TYPE_CHECKING:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
 TITLE_LENGTH = 70
 _EXIT_STATUS: dict[Outcome, int] = {

@@ -12,12 +12,12 @@ from mcp_types import ToolAnnotations
 from msgspec.structs import replace
 from pydantic import Field
 
-from kenning.agent.knowledge import knowledge_of
-from kenning.agent.project import Project
-from kenning.memory.items import Filter, Item, Link, Origin
-from kenning.memory.neighbours import around
-from kenning.memory.view import View
+from kenning.app.project import Project
+from kenning.features.memory.joining import knowledge_of
+from kenning.features.memory.storage.neighbours import around
+from kenning.features.memory.storage.view import View
 from kenning.protocol.errors import KenError
+from kenning.protocol.knowledge import Filter, Item, Link, Origin
 from kenning.protocol.version import VERSION
 from kenning.store.database import explain
 

@@ -8,20 +8,20 @@ from typing import Any
 
 import msgspec
 
-from kenning.agent.mcp_secrets import without_secrets
 from kenning.config.agents import AGENT_FILES, BUILT_IN, AgentFile
 from kenning.config.editing import save_text, set_json, set_variable
 from kenning.config.files import broken, read_text
 from kenning.config.levels import Level
+from kenning.config.mcp_secrets import without_secrets
 from kenning.config.mcp_servers import McpServer, read_mcp_file
 from kenning.config.schema import ModelEntry
 from kenning.config.secrets import is_secret_name, redacted
+from kenning.features.mcp.launch import resolve
+from kenning.features.memory import markdown
 from kenning.importers.plan import Plan
 from kenning.importers.reading import shaped
-from kenning.memory import markdown
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import counted
-from kenning.tools.mcp.launch import resolve
 from kenning.workspace.git import read_git
 
 _SHORTEST_KEY = 8

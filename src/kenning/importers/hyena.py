@@ -9,12 +9,12 @@ from typing import Any
 from msgspec import Struct
 
 from kenning.config.agents import BUILT_IN, DEFAULT_AGENT, AgentFile
+from kenning.features.memory.checking import MAX_TAG_CHARACTERS
 from kenning.importers.conversation import Conversation, stable_id
 from kenning.importers.move import Move
 from kenning.importers.reading import read_data, slug
-from kenning.memory.checking import MAX_TAG_CHARACTERS
-from kenning.memory.items import Item
 from kenning.protocol.errors import UsageError
+from kenning.protocol.knowledge import Item
 
 NAME = "Hyena"
 _AGENTS = "app/data/agents.json"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.config.levels import read_level
 from kenning.importers.destination import Destination
 from kenning.importers.plan import Plan

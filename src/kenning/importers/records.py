@@ -7,14 +7,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from kenning.agent.knowledge import knowledge_of
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.config.secrets import has_secret
+from kenning.features.memory.checking import MAX_TEXT_CHARACTERS
+from kenning.features.memory.joining import knowledge_of
 from kenning.importers.conversation import Conversation
 from kenning.importers.plan import Plan
 from kenning.importers.reading import open_untouched, tables_of
-from kenning.memory.checking import MAX_TEXT_CHARACTERS
-from kenning.memory.items import Item, Origin
+from kenning.protocol.knowledge import Item, Origin
 from kenning.protocol.words import counted, shorten
 from kenning.store.database import transaction
 

@@ -10,7 +10,7 @@ from kenning.config.settings import Settings
 from kenning.models.connection import Connection
 from kenning.models.dialects.base import Delta
 from kenning.models.endpoints import Endpoint
-from kenning.models.facts import Prices
+from kenning.models.pricing import Prices
 from kenning.models.quirks import corrected, fitted
 from kenning.models.request import Request
 from kenning.models.retries import MAX_RETRIES, with_retries

@@ -15,7 +15,7 @@ from kenning.permissions.rules import Rule, parse_rule
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean
 from kenning.store.folders import data_folder, locked, write_private
-from kenning.workspace.birth import birthmark
+from kenning.workspace.creation_time import birthmark
 
 Decision = Literal["allow", "ask", "deny"]
 DECISIONS: tuple[Decision, ...] = ("allow", "ask", "deny")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from kenning.agent.compaction.keepsakes import keepsakes
+from kenning.agent.compaction.retained import keepsakes
 from kenning.agent.compaction.summary import previous_summary, summarise
 from kenning.agent.conversation import compacted
 from kenning.agent.history import message_tokens, without_reasoning
@@ -13,7 +13,7 @@ from kenning.protocol.events import Compacted, Notice
 from kenning.protocol.messages import Message, note
 
 if TYPE_CHECKING:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
 # Shares of the room: the window, less the fixed prompt and space for a reply.
 WORTH_STOPPING_AT = 0.6  # pruning that leaves more than this would soon be needed again

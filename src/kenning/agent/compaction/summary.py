@@ -9,7 +9,7 @@ from kenning.protocol.events import Event, Progress, Retrying
 from kenning.protocol.messages import Message, Text, estimate_tokens
 
 if TYPE_CHECKING:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
 MAX_PIECES = 8
 _RESULT_CHARACTERS = 1500

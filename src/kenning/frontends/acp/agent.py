@@ -13,15 +13,15 @@ from acp import PROTOCOL_VERSION, Agent, Client, RequestError, run_agent, schema
 from acp.connection import StreamDirection, StreamEvent
 from msgspec.structs import replace
 
-from kenning.agent.features.mcp import Mcp
-from kenning.agent.options import Options
-from kenning.agent.project import Project
-from kenning.agent.session import Session
+from kenning.app.project import Project
+from kenning.app.session import Session
 from kenning.config.logs import start_logging
+from kenning.features.mcp.feature import Mcp
 from kenning.frontends.acp.inputs import Block, EditorServer, read_prompt, read_servers
 from kenning.frontends.acp.thread import Thread
 from kenning.models.choices import list_choices
 from kenning.protocol.errors import KenError, UsageError
+from kenning.protocol.options import Options
 from kenning.protocol.version import VERSION
 from kenning.store.database import explain
 from kenning.workspace.paths import find_workspace

@@ -6,7 +6,7 @@ from typing import Any
 from acp import schema
 
 from kenning.frontends.acp.content import diff_content, text_content
-from kenning.frontends.plain import one_line
+from kenning.frontends.common.plain import one_line
 from kenning.protocol import events
 
 Updates = list[schema.ToolCallStart | schema.ToolCallProgress]

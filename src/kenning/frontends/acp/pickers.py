@@ -5,9 +5,9 @@ from typing import Any, cast
 
 from acp import schema
 
-from kenning.agent.session import Session
-from kenning.agent.slash.base import SlashCommand
-from kenning.agent.slash.registry import commands_of
+from kenning.app.commands.base import SlashCommand
+from kenning.app.commands.registry import commands_of
+from kenning.app.session import Session
 from kenning.frontends.acp.updates import Update
 from kenning.models.choices import ModelOption
 from kenning.protocol.effects import Mode

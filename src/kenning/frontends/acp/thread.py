@@ -8,8 +8,8 @@ from typing import Literal
 from acp import Client, RequestError, schema
 
 from kenning.agent.attachments import Attachment
-from kenning.agent.session import Session
 from kenning.agent.transcript import replay
+from kenning.app.session import Session
 from kenning.frontends.acp.calls import permission_options
 from kenning.frontends.acp.pickers import Pickers
 from kenning.frontends.acp.updates import Translator, Update

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from acp import schema
 
-from kenning.agent.session import Session
+from kenning.app.session import Session
 from kenning.frontends.acp.calls import Calls
 from kenning.frontends.acp.content import block, fenced, quoted
-from kenning.frontends.cli.progress import describe
-from kenning.frontends.plain import format_table
+from kenning.frontends.common.plain import format_table
+from kenning.frontends.common.printer import describe
 from kenning.protocol import events
 
 Update = (

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from kenning.agent.options import Options
 from kenning.config.logs import start_logging
 from kenning.config.schema import EFFORTS
 from kenning.protocol.effects import MODES
 from kenning.protocol.errors import UsageError
+from kenning.protocol.options import Options
 
 
 @click.command("acp")

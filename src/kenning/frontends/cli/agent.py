@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from kenning.agent import authoring
-from kenning.agent.project import Project
+from kenning.app import authoring
+from kenning.app.project import Project
 from kenning.config.agents import read_agents
 from kenning.frontends.cli.chat import chat
 from kenning.frontends.cli.common import (

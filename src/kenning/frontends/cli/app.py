@@ -9,7 +9,7 @@ from importlib import import_module
 
 import click
 
-from kenning.frontends.plain import printable
+from kenning.frontends.common.plain import printable
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.version import VERSION
 from kenning.protocol.words import nearest
@@ -19,7 +19,7 @@ COMMANDS = {
     "run": "run",
     "chat": "chat",
     "serve": "serve",
-    "app": "window",
+    "app": "desktop",
     "agent": "agent",
     "memory": "memory",
     "session": "session",

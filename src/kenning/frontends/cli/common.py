@@ -9,9 +9,9 @@ from typing import Any
 import click
 import msgspec
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.config.logs import start_logging
-from kenning.frontends.plain import format_table, printable
+from kenning.frontends.common.plain import format_table, printable
 from kenning.protocol.errors import UsageError
 from kenning.workspace.textfiles import write_all
 

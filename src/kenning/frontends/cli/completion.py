@@ -63,7 +63,7 @@ def _own_names(words: list[str], incomplete: str) -> list[CompletionItem]:
     wants_model = words[-1:] == ["--model"] or words == ["model", "use"]
     if not wants_model and words not in (["agent"], ["agent", "delete"]):
         return []
-    from kenning.agent.project import Project
+    from kenning.app.project import Project
     from kenning.models.providers import PROVIDERS, TIER_ORDER
 
     project = Project()

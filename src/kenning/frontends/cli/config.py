@@ -2,8 +2,8 @@
 
 import click
 
-from kenning.agent.overview import describe_settings
-from kenning.agent.project import Project
+from kenning.app.overview import describe_settings
+from kenning.app.project import Project
 from kenning.frontends.cli.common import json_option, print_json, print_table, warn, with_project
 
 

@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator
 
 import click
 
-from kenning.agent.doctor import Check, examine
+from kenning.app.doctor import Check, examine
 from kenning.config.logs import start_logging
 from kenning.frontends.cli.common import json_option, print_json, say
-from kenning.frontends.plain import one_line
+from kenning.frontends.common.plain import one_line
 from kenning.protocol.version import VERSION
 from kenning.protocol.words import counted
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.config.trust import refuse_under_session
 from kenning.frontends.cli.common import confirm, json_option, print_json, say, warn, yes_option
-from kenning.frontends.plain import one_line
+from kenning.frontends.common.plain import one_line
 from kenning.importers.finding import READERS, plan_import
 from kenning.importers.move import Move
 from kenning.importers.plan import Section

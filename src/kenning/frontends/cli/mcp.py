@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from kenning.agent.mcp_editing import add_server, remove_server
-from kenning.agent.mcp_pool import McpPool
-from kenning.agent.project import Project
-from kenning.agent.slash.mcp import NO_SERVERS, status_table
+from kenning.app.project import Project
 from kenning.config.agents import Agent, find_agent
 from kenning.config.mcp_servers import McpAuth, McpOAuth, McpServer
+from kenning.features.mcp.commands import NO_SERVERS, status_table
+from kenning.features.mcp.editing import add_server, remove_server
+from kenning.features.mcp.pool import McpPool
 from kenning.frontends.cli.common import (
     json_option,
     print_json,

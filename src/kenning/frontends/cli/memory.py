@@ -7,8 +7,11 @@ from typing import Any
 
 import click
 
-from kenning.agent.knowledge import showing
 from kenning.config.agents import DEFAULT_AGENT
+from kenning.features.memory import showing
+from kenning.features.memory.learning import lookalikes
+from kenning.features.memory.service import Knowledge
+from kenning.features.memory.storage.view import MAX_PAGE
 from kenning.frontends.cli import memory_bulk, memory_review
 from kenning.frontends.cli.common import json_option, print_json, say, warn
 from kenning.frontends.cli.memory_common import (
@@ -17,11 +20,8 @@ from kenning.frontends.cli.memory_common import (
     scope_option,
     with_knowledge,
 )
-from kenning.memory.items import LINK_TYPES, Filter, Item, LinkType, Scope
-from kenning.memory.knowledge import Knowledge
-from kenning.memory.learning import lookalikes
-from kenning.memory.view import MAX_PAGE
 from kenning.protocol.errors import UsageError
+from kenning.protocol.knowledge import LINK_TYPES, Filter, Item, LinkType, Scope
 from kenning.store.sessions import SessionStore
 
 _tags_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="Repeatable.")
@@ -134,7 +134,7 @@ def search(
     as_json: bool,
 ) -> None:
     """Search by words, meaning and links, best first. With -, each line of stdin is a query."""
-    from kenning.memory.search import SMALL_BACKLOG
+    from kenning.features.memory.search import SMALL_BACKLOG
 
     only, said = Filter(scope=scope, tag=tag and tag.lower()), False
     memory_bulk.catch_up(knowledge, SMALL_BACKLOG)

@@ -7,11 +7,11 @@ from typing import BinaryIO
 
 import click
 
+from kenning.features.memory.recall import whole_store
+from kenning.features.memory.service import Knowledge
+from kenning.features.memory.transfer import MAX_IMPORT_BYTES, parse_lines
 from kenning.frontends.cli.common import json_option, print_json, save, warn
 from kenning.frontends.cli.memory_common import only_the_user, with_knowledge
-from kenning.memory.knowledge import Knowledge
-from kenning.memory.recall import whole_store
-from kenning.memory.transfer import MAX_IMPORT_BYTES, parse_lines
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Event, Progress
 from kenning.protocol.words import counted

@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from kenning.agent.knowledge import knowledge_of, showing
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.config.trust import refuse_under_session
+from kenning.features.memory import showing
+from kenning.features.memory.joining import knowledge_of
+from kenning.features.memory.service import Knowledge
 from kenning.frontends.cli.common import print_json, print_table, warn, with_project
-from kenning.memory.items import SCOPES, Item
-from kenning.memory.knowledge import Knowledge
+from kenning.protocol.knowledge import SCOPES, Item
 
 scope_option = click.option("--scope", type=click.Choice(SCOPES), help="Where it holds.")
 

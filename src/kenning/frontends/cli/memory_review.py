@@ -4,13 +4,13 @@ import sys
 
 import click
 
-from kenning.agent.knowledge import showing
+from kenning.features.memory import showing
+from kenning.features.memory.service import Knowledge
+from kenning.features.memory.storage.view import MAX_PAGE
 from kenning.frontends.cli.common import json_option, print_json, print_table, say, warn
 from kenning.frontends.cli.memory_common import only_the_user, print_items, with_knowledge
-from kenning.memory.items import Item
-from kenning.memory.knowledge import Knowledge
-from kenning.memory.view import MAX_PAGE
 from kenning.protocol.errors import UsageError
+from kenning.protocol.knowledge import Item
 
 
 @click.command()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.config.trust import refuse_under_session
 from kenning.frontends.cli.common import (
     json_option,
@@ -15,7 +15,7 @@ from kenning.frontends.cli.common import (
     warn,
     with_project,
 )
-from kenning.frontends.cli.progress import Printer
+from kenning.frontends.common.printer import Printer
 from kenning.models.choices import ModelOption, list_choices, save_choice
 from kenning.models.endpoints import Resolver, real_name
 from kenning.models.local import catalogue, engines

@@ -2,7 +2,7 @@
 
 import click
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.frontends.cli.common import json_option, print_json, print_table, say, with_project
 from kenning.permissions.saved import DECISIONS, Decision, add_rule, list_rules, remove_rule
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from kenning.agent.project import Project
-from kenning.agent.undo.plans import UndoRequest
+from kenning.app.project import Project
 from kenning.frontends.cli.common import with_project
 from kenning.frontends.cli.undo import carry_out, plan_options, session_option, turn_option
+from kenning.protocol.undo import UndoRequest
 
 
 @click.command("redo")

@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from kenning.agent.project import Project
 from kenning.agent.transcript import turns
-from kenning.agent.undo import api
-from kenning.agent.undo.plans import UndoPlan, UndoRequest
-from kenning.agent.undo.showing import title_of
+from kenning.app.project import Project
+from kenning.features.undo import service as api
+from kenning.features.undo.showing import title_of
 from kenning.frontends.cli.common import print_json, print_table, with_project
 from kenning.frontends.cli.undo import all_option, carry_out, plan_options
+from kenning.protocol.undo import UndoPlan, UndoRequest
 
 
 @click.command("rewind")
@@ -37,7 +37,7 @@ def command(
 
 
 async def _rewind(project: Project, request: UndoRequest) -> UndoPlan:
-    from kenning.agent.session import Session
+    from kenning.app.session import Session
 
     assert request.turn is not None
     async with Session(project, resume=request.session_id) as session:

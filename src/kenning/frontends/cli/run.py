@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 from kenning.agent.attachments import Attachment, Upload
-from kenning.frontends.cli.asking import Terminal
 from kenning.frontends.cli.common import print_json, warn
 from kenning.frontends.cli.piped import read_piped
-from kenning.frontends.cli.progress import Printer
 from kenning.frontends.cli.turn_options import Launch, with_launch
+from kenning.frontends.common.asking import Terminal
+from kenning.frontends.common.printer import Printer
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import ApprovalRequested, Notice, QuestionAsked, TurnEnded
 from kenning.workspace.textfiles import is_binary

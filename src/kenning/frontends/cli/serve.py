@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from kenning.agent.project import Project
+from kenning.app.project import Project
 from kenning.config.trust import refuse_under_session
 from kenning.frontends.cli.common import warn, with_project
 from kenning.frontends.web import development

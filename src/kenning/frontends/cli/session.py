@@ -7,9 +7,9 @@ from typing import Literal
 import click
 import msgspec
 
-from kenning.agent.exports import export_session, import_session
 from kenning.agent.history import standing
-from kenning.agent.project import Project
+from kenning.app.conversations import export_session, import_session
+from kenning.app.project import Project
 from kenning.frontends.cli import rewind
 from kenning.frontends.cli.common import (
     confirm,

@@ -2,8 +2,8 @@
 
 import click
 
-from kenning.agent.project import Project
-from kenning.agent.startup import describe_claims
+from kenning.app.project import Project
+from kenning.app.startup import describe_claims
 from kenning.config.trust import refuse_under_session, revoke_trust
 from kenning.frontends.cli.common import confirm, say, with_project, yes_option
 

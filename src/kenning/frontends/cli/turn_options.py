@@ -10,14 +10,14 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from kenning.agent.options import Options
-from kenning.agent.project import Project
-from kenning.agent.session import Session
+from kenning.app.project import Project
+from kenning.app.session import Session
 from kenning.config.agents import find_agent
 from kenning.config.schema import EFFORTS
 from kenning.frontends.cli.common import with_project
 from kenning.protocol.effects import MODES
 from kenning.protocol.errors import UsageError
+from kenning.protocol.options import Options
 
 
 @dataclasses.dataclass(frozen=True)

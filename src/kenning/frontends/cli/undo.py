@@ -9,10 +9,9 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from kenning.agent.project import Project
-from kenning.agent.undo import api
-from kenning.agent.undo.plans import UndoPlan, UndoRequest
-from kenning.agent.undo.wording import describe, headline, outcome
+from kenning.app.project import Project
+from kenning.features.undo import service as api
+from kenning.features.undo.wording import describe, headline, outcome
 from kenning.frontends.cli.common import (
     confirm,
     json_option,
@@ -22,6 +21,7 @@ from kenning.frontends.cli.common import (
     with_project,
     yes_option,
 )
+from kenning.protocol.undo import UndoPlan, UndoRequest
 
 all_option = click.option(
     "--all", "include_unsure", is_flag=True, help="Also the changes that may be somebody else's."

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kenning.agent.authoring import scaffold_workspace
+from kenning.app.authoring import scaffold_workspace
 from kenning.frontends.cli.common import say
 
 

@@ -14,8 +14,8 @@ from prompt_toolkit.filters import Condition
 from prompt_toolkit.history import History
 from rich.text import Text
 
-from kenning.agent.input_history import earlier_inputs
-from kenning.agent.session import Session
+from kenning.app.input_history import earlier_inputs
+from kenning.app.session import Session
 from kenning.frontends.terminal.drawing.rows import ACCENT, clip, literal
 from kenning.protocol.words import counted
 from kenning.workspace.images import is_image
@@ -155,7 +155,7 @@ class _Completer(Completer):
         self._when_done = when_done
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
-        from kenning.agent.completion import complete
+        from kenning.app.commands.completion import complete
 
         typed = document.text_before_cursor
         for found in complete(self.session, typed) if self.session else ():

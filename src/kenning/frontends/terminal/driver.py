@@ -10,10 +10,10 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from kenning.agent.attachments import Attachment
-from kenning.agent.project import Project
 from kenning.agent.questions import new_question_id
-from kenning.agent.session import Session
-from kenning.agent.shell import run_shell, shell_command
+from kenning.app.project import Project
+from kenning.app.session import Session
+from kenning.app.shell import run_shell, shell_command
 from kenning.config.logs import start_logging
 from kenning.frontends.cli.turn_options import Launch
 from kenning.frontends.terminal.first_run import choose_model

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from kenning.agent.questions import new_question_id
-from kenning.agent.session import Session
-from kenning.agent.startup import Announcer
+from kenning.app.session import Session
+from kenning.app.startup import Announcer
 from kenning.models.providers import PROVIDERS
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Choice, Notice, QuestionAsked
@@ -22,7 +22,7 @@ async def choose_model(session: Session, view: "View") -> None:
         await session.shared(Announcer).before_turn()
         if _has_model(session):
             return
-    from kenning.agent.model_menu import model_choices
+    from kenning.app.model_menu import model_choices
     from kenning.models.choices import save_choice
 
     choices = [*await model_choices(session.project.settings), _NEW_KEY]

@@ -5,13 +5,13 @@ import signal
 
 import click
 
-from kenning.agent.session import Session
-from kenning.agent.status import status_of
 from kenning.agent.transcript import replay
-from kenning.frontends.cli.asking import Terminal
+from kenning.app.session import Session
+from kenning.app.status import status_of
 from kenning.frontends.cli.common import say, warn
-from kenning.frontends.cli.progress import Printer
 from kenning.frontends.cli.turn_options import Launch
+from kenning.frontends.common.asking import Terminal
+from kenning.frontends.common.printer import Printer
 from kenning.frontends.terminal.driver import Driver
 from kenning.protocol import events
 from kenning.protocol.version import VERSION

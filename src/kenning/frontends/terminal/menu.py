@@ -8,7 +8,7 @@ from typing import Literal
 from prompt_toolkit.buffer import Buffer
 from rich.text import Text
 
-from kenning.frontends.cli.asking import KEYS
+from kenning.frontends.common.asking import KEYS
 from kenning.frontends.terminal.drawing.rows import ACCENT, clip, exact, hanging, literal, wrap
 from kenning.protocol.events import Answer, ApprovalRequested, Choice, Question
 from kenning.protocol.words import shorten

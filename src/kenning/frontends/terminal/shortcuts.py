@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from kenning.agent.questions import new_question_id
-from kenning.agent.session import Session
-from kenning.agent.shell import shell_command
+from kenning.app.session import Session
+from kenning.app.shell import shell_command
 from kenning.protocol.effects import MODES, Mode, stricter
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Choice, Event, Learned, Notice, QuestionAsked, TurnStarted
@@ -27,7 +27,7 @@ def next_mode(session: Session) -> Mode:
 
 
 def explain_mode(session: Session) -> str:
-    from kenning.agent.slash.choosing import MODE_HELP
+    from kenning.app.commands.choosing import MODE_HELP
 
     return f"{session.mode}: {MODE_HELP[session.mode]}"
 
@@ -48,7 +48,7 @@ class Lessons:
 
     async def forget_one(self, session: Session, view: "View") -> None:
         """Asks which, unless just one is new."""
-        from kenning.agent.slash.registry import run_command
+        from kenning.app.commands.registry import run_command
 
         if len(self._fresh) == 1:
             [wanted] = self._fresh

@@ -9,11 +9,11 @@ from contextlib import suppress
 from rich.text import Text
 
 from kenning.agent.questions import new_question_id
-from kenning.agent.session import Session
-from kenning.agent.shell import shell_command
-from kenning.agent.status import status_of
+from kenning.app.session import Session
+from kenning.app.shell import shell_command
+from kenning.app.status import status_of
 from kenning.frontends.cli.turn_options import Launch
-from kenning.frontends.plain import printable
+from kenning.frontends.common.plain import printable
 from kenning.frontends.terminal import clipboard, shortcuts
 from kenning.frontends.terminal.devices import Keyboard
 from kenning.frontends.terminal.draft import Draft

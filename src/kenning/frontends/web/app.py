@@ -27,7 +27,7 @@ from kenning.frontends.web.routes import (
     turns,
     workspaces,
 )
-from kenning.frontends.web.routes.given import DEPENDENCIES
+from kenning.frontends.web.routes.dependencies import DEPENDENCIES
 from kenning.protocol.errors import KenError, SessionBusyError
 from kenning.protocol.version import VERSION
 from kenning.protocol.words import valid_unicode

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from kenning.agent.project import Project
+from kenning.app.host.workbench import Workbench
+from kenning.app.project import Project
 from kenning.frontends.web.access import Access
 from kenning.frontends.web.app import create_app
 from kenning.frontends.web.guard import guarded
-from kenning.frontends.web.workbench import Workbench
 from kenning.protocol.errors import UsageError
 
 SPARE_PORTS = 20

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from kenning.agent.slash.registry import BUILT_IN
+from kenning.app.commands.registry import BUILT_IN
 from kenning.config.agents import AGENT_FILES, AgentFile, read_agent_fields
 from kenning.config.files import is_file_within, read_text
 from kenning.importers.destination import Destination

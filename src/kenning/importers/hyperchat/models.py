@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from kenning.agent.mcp_secrets import variable_name
+from kenning.config.mcp_secrets import variable_name
 from kenning.config.schema import ModelEntry
 from kenning.importers.destination import Destination
 from kenning.importers.move import Move

@@ -16,7 +16,7 @@ from kenning.store.folders import data_folder
 from kenning.workspace.sandbox.placeholders import is_placeholder, placeholders
 from kenning.workspace.sandbox.policy import Launch, Policy
 from kenning.workspace.sandbox.seccomp import MACHINES
-from kenning.workspace.sandbox.switchboard import filtered_thread
+from kenning.workspace.sandbox.socket_broker import filtered_thread
 
 _TMP = Path("/tmp")
 _OWN = "ken-tmp"  # TMPDIR, where no name is taken by a read-only folder of the real /tmp

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from kenning.agent.session import Session
-from kenning.agent.status import status_of
 from kenning.agent.transcript import replay
+from kenning.app.session import Session
+from kenning.app.status import status_of
 from kenning.frontends.terminal.drawing import panels, remarks, status
 from kenning.frontends.terminal.drawing.calls import Calls
 from kenning.frontends.terminal.drawing.page import Page

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from rich.text import Text
 
-from kenning.frontends.plain import printable
+from kenning.frontends.common.plain import printable
 from kenning.frontends.terminal.drawing.highlight import Highlighter
 from kenning.frontends.terminal.drawing.inline import inline, safe_cut
 from kenning.frontends.terminal.drawing.rows import ACCENT, beside, fold, is_styled, literal, wrap

@@ -9,7 +9,7 @@ from rich.color import ColorSystem
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from kenning.frontends.plain import printable
+from kenning.frontends.common.plain import printable
 
 # Only the sixteen named colours are used, so the user's own palette decides how they look.
 ACCENT = "cyan"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from kenning.agent.status import Status
+from kenning.app.status import Status
 from kenning.config.agents import DEFAULT_AGENT
 from kenning.frontends.terminal.drawing.rows import ACCENT, clip, literal
 from kenning.protocol.events import Progress

@@ -8,11 +8,11 @@ from litestar.exceptions import HTTPException
 from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Struct
 
-from kenning.agent import authoring
+from kenning.app import authoring
 from kenning.config.agents import AgentFile
 from kenning.config.commands import read_commands
 from kenning.config.files import convert, read_text
-from kenning.frontends.web.routes.given import TheWorkspace
+from kenning.frontends.web.routes.dependencies import TheWorkspace
 from kenning.protocol.errors import UsageError
 
 

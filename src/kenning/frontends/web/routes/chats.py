@@ -9,11 +9,11 @@ from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct
 
 from kenning.agent.attachments import Upload
-from kenning.agent.completion import Completion, complete
-from kenning.agent.status import ContextReport, Status, context_report, status_of
+from kenning.app.commands.completion import Completion, complete
+from kenning.app.host.feed import ChatEvent
+from kenning.app.status import ContextReport, Status, context_report, status_of
 from kenning.config.schema import Effort
-from kenning.frontends.web.feed import ChatEvent
-from kenning.frontends.web.routes.given import TheChat, TheWorkbench
+from kenning.frontends.web.routes.dependencies import TheChat, TheWorkbench
 from kenning.protocol.effects import Mode
 from kenning.protocol.errors import SessionBusyError, UsageError
 from kenning.protocol.events import StateChanged

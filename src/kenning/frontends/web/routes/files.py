@@ -10,11 +10,11 @@ from litestar.exceptions import NotFoundException, PermissionDeniedException
 from litestar.params import FromQuery, PathParameter, QueryParameter
 from msgspec import Struct
 
-from kenning.agent.completion import complete_path
+from kenning.app.commands.completion import complete_path
+from kenning.app.host.workbench import Workspace
 from kenning.config.levels import FOLDER
 from kenning.config.secrets import redact
-from kenning.frontends.web.routes.given import TheWorkspace
-from kenning.frontends.web.workbench import Workspace
+from kenning.frontends.web.routes.dependencies import TheWorkspace
 from kenning.protocol.messages import FileDiff
 from kenning.protocol.words import valid_unicode
 from kenning.workspace import git_history

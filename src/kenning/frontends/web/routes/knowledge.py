@@ -9,19 +9,11 @@ from litestar.params import FromQuery, JSONBody, QueryParameter
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from kenning.agent.knowledge import knowledge_of
-from kenning.frontends.web.routes.given import TheWorkspace
-from kenning.frontends.web.workbench import Workspace
-from kenning.memory.items import (
-    Detail,
-    Edge,
-    Filter,
-    Item,
-    Neighbourhood,
-    Scope,
-    TagCount,
-)
-from kenning.memory.knowledge import Knowledge
+from kenning.app.host.workbench import Workspace
+from kenning.features.memory.joining import knowledge_of
+from kenning.features.memory.service import Knowledge
+from kenning.frontends.web.routes.dependencies import TheWorkspace
+from kenning.protocol.knowledge import Detail, Edge, Filter, Item, Neighbourhood, Scope, TagCount
 
 T = TypeVar("T")
 

@@ -9,19 +9,19 @@ from litestar import delete, get, patch, post
 from litestar.params import FromQuery, JSONBody
 from msgspec import Meta, Struct
 
-from kenning.agent.mcp_editing import (
+from kenning.app.host.workbench import Workspace
+from kenning.config.editing import set_json
+from kenning.config.mcp_servers import McpServer
+from kenning.features.mcp.editing import (
     add_server,
     remove_server,
     set_server_target,
     set_server_values,
 )
-from kenning.agent.mcp_pool import McpPool
-from kenning.config.editing import set_json
-from kenning.config.mcp_servers import McpServer
-from kenning.frontends.web.routes.given import TheWorkspace
-from kenning.frontends.web.workbench import Workspace
+from kenning.features.mcp.pool import McpPool
+from kenning.features.mcp.server import McpStatus, Server
+from kenning.frontends.web.routes.dependencies import TheWorkspace
 from kenning.protocol.errors import UsageError
-from kenning.tools.mcp.server import McpStatus, Server
 
 Target = Annotated[str, Meta(pattern=r"\S")]  # a command line, or a URL
 

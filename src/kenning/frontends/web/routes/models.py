@@ -7,12 +7,12 @@ from litestar import delete, get, put
 from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct
 
-from kenning.agent.authoring import level_of
+from kenning.app.authoring import level_of
 from kenning.config.editing import set_json, set_variable
 from kenning.config.schema import ModelEntry
 from kenning.config.secrets import redact
 from kenning.config.settings import Settings
-from kenning.frontends.web.routes.given import TheWorkspace
+from kenning.frontends.web.routes.dependencies import TheWorkspace
 from kenning.models.choices import ModelOption, list_choices, save_choice
 from kenning.models.endpoints import Resolver
 from kenning.models.providers import PROVIDERS

@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 
 from kenning.frontends.web.build import STATIC
 from kenning.frontends.web.guard import ALIAS, LOGIN, cookie_name
-from kenning.frontends.web.routes.given import TheAccess, TheWorkbench
+from kenning.frontends.web.routes.dependencies import TheAccess, TheWorkbench
 
 COOKIE_SECONDS = 30 * 24 * 3600
 _POLICY = (

@@ -6,11 +6,11 @@ from litestar import delete, get, post, put
 from litestar.params import FromQuery, JSONBody
 from msgspec import Struct
 
-from kenning.agent.authoring import level_of
-from kenning.agent.project import Project
+from kenning.app.authoring import level_of
+from kenning.app.project import Project
 from kenning.config.editing import set_json
 from kenning.config.levels import read_level
-from kenning.frontends.web.routes.given import TheWorkspace
+from kenning.frontends.web.routes.dependencies import TheWorkspace
 from kenning.permissions.rules import parse_rule
 from kenning.permissions.saved import SAVED, Decision, add_rule, list_rules, remove_rule
 from kenning.protocol.effects import Mode

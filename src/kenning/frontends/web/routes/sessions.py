@@ -7,10 +7,10 @@ from litestar import Response, delete, get, post, put
 from litestar.params import FromQuery, JSONBody, QueryParameter
 from msgspec import Meta, Struct
 
-from kenning.agent.chatlogs import adopt_chatlogs
-from kenning.agent.exports import export_session
-from kenning.frontends.web.routes.given import TheChat, TheWorkbench
-from kenning.frontends.web.workbench import Workspace
+from kenning.app.conversations import export_session
+from kenning.app.host.workbench import Workspace
+from kenning.features.chatlogs.service import adopt_chatlogs
+from kenning.frontends.web.routes.dependencies import TheChat, TheWorkbench
 from kenning.protocol.entries import SessionInfo
 from kenning.protocol.errors import UsageError
 from kenning.store.sessions import SessionStore

@@ -10,12 +10,12 @@ from litestar.exceptions import HTTPException
 from litestar.params import FromQuery, JSONBody, QueryParameter
 from msgspec import Struct
 
-from kenning.agent.authoring import level_of
-from kenning.agent.overview import SettingRow, describe_settings
-from kenning.agent.project import Project
+from kenning.app.authoring import level_of
+from kenning.app.overview import SettingRow, describe_settings
+from kenning.app.project import Project
 from kenning.config.editing import set_variable
 from kenning.config.trust import revoke_trust
-from kenning.frontends.web.routes.given import TheWorkspace
+from kenning.frontends.web.routes.dependencies import TheWorkspace
 from kenning.store.usage import UsageReport, usage_report
 
 DAY_SECONDS = 24 * 3600

@@ -11,13 +11,13 @@ from msgspec import Struct
 
 from kenning.agent.attachments import Upload
 from kenning.agent.transcript import shown_text
-from kenning.agent.undo import api as undo
-from kenning.agent.undo.plans import ChangedTurn, UndoPlan, UndoRequest
-from kenning.frontends.web.chat import Chat
-from kenning.frontends.web.routes.given import TheChat, TheWorkbench
-from kenning.frontends.web.workbench import Workbench
+from kenning.app.host.chat import Chat
+from kenning.app.host.workbench import Workbench
+from kenning.features.undo import service as undo
+from kenning.frontends.web.routes.dependencies import TheChat, TheWorkbench
 from kenning.protocol.errors import UsageError
 from kenning.protocol.messages import FileDiff, Image, Message, Text
+from kenning.protocol.undo import ChangedTurn, UndoPlan, UndoRequest
 from kenning.store.sessions import SessionStore
 
 

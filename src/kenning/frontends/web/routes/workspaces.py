@@ -9,9 +9,9 @@ from litestar.params import FromQuery, HeaderParameter, JSONBody, QueryParameter
 from litestar.response import Stream
 from msgspec import Struct
 
-from kenning.frontends.web.feed import Update
-from kenning.frontends.web.routes.given import TheWorkbench, TheWorkspace
-from kenning.frontends.web.workbench import Workspace
+from kenning.app.host.feed import Update
+from kenning.app.host.workbench import Workspace
+from kenning.frontends.web.routes.dependencies import TheWorkbench, TheWorkspace
 from kenning.protocol.words import valid_unicode
 from kenning.store.usage import recent_workspaces
 from kenning.workspace.git import current_branch

@@ -1,0 +1,1 @@
+"""The product as operations: all that a front end may use."""

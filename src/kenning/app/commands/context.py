@@ -1,0 +1,95 @@
+"""Commands about what the model is sent."""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from kenning.agent.compaction.compactor import compact
+from kenning.app.commands.base import slash
+from kenning.app.status import ContextReport, context_report, status_of
+from kenning.config.prompts import instructions_in
+from kenning.protocol.errors import UsageError
+from kenning.protocol.events import CommandOutput
+
+if TYPE_CHECKING:
+    from kenning.app.session import Session
+
+_INIT = """\
+{verb} {name}, the instructions that every conversation in this project starts with. Look through \
+the project first: its README, build files, CI settings, and some source and tests. Then write \
+under 40 lines on what a capable newcomer could not guess: the commands to build, test (one test \
+too) and lint; how the code is laid out; the conventions that it really follows; and any traps. \
+State only what you saw, and leave out general advice."""
+
+
+@slash("compact", "Summarise the conversation to free the window", "[focus]")
+async def _compact(session: "Session", focus: str) -> None:
+    if not any(message.role == "assistant" for message in session.conversation.messages):
+        raise UsageError("There is nothing to compact yet.")
+    await session.prepare_model()
+    await compact(session, focus, requested=True)
+
+
+@slash("context", "Show what fills the window, or the prompt as sent", "[prompt]", ("prompt",))
+async def _context(session: "Session", wanted: str) -> None:
+    report = await context_report(session)
+    if wanted:
+        session.emit(CommandOutput(_as_sent(report)))
+        return
+    rows = [
+        [name, f"{tokens:,}", f"{tokens / report.window:.1%}"]
+        for name, tokens in report.shares.items()
+    ]
+    text = f"About {report.tokens:,} of {report.window:,} tokens are in use. `/context prompt` shows them as sent."
+    session.emit(CommandOutput(text, ["Part", "Tokens", "Of the window"], rows))
+
+
+def _as_sent(report: ContextReport) -> str:
+    tools = "\n".join(msgspec.json.encode(tool).decode() for tool in report.tools)
+    sections = [f"--- system ---\n{report.system}", f"--- tools ---\n{tools}"]
+    for message in report.messages:
+        calls = [f"{call.name} {call.arguments}" for call in message.calls]
+        lines = [message.text, *calls, *(result.full_text for result in message.results)]
+        sections.append("\n".join([f"--- {message.role} ---", *filter(None, lines)]))
+    return "\n\n".join(sections)
+
+
+@slash("init", "Draft the project's prompt file")
+async def _init(session: "Session", wishes: str) -> str:
+    root = session.project.root
+    ours = root / ".agents" / "PROMPT.md"
+    existing = instructions_in(root, root) or (ours if ours.is_file() else None)
+    name = existing.relative_to(root) if existing else "AGENTS.md"
+    return (
+        f"{_INIT.format(verb='Improve' if existing else 'Create', name=name)}\n\n{wishes}".strip()
+    )
+
+
+@slash("status", "Show the session, model, mode, context and cost")
+async def _status(session: "Session", _: str) -> None:
+    status, usage = status_of(session), session.conversation.usage
+    rows = [
+        ["Session", status.session_id],
+        [
+            "Workspace",
+            status.workspace + (" (settings not trusted)" if session.project.left_out else ""),
+        ],
+        ["Branch", status.branch or "none"],
+        ["Agent", status.agent],
+        ["Model", status.model or status.model_problem],
+        ["Effort", status.effort or "default"],
+        ["Mode", status.mode],
+        ["Context", f"{status.context_tokens:,} of {status.context_window:,} tokens"],
+        [
+            "Tokens",
+            f"{usage.input_tokens:,} in ({usage.cache_read_tokens:,} cached), {usage.output_tokens:,} out",
+        ],
+        [
+            "Cost",
+            "unknown" if usage.cost is None and usage.input_tokens else f"${usage.cost or 0:.4f}",
+        ],
+    ]
+    session.emit(CommandOutput(columns=["", ""], rows=rows))
+
+
+COMMANDS = [_compact, _context, _init, _status]

@@ -1,0 +1,1 @@
+"""Keeps conversations running on a server, for any number of pages to follow."""

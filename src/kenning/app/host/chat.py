@@ -1,0 +1,192 @@
+"""A conversation on the server. Its turns outlive any page, and it holds its lock only in use."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from kenning.agent.attachments import Upload
+from kenning.agent.transcript import replay
+from kenning.app.host.feed import ChatEvent, Feed, Happened, Submitted
+from kenning.app.host.timeline import Timeline, for_screen
+from kenning.app.project import Project
+from kenning.app.session import Session
+from kenning.protocol.errors import UsageError
+from kenning.protocol.events import (
+    ActionRequested,
+    Answered,
+    ApprovalRequested,
+    Learned,
+    QuestionAsked,
+    StateChanged,
+    TurnStarted,
+)
+from kenning.protocol.options import Options
+
+# How long the session stays open, and so closed to a terminal, once nothing happens in it.
+AFTER_LOOKING_SECONDS = 3
+AFTER_WORKING_SECONDS = 120
+
+
+class Chat:
+    def __init__(self, project: Project, feed: Feed, resume: str | None = None) -> None:
+        self.project = project
+        self.timeline = Timeline()
+        self.used_at = time.monotonic()
+        self._feed = feed
+        self._options = Options(can_ask=True, confirm_downloads=True)
+        self._session: Session | None = None
+        self._turn: asyncio.Task[None] | None = None
+        self._opening = asyncio.Lock()
+        self._acting = asyncio.Lock()
+        self._open_until = 0.0
+        self._last_entry = 0  # when last closed: a later one is another process's work
+        self._sender = ""
+        self._switches = True, False  # what Options cannot carry over a close
+        self.id = resume or self._attach(Session(project, self._options)).id
+
+    @property
+    def is_open(self) -> bool:
+        return self._session is not None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._turn is not None
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._session and self._session.questions.pending)
+
+    @property
+    def is_draft(self) -> bool:
+        return bool(self._session and not self._session.is_saved)
+
+    @property
+    def is_idle(self) -> bool:
+        """A draft has no lock to free, and background commands would end with the session."""
+        in_use = self.is_busy or self.is_waiting or self._acting.locked()
+        if not self._session or in_use or self.is_draft:
+            return False
+        return time.monotonic() > self._open_until and not self._session.context.jobs.running
+
+    async def session(self) -> Session:
+        """Raises SessionBusyError while another process holds it."""
+        async with self._opening:
+            self._keep_open(AFTER_LOOKING_SECONDS)
+            if self._session:
+                return self._session
+            session = self._attach(Session(self.project, self._options, resume=self.id))
+            session.tools_enabled, session.gatekeeper.all_edits = self._switches
+            if _last_entry(session) != self._last_entry:
+                self.show_saved(announce=bool(self._last_entry))
+            return session
+
+    async def send(self, text: str, uploads: Sequence[Upload], sender: str = "") -> None:
+        """Starts a turn, or steers the one that runs."""
+        async with self._acting:
+            session, self._sender = await self.session(), sender
+            if self._turn:
+                if uploads:
+                    raise UsageError("Files cannot join a running turn. Send them once it ends.")
+                if session.steer(text):
+                    self._tell(Submitted(text, [], steers=True))
+                    return
+                await asyncio.wait([self._turn])  # it was just ending
+            self.project.reload()  # it may have been opened long before this message
+            self._turn = asyncio.create_task(self._run(session, text, uploads))
+            await asyncio.sleep(0)  # lets it start, so that the next caller can steer or stop it
+
+    @asynccontextmanager
+    async def between_turns(self) -> AsyncIterator[Session]:
+        """No turn starts meanwhile."""
+        async with self._acting:
+            if self._turn:
+                raise UsageError("A turn is running. Stop it, or wait for it to end.")
+            self._sender = ""
+            yield await self.session()
+
+    async def _run(self, session: Session, text: str, uploads: Sequence[Upload]) -> None:
+        try:
+            self._tell(Submitted(text, [upload.name for upload in uploads]))
+            async for _ in session.send(text, uploads):
+                pass  # the subscription hears the same events, and those between turns too
+        finally:
+            self._turn = None
+            self._keep_open(AFTER_WORKING_SECONDS)
+            self._feed.changed("workspaces", "sessions", "files", "knowledge", "settings")
+
+    async def finish(self) -> None:
+        """Stops the running turn, and waits until it has saved what it has."""
+        if self._turn and self._session:
+            self._session.interrupt()
+            await asyncio.wait([self._turn])
+
+    def apply_settings(self) -> None:
+        """A new deny rule, say, holds from the running turn's next call."""
+        if self._session:
+            with suppress(UsageError):  # a broken agent is reported by the next turn
+                self._session.refresh()
+
+    def show_saved(self, *, announce: bool = True) -> None:
+        """Starts again from the log, as after a rewind."""
+        session = self._session
+        entries = session.conversation.entries if session else self.project.store.entries(self.id)
+        self.timeline = Timeline(replay(self.id, entries))
+        if announce:
+            self._feed.publish(Happened(self.id, ActionRequested("reload"), ""))
+
+    async def close(self, *, only_if_idle: bool = False) -> None:
+        async with self._opening:
+            if not (session := self._session) or (only_if_idle and not self.is_idle):
+                return
+            await self.finish()
+            self._options = _unsaved_choices(session)
+            self._switches = session.tools_enabled, session.gatekeeper.all_edits
+            try:
+                await session.close()
+            finally:
+                self._session, self._last_entry = None, _last_entry(session)
+
+    def _attach(self, session: Session) -> Session:
+        session.subscribe(self._tell)
+        self._session = session
+        return session
+
+    def _keep_open(self, seconds: float) -> None:
+        self.used_at = time.monotonic()
+        self._open_until = max(self._open_until, self.used_at + seconds)
+
+    def _tell(self, event: ChatEvent) -> None:
+        if isinstance(event, ActionRequested) and event.action == "reload":
+            self.show_saved()
+            return
+        self.timeline.add(event := for_screen(event))
+        self._feed.publish(Happened(self.id, event, self._sender))
+        match event:
+            case Submitted() | ApprovalRequested() | QuestionAsked() | Answered():
+                self._feed.changed("workspaces")
+            case TurnStarted() | StateChanged():
+                self._feed.changed("sessions")
+            case Learned():
+                self._feed.changed("knowledge")
+
+
+def _last_entry(session: Session) -> int:
+    entries = session.conversation.entries
+    return entries[-1].seq if entries else -1
+
+
+def _unsaved_choices(session: Session) -> Options:
+    """What the user chose, and neither the log nor the settings would bring back."""
+    setup, settings = session.conversation.setup, session.project.settings
+    agent, model = session.agent.name, session.models.chosen
+    is_new_agent = agent in session.project.agents and not (setup and setup.agent == agent)
+    return Options(
+        can_ask=True,
+        confirm_downloads=True,
+        agent=agent if is_new_agent else None,
+        model=None if setup and setup.chosen_model == model else model,
+        mode=session.chosen_mode,
+        effort=None if session.effort == settings.config.effort else session.effort,
+        max_steps=None if session.max_steps == settings.max_steps else session.max_steps,
+    )

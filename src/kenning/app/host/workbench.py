@@ -1,0 +1,169 @@
+"""The open workspaces, and the conversations in use in each."""
+
+import asyncio
+import logging
+import os
+import sqlite3
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import closing, contextmanager
+from hashlib import sha256
+from typing import TypeVar
+
+from litestar.exceptions import NotFoundException
+
+from kenning.app.host.chat import Chat
+from kenning.app.host.feed import Feed
+from kenning.app.project import Project
+from kenning.config.logs import start_logging
+from kenning.features.chatlogs.service import adopt_chatlogs
+from kenning.protocol.errors import UsageError
+from kenning.store.database import connect
+from kenning.workspace.paths import existing_folder
+
+T = TypeVar("T")
+
+MAX_WORKSPACES = 50
+KEPT_CHATS = 100  # in each workspace, of those that are closed or still empty
+
+log = logging.getLogger(__name__)
+
+
+class Workspace:
+    def __init__(self, project: Project, feed: Feed) -> None:
+        self.id = sha256(os.fsencode(project.root)).hexdigest()[:12]
+        self.project = project
+        self.feed = feed
+        self.chats: dict[str, Chat] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def new_chat(self) -> Chat:
+        self.project.reload()
+        chat = Chat(self.project, self.feed)
+        self.chats[chat.id] = chat
+        return chat
+
+    def find_chat(self, session_id: str) -> Chat | None:
+        chat = self.chats.get(session_id)
+        if not (chat and chat.is_open) and not self._owns(session_id):
+            return None  # perhaps deleted from a terminal
+        return chat or self.chats.setdefault(session_id, Chat(self.project, self.feed, session_id))
+
+    def _owns(self, session_id: str) -> bool:
+        store = self.project.store
+        if store.exists(session_id) and store.find(session_id).workspace == str(self.project.root):
+            return True
+        return any(info.id == session_id for info in adopt_chatlogs(self.project))
+
+    async def query(self, read: Callable[[sqlite3.Connection], T]) -> T:
+        """Runs on a thread with a connection of its own, so that turns go on meanwhile."""
+
+        def run() -> T:
+            with closing(connect(self.project.settings.db_path)) as db:
+                return read(db)
+
+        return await asyncio.to_thread(run)
+
+    @contextmanager
+    def editing(self) -> Iterator[Project]:
+        with self.project.editing_settings():
+            yield self.project
+        self.settings_changed()
+
+    def settings_changed(self) -> None:
+        start_logging(self.project.settings.log_level, self.project.settings.secrets())
+        for chat in self.chats.values():
+            chat.apply_settings()
+        self.feed.changed("settings", "workspaces", "files", "knowledge")
+
+    async def delete(self, chat: Chat) -> None:
+        await chat.close()
+        # Erasing rewrites the search index, so it gets a thread, and with it a connection.
+        twin = Project(self.project.root, trust=self.project.trusted)
+        try:
+            await asyncio.to_thread(twin.delete_session, chat.id)
+        finally:
+            await twin.close()
+        self.chats.pop(chat.id, None)
+        self.feed.changed("sessions", "knowledge")
+
+    def in_background(self, work: Coroutine[None, None, None]) -> "asyncio.Task[None]":
+        """For what outlasts its request. It ends with the workspace at the latest."""
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def tidy(self) -> None:
+        for chat in list(self.chats.values()):
+            if chat.is_idle:
+                await chat.close(only_if_idle=True)
+        spare = [c for c in self.chats.values() if (c.is_draft or not c.is_open) and not c.is_busy]
+        dropped = sorted(spare, key=lambda chat: chat.used_at)[:-KEPT_CHATS]
+        await asyncio.gather(*(self.chats.pop(chat.id).close() for chat in dropped))
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        try:
+            await asyncio.gather(*(chat.close() for chat in self.chats.values()))
+        finally:
+            await self.project.close()
+
+
+class Workbench:
+    def __init__(self, project: Project) -> None:
+        self.feed = Feed()
+        first = Workspace(project, self.feed)
+        self.workspaces = {first.id: first}
+
+    @property
+    def first(self) -> Workspace:
+        return next(iter(self.workspaces.values()))
+
+    def open(self, folder: str) -> Workspace:
+        if "\0" in folder or not folder.strip():
+            raise UsageError("Give the path of a folder.")
+        root = existing_folder(self.first.project.root / os.path.expanduser(folder.strip()))
+        for workspace in self.workspaces.values():
+            if workspace.project.root == root:
+                return workspace
+        if len(self.workspaces) >= MAX_WORKSPACES:
+            raise UsageError(f"{MAX_WORKSPACES} workspaces are open already. Close one first.")
+        workspace = Workspace(project := Project(root), self.feed)
+        start_logging(self.first.project.settings.log_level, project.settings.secrets())
+        self.workspaces[workspace.id] = workspace
+        self.feed.changed("workspaces")
+        return workspace
+
+    def workspace(self, workspace_id: str) -> Workspace:
+        if workspace_id not in self.workspaces:
+            raise NotFoundException("That workspace is not open.")
+        return self.workspaces[workspace_id]
+
+    def chat(self, session_id: str) -> Chat:
+        workspaces = list(self.workspaces.values())
+        for workspace in sorted(workspaces, key=lambda one: session_id not in one.chats):
+            if chat := workspace.find_chat(session_id):
+                return chat
+        raise NotFoundException("No open workspace has that conversation.")
+
+    def workspace_of(self, chat: Chat) -> Workspace:
+        return next(one for one in self.workspaces.values() if one.project is chat.project)
+
+    async def close_workspace(self, workspace: Workspace) -> None:
+        if len(self.workspaces) == 1:
+            raise UsageError("This is the last workspace. Open another before you close it.")
+        del self.workspaces[workspace.id]
+        self.feed.changed("workspaces")
+        await workspace.close()
+
+    async def keep_tidy(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            for workspace in list(self.workspaces.values()):
+                try:
+                    await asyncio.shield(workspace.tidy())
+                except Exception:
+                    log.exception("Could not close an idle session")
+
+    async def close(self) -> None:
+        await asyncio.gather(*(workspace.close() for workspace in self.workspaces.values()))

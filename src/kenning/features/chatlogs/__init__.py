@@ -1,0 +1,1 @@
+"""Conversations that travel with the repository, in an agent's chatlogs/."""

@@ -1,0 +1,230 @@
+"""One request, from gathering the code to the report: gather, plan, act, verify."""
+
+import time
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from kenning.features.guide import checking, prompts
+from kenning.features.guide.briefing import Briefing
+from kenning.features.guide.edits import as_edits
+from kenning.features.guide.gathering import Gatherer
+from kenning.features.guide.source import Source, fenced, read_source
+from kenning.features.guide.steps import Steps
+from kenning.features.guide.writing import Attempt, Rewrite, Writer
+from kenning.protocol.errors import LimitError
+from kenning.protocol.messages import Message
+
+if TYPE_CHECKING:
+    from kenning.app.session import Session
+
+ATTEMPTS = 5
+CHECK_SECONDS = 300
+SLOW_CHECK_SECONDS = 5
+OUTPUT_CHARACTERS = 2500  # of a command that the user asked for, from its end
+
+
+async def handle_request(session: "Session") -> Message:
+    """Returns the reply that ends the work."""
+    steps, briefing = Steps(session), Briefing(session)
+
+    async def answer(shown: list[str], question: str) -> Message:
+        request = briefing.ask(shown, question, with_situation=True)
+        return steps.say(await steps.ask(request, aloud=True), is_shown=True)
+
+    try:
+        task = msgspec.json.decode(await steps.ask(briefing.triage()), type=prompts.Task)
+    except msgspec.DecodeError:
+        task = prompts.Task()
+    root = session.project.root
+    if session.model.is_tiny and any(not (root / name).exists() for name in briefing.file_names):
+        task = prompts.Task("create")  # it cannot tell the kinds apart, and this is its one use
+    if task.kind == "chat":
+        return await answer([], "")
+    if task.kind == "run" and task.command and "command" in session.tools:
+        result = await steps.call("command", command=task.command)
+        if result.refused:
+            return steps.say(f"`{task.command}` was not run. {result.text}")
+        output = fenced(result.text[-OUTPUT_CHARACTERS:].rstrip() or "(no output)")
+        return await answer([f"`{task.command}` was run, and printed:\n{output}"], prompts.ANSWER)
+    gatherer = Gatherer(session, steps, briefing, task)
+    await gatherer.look_around()
+    is_question = task.kind in ("question", "run")
+    may_edit = session.mode != "plan" and {"edit_files", "write_files"} <= session.tools.keys()
+    if is_question or not may_edit:
+        await gatherer.gather()
+        return await answer(gatherer.overview(), prompts.ANSWER if is_question else prompts.PLAN)
+    return await _Change(session, steps, briefing, gatherer, task).make()
+
+
+class _StoppedError(Exception):
+    """A refusal that gave no reason to work with."""
+
+
+class _Change:
+    """Tries until the check passes. Its report is Kenning's, and holds no claim of the model's."""
+
+    def __init__(
+        self,
+        session: "Session",
+        steps: Steps,
+        briefing: Briefing,
+        gatherer: Gatherer,
+        task: prompts.Task,
+    ) -> None:
+        self._session, self._steps, self._briefing = session, steps, briefing
+        self._gatherer, self._task = gatherer, task
+        self._writer = Writer(session, steps, briefing, gatherer, task)
+        self._command = self._checking_command()
+        self._failure = ""  # what that prints, for the files as they are now
+        self._is_slow = False
+        self._is_checked = False  # since the last change
+        self._is_relevant = True  # whether that failure has to do with the request
+        self._setback = ""  # what was wrong with the last attempt, if the model can learn from it
+        self._first_texts: dict[str, str] = {}
+        self._texts: dict[str, str] = {}  # of the files that were written
+        self._tried: list[list[Rewrite]] = [[]]
+
+    async def make(self) -> Message:
+        if self._task.is_repair:
+            await self._reproduce()
+        is_green = self._command and not self._failure and not self._briefing.objection
+        if self._task.kind == "failing_test" and is_green:
+            return self._steps.say(f"Nothing was changed: `{self._command}` passes as it is.")
+        try:
+            for number in range(ATTEMPTS):
+                if self._session.turn.steering or await self._attempt(number):
+                    return self._report()
+        except _StoppedError as refusal:
+            return self._report(str(refusal))
+        if self._changed or self._still_fails:
+            return self._report(f"The model did not get it right in {ATTEMPTS} tries.")
+        self._report("" if self._writer.was_lost else self._setback)
+        raise LimitError(
+            f"No change came of {ATTEMPTS} tries. Name the file or the function, or use a larger model."
+        )
+
+    @property
+    def _changed(self) -> list[str]:
+        return [path for path, text in self._texts.items() if text != self._first_texts[path]]
+
+    @property
+    def _still_fails(self) -> bool:
+        return bool(self._failure) and self._is_relevant
+
+    def _checking_command(self) -> str:
+        """Only the user's own words name a command: the model may have made one up."""
+        session, named = self._session, self._task.command.strip()
+        request = self._briefing.request
+        root, search_path = session.project.root, session.context.env.get("PATH", "")
+        # A command that a named file holds is what the request is about, not a way to check it.
+        files = (read_source(root, path) for path in self._gatherer.finder.named_in(request))
+        is_quoted = self._task.kind != "failing_test" and any(f and named in f.text for f in files)
+        commands = [
+            named if named in request and not is_quoted else "",
+            checking.test_command(root, self._gatherer.finder.paths, search_path),
+        ]
+        runnable = (each for each in commands if checking.can_run(each, root, search_path))
+        return next(runnable, "") if "command" in session.tools else ""
+
+    async def _reproduce(self) -> None:
+        began = time.monotonic()
+        self._failure = await self._check()
+        self._is_slow = time.monotonic() - began > SLOW_CHECK_SECONDS
+        is_meant = self._task.kind == "failing_test" or self._command in self._briefing.request
+        if self._failure and not is_meant:
+            self._is_relevant = await self._gatherer.bears_on_request(self._failure)
+
+    async def _recheck(self) -> str:
+        """A slow suite runs whole only once the tests that failed have got better."""
+        if self._is_slow and self._still_fails and (quick := checking.only_failed(self._command)):
+            after = await self._check(quick)
+            if after and checking.failure_count(after) >= checking.failure_count(self._failure):
+                return after
+        return await self._check()
+
+    async def _check(self, command: str = "") -> str:
+        """What the command printed if it fails, else nothing."""
+        if not self._command:
+            return ""
+        result = await self._steps.call(
+            "command", command=command or self._command, timeout=CHECK_SECONDS
+        )
+        if result.refused or checking.ran_no_tests(result.text):
+            self._command = ""
+        self._is_checked = bool(self._command)
+        return checking.without_colours(result.text) if result.is_error and self._command else ""
+
+    async def _attempt(self, number: int) -> bool:
+        """Whether the work is done."""
+        await self._gatherer.gather(self._failure if self._still_fails else "")
+        failure = self._describe(self._failure) if self._still_fails else ""
+        rewrites = await self._writer.write(Attempt(number, failure, self._setback))
+        self._setback = next((each.problem for each in rewrites if each.problem), "")
+        if self._writer.was_lost:
+            self._setback = prompts.NOT_PLACED
+        if rewrites in self._tried or self._setback:
+            return False
+        self._tried.append(rewrites)
+        if not await self._apply(rewrites):
+            return False
+        after = await self._recheck()
+        if after and self._task.is_repair and not self._is_progress(after):
+            # A fix that mends nothing is a guess, and must not stay.
+            self._setback = "" if self._still_fails else self._describe(after)
+            old = [rewrite for rewrite in rewrites if rewrite.source.text]
+            await self._apply([Rewrite(Source(r.source.path, r.text), r.source.text) for r in old])
+            return False
+        if after and not self._failure:
+            self._is_relevant = await self._gatherer.bears_on_request(after)
+        self._failure = after
+        return not self._still_fails
+
+    def _is_progress(self, after: str) -> bool:
+        """Fewer tests fail, or no more of those that never bore on the request."""
+        before = checking.failure_count(self._failure) if self._failure else 0
+        allowed = before - 1 if self._is_relevant else before
+        all_ran = checking.run_count(after) >= checking.run_count(self._failure)
+        return all_ran and checking.failure_count(after) <= allowed
+
+    async def _apply(self, rewrites: list[Rewrite]) -> bool:
+        old = [rewrite for rewrite in rewrites if rewrite.source.text]
+        new = [rewrite for rewrite in rewrites if not rewrite.source.text]
+        edits = [edit for r in old for edit in as_edits(r.source.path, r.source.text, r.text)]
+        files = [{"path": rewrite.source.path, "content": rewrite.text} for rewrite in new]
+        for tool, given, written in (("edit_files", edits, old), ("write_files", files, new)):
+            if not given:
+                continue
+            result = await self._steps.call(tool, files=given)
+            await self._gatherer.note_changes()
+            self._is_checked &= result.is_error
+            if result.refused and not result.reason:
+                raise _StoppedError(result.text)
+            if result.is_error:
+                self._setback = result.text
+                return False
+            for rewrite in written:
+                self._first_texts.setdefault(rewrite.source.path, rewrite.source.text)
+                self._texts[rewrite.source.path] = rewrite.text
+        return True
+
+    def _describe(self, failure: str) -> str:
+        gist = checking.gist(failure, self._session.project.root)
+        return f"`{self._command}` fails:\n{fenced(gist)}"
+
+    def _report(self, remark: str = "") -> Message:
+        is_known_old = self._task.is_repair and not self._is_relevant  # it failed before the change
+        self._session.turn.unverified = bool(self._failure) and not is_known_old
+        sentences = [
+            f"Changed {', '.join(self._changed)}." if self._changed else "Nothing was changed.",
+            remark,
+        ]
+        if self._failure:
+            aside = "What fails below failed before too." if is_known_old else ""
+            sentences += [aside, self._describe(self._failure)]
+        elif self._changed and not remark:
+            passes = f"`{self._command}` passes."
+            sentences.append(
+                passes if self._is_checked else "No test was run, so check the result."
+            )
+        return self._steps.say(" ".join(filter(None, sentences)))

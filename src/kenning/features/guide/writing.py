@@ -1,0 +1,196 @@
+"""Has the model write code, and works out from it the new text of each file."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec.structs import replace
+
+from kenning.features.guide import prompts, vetting
+from kenning.features.guide.briefing import Briefing
+from kenning.features.guide.excerpts import identifiers_in
+from kenning.features.guide.gathering import Gatherer
+from kenning.features.guide.placing import Intent, place, with_imports
+from kenning.features.guide.source import Source, fence_for, fenced, is_test, label_for
+from kenning.features.guide.steps import Steps
+from kenning.features.guide.suspects import Approach, Suspects
+from kenning.protocol.messages import estimate_tokens
+
+if TYPE_CHECKING:
+    from kenning.app.session import Session
+
+RETRY_TEMPERATURE = 0.7
+COPY_PENALTY = 2.5  # enough to stop a copy only where the model was in doubt
+# Beyond the length of what is rewritten. A reply that goes on for longer is a loop.
+FIX_TOKENS, NEW_CODE_TOKENS = 300, 1500
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    source: Source
+    text: str
+
+    @property
+    def problem(self) -> str:
+        return vetting.problem_in(self.source.path, self.source.text, self.text)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    number: int  # from 0
+    failure: str = ""  # what fails now, in words for the model
+    setback: str = ""  # what was wrong with the code of the attempt before
+
+
+class Writer:
+    def __init__(
+        self,
+        session: "Session",
+        steps: Steps,
+        briefing: Briefing,
+        gatherer: Gatherer,
+        task: prompts.Task,
+    ) -> None:
+        self._session, self._steps, self._briefing = session, steps, briefing
+        self._gatherer, self._task = gatherer, task
+        self._last_code = ""
+        self._doomed: list[str] = []  # the names that the request wants removed
+        self.was_lost = False  # whether the last reply had news, none of which could be placed
+        self._picked: str | None = None  # the suspect that the model named
+
+    async def write(self, attempt: Attempt) -> list[Rewrite]:
+        """Only of files that would differ."""
+        is_fix = self._task.is_repair and self._gatherer.sources
+        rewrites = await (self._fix(attempt) if is_fix else self._change(attempt))
+        rewrites = [rewrite for rewrite in rewrites if rewrite.text != rewrite.source.text]
+        known = {line.strip() for source in self._gatherer.sources for line in source.lines}
+        written = {line.strip() for line in self._last_code.split("\n") if line.strip()}
+        self.was_lost = not rewrites and not (written and written <= known)
+        return rewrites
+
+    async def _fix(self, attempt: Attempt) -> list[Rewrite]:
+        """One file changes, and never a test while there is other code."""
+        suspects = Suspects(self._gatherer.ranked, self._gatherer.sources)
+        if self._picked is None and not attempt.failure and suspects.need_a_pick:
+            shown = suspects.line_up()
+            picks = await self._pick(shown, prompts.PICK_SUSPECT, "functions", suspects.names, 1)
+            self._picked = "".join(picks)
+        ways = suspects.approaches(self._picked or "", has_failure=bool(attempt.failure))
+        way = ways[attempt.number % len(ways)]
+        targets = [source for source in way.sources if not is_test(source.path)] or way.sources
+        code = await self._ask_for_code(_rendered(way.sources), way, targets[0], attempt)
+        # A reply does not say which file it is for, and only code shows that by its names.
+        candidates = [targets[0], *(source for source in targets[1:] if source.is_code)]
+        rewrites = (self._placed(source, code) for source in candidates if code)
+        return [rewrite for rewrite in rewrites if rewrite.text != rewrite.source.text][:1]
+
+    async def _change(self, attempt: Attempt) -> list[Rewrite]:
+        gatherer, rewrites = self._gatherer, []
+        paths = await self._pick_paths()
+        for path in set(paths) - {source.path for source in gatherer.sources}:
+            if gatherer.finder.named_in(path):
+                gatherer.include(path)
+                await gatherer.gather()
+        if self._task.kind == "remove":
+            self._doomed = await self._pick_doomed()
+        known, shown = {source.path: source for source in gatherer.sources}, gatherer.overview()
+        for path in paths:
+            source = known.get(path) or Source(path, "")
+            if not source.text:
+                question = prompts.CREATE
+            else:
+                question = prompts.CHANGE_WHOLE if source.is_whole else prompts.CHANGE_PART
+            way = Approach(question.format(path=path), [source], is_hot=attempt.number > 0)
+            if code := await self._ask_for_code(shown, way, source, attempt):
+                rewrites.append(self._placed(source, code))
+                shown = [*shown, f"Already written, for {path}:\n{fenced(code.rstrip(), path)}"]
+        return rewrites
+
+    async def _pick_doomed(self) -> list[str]:
+        """A request may also name what must stay."""
+        sources, words = (
+            self._gatherer.sources,
+            identifiers_in(self._briefing.request.replace("'", " ")),
+        )
+        imports = (s.text_of(p.lines) for s in sources for p in s.pieces if p.kind == "import")
+        names = set().union(*(s.shown_names() for s in sources), *map(identifiers_in, imports))
+        if len(named := sorted(words & names - {"from", "import"})) < 2:
+            return named
+        return await self._pick([], prompts.PICK_DOOMED, "remove", named, len(named))
+
+    async def _pick_paths(self) -> list[str]:
+        """From those shown and those that the request names. Only a nameless file's is made up."""
+        gatherer, briefing = self._gatherer, self._briefing
+        shown = [source.path for source in gatherer.sources]
+        named = gatherer.finder.named_in(briefing.request)
+        new = [name for name in briefing.file_names if not gatherer.finder.named_in(name)]
+        if self._task.kind == "create" or not shown:
+            folders = briefing.folder_names  # a rule may say where such files go
+            placed = [folder + name for name in new if "/" not in name for folder in folders]
+            choices, question = [*new, *placed] or named, prompts.PICK_NEW_PATH
+        else:
+            choices, question = [*shown, *new], prompts.PICK_PATHS
+        if len(choices := list(dict.fromkeys(choices))) != 1:
+            most = prompts.MAX_PATHS if question == prompts.PICK_PATHS else max(len(new), 1)
+            choices = await self._pick(gatherer.overview(), question, "paths", choices, most)
+        return list(dict.fromkeys(path.removeprefix("./") for path in choices))
+
+    async def _pick(
+        self, shown: list[str], question: str, key: str, choices: list[str], most: int
+    ) -> list[str]:
+        schema = prompts.pick_schema(key, choices, most)
+        request = replace(self._briefing.ask(shown, question), schema=schema, may_think=False)
+        with suppress(msgspec.DecodeError, KeyError):
+            reply = await self._steps.ask(replace(request, max_tokens=200))
+            return msgspec.json.decode(reply, type=dict[str, list[str]])[key]
+        return choices[:1]
+
+    async def _ask_for_code(
+        self, shown: list[str], way: Approach, target: Source, attempt: Attempt
+    ) -> str:
+        question = way.question
+        if attempt.setback:
+            question = (
+                f"{prompts.TRIED}\n{fenced(self._last_code)}\n{attempt.setback}\n\n{question}"
+            )
+        request = self._briefing.ask([*shown, attempt.failure], question)
+        if not target.text:
+            examples = prompts.CREATE_EXAMPLES
+            messages = [*examples, *request.messages]
+            request = replace(request, messages=messages, fixed_messages=len(examples))
+        old = "\n".join(map(target.text_of, target.shown_ranges()))
+        if not self._session.model.thinks(request):  # a grammar leaves no room for it
+            grammar = prompts.code_grammar(
+                fence_for(old, target.path),
+                label_for(target.path),
+                reasons=way.reasons,
+                opening=way.opening,
+            )
+            more = FIX_TOKENS if self._task.is_repair and old else NEW_CODE_TOKENS
+            most = min(request.max_tokens, estimate_tokens(old) + more)
+            request = replace(request, grammar=grammar, max_tokens=most)
+        if way.shuns_copying:
+            request = replace(request, copy_penalty=COPY_PENALTY)
+        if way.is_hot:
+            request = replace(request, temperature=RETRY_TEMPERATURE)
+        self._last_code = prompts.code_in(await self._steps.ask(request)).rstrip()
+        return self._last_code
+
+    def _placed(self, source: Source, code: str) -> Rewrite:
+        others = [other for other in self._gatherer.sources if other.path != source.path]
+        intent = Intent(
+            self._briefing.request,
+            adds=not self._task.is_repair,
+            removes=self._doomed,
+            shortens=self._task.kind == "remove",
+            elsewhere={name for other in others for name in other.shown_names()},
+        )
+        text = place(source, code, intent)
+        if imports := vetting.missing_imports(source.path, source.text, text):
+            text = with_imports(Source(source.path, text), imports)
+        return Rewrite(source, text)
+
+
+def _rendered(sources: list[Source]) -> list[str]:
+    return [source.render(docstrings_apart=True) for source in reversed(sources)]

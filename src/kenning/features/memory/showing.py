@@ -1,0 +1,63 @@
+"""Items as plain text, for the command line and slash commands."""
+
+import time
+
+from kenning.features.memory.announcing import proposal_of
+from kenning.features.memory.service import Knowledge
+from kenning.features.memory.storage.view import View
+from kenning.protocol.knowledge import Detail, Item
+from kenning.protocol.words import shorten
+
+COLUMNS = ["ID", "Scope", "Text"]
+
+
+def row(knowledge: Knowledge, item: Item) -> list[str]:
+    remarks = "; ".join(remarks_on(knowledge, item))
+    return [item.id, item.scope, shorten(item.text, 300) + (f"  ({remarks})" if remarks else "")]
+
+
+def remarks_on(knowledge: Knowledge, item: Item) -> list[str]:
+    proposal = proposal_of(View(knowledge.place), item)
+    forbids = "forbids" if item.stated and item.active else "would forbid"
+    remarks = [
+        "" if item.active else "superseded",
+        "" if item.stated else "observation",
+        "as typed, not yet extracted" if item.origin.source == "queue" else "",
+        item.agent and f"agent {item.agent}",
+        f"{forbids} {', '.join(item.guards)}" if item.guards else "",
+        proposal and f"proposes to {proposal}",
+        item.about and f"about {item.about}",
+        "possibly outdated" if item.outdated else "",
+        item.file and f"in {item.file}",
+        " ".join(f"#{tag}" for tag in item.tags),
+    ]
+    return [remark for remark in remarks if remark]
+
+
+def described(knowledge: Knowledge, detail: Detail) -> str:
+    item, origin = detail.item, detail.item.origin
+    texts = {other.id: shorten(other.text, 80) for other in detail.linked.items}
+    where = f", session {origin.session}" if origin.session else ""
+    lines = [
+        item.text,
+        f"  {'; '.join([item.id, f'scope {item.scope}', *remarks_on(knowledge, item)])}",
+        f"  from: {origin.source}{where}{f', message {origin.message}' if origin.message else ''}",
+        origin.quote and f'  you said: "{origin.quote}"',
+        f"  added {_day(item.created_at)}, changed {_day(item.updated_at)}, recalled {item.uses} times",
+        *(
+            f"  {edge.type} {edge.target}: {texts[edge.target]}"
+            for edge in detail.linked.edges
+            if edge.source == item.id and edge.type != "supersedes"
+        ),
+        *(
+            f"  {edge.source} {edge.type} this: {texts[edge.source]}"
+            for edge in detail.linked.edges
+            if edge.target == item.id
+        ),
+        *(f"  earlier, {_day(old.updated_at)}: {old.text}" for old in detail.history),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _day(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(seconds))

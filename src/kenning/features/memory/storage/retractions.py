@@ -1,0 +1,53 @@
+"""Remembers that something was forgotten or replaced, so that old messages do not bring it back."""
+
+import time
+
+from kenning.features.memory.storage.place import Place
+from kenning.features.memory.storage.rows import project_of
+from kenning.features.memory.words import short_hash, topic_words
+from kenning.protocol.knowledge import Item
+
+MAX_COMPARED = 2000  # the newest
+_SAME = 0.7  # the share of their words that two wordings of one thing have in common
+
+
+def record(place: Place, item: Item, at: float = 0) -> None:
+    marks = (" ".join(_marks(text)) for text in (item.text, item.origin.quote))
+    place.db.execute(
+        "INSERT INTO retractions VALUES (?, ?, ?, ?)",
+        (project_of(place, item), *marks, at or time.time()),
+    )
+
+
+def is_retracted(place: Place, text: str, quote: str = "", *, since: float = 0) -> bool:
+    """Whether the text, or the user's words behind it, were taken back after `since`."""
+    rows = place.db.execute(
+        "SELECT text_marks, quote_marks FROM retractions WHERE project IN ('', ?)"
+        " AND created_at > ? ORDER BY created_at DESC LIMIT ?",
+        (place.project, since, MAX_COMPARED),
+    )
+    ours = [marks for marks in (_marks(text), _marks(quote)) if marks]
+    return any(
+        len(marks & theirs) >= _SAME * len(marks | theirs)
+        or (since > 0 and len(theirs) > 1 and theirs <= marks)
+        for row in rows.fetchall()
+        for theirs in (set(column.split()) for column in row)
+        for marks in ours
+    )
+
+
+def record_declined(place: Place, name: str) -> None:
+    """For what is known by its exact name: a proposed rule, or a waiting message."""
+    record(place, Item(text=_as_word(name)))
+
+
+def was_declined(place: Place, name: str, since: float = 0) -> bool:
+    return is_retracted(place, _as_word(name), since=since)
+
+
+def _as_word(name: str) -> str:
+    return short_hash("".join(name.split()))
+
+
+def _marks(text: str) -> set[str]:
+    return {short_hash(word, 3) for word in topic_words(text)}

@@ -1,0 +1,93 @@
+"""Notices a turn that is getting nowhere."""
+
+import json
+import re
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from kenning.agent.feature import Feature
+from kenning.protocol.errors import KenError, LimitError
+from kenning.protocol.events import Notice
+from kenning.protocol.messages import Message, Text, ToolResult, note
+from kenning.protocol.words import shorten
+
+if TYPE_CHECKING:
+    from kenning.app.session import Session
+
+WARN_AT = 3
+STOP_AT = 5
+MAX_IDLE_COMPACTIONS = 3
+_TIMING = re.compile(
+    r"\b\d{1,6}(?:\.\d+)? ?(?:m?s|seconds?)\b"
+)  # tests fail alike, but never as fast
+
+
+class Stalling(Feature):
+    """Counts repeats since the last new call or result, so that cycles count and progress clears."""
+
+    def __init__(self, session: "Session") -> None:
+        super().__init__(session)
+        self._has_warned = False
+        self._forget()
+
+    def after_step(self, reply: Message, results: list[ToolResult]) -> Text | None:
+        session, worst = self.session, None
+        for call, result in zip(reply.calls, results, strict=True):
+            if call.name == "job" and not result.is_error and "Still running" in result.text:
+                continue  # waiting is not stalling
+            arguments = json.dumps(call.parsed_arguments(), sort_keys=True)
+            key = hash(
+                (
+                    call.name,
+                    arguments,
+                    _TIMING.sub("", result.text) if call.name == "command" else result.text,
+                )
+            )
+            if key not in self._known:
+                self._known.add(key)
+                self._repeats.clear()
+                self._has_warned = False
+                self._compactions_at_progress = session.conversation.compactions
+            self._repeats[key] += 1
+            if self._repeats[key] >= WARN_AT and (worst is None or self._repeats[key] > worst[0]):
+                worst = self._repeats[key], f"{call.name} {shorten(result.subject, 80)}".strip()
+        idle_compactions = session.conversation.compactions - self._compactions_at_progress
+        is_stuck = worst is not None and worst[0] >= STOP_AT and self._has_warned
+        if self._repeats and (
+            idle_compactions >= MAX_IDLE_COMPACTIONS or (is_stuck and idle_compactions)
+        ):
+            raise LimitError(
+                f"Stopped: the files that this task needs do not fit the context window of {session.window:,} tokens, "
+                "and the model keeps reading them again. Split the task, or use a larger window."
+            )
+        if worst is None:
+            return None
+        times, what = worst
+        if is_stuck:
+            raise LimitError(
+                f"Stopped: the model repeated {what} {times} times with the same result."
+            )
+        self._has_warned = True
+        session.emit(Notice(f"The model has repeated {what} {times} times.", "warning"))
+        return note(
+            "warning",
+            f"You have repeated {what} {times} times with the same result. Try something "
+            "different, or finish and say where you are stuck. Repeating it will end the turn.",
+        )
+
+    async def review(self, reply: Message) -> Text | None:
+        if reply.text.strip():
+            return None
+        self._empty_replies += 1
+        if self._empty_replies > 1:
+            raise KenError("The model gave an empty reply twice. Try again, or try another model.")
+        return note("warning", "Your reply was empty. Go on with the task, or give your answer.")
+
+    async def end_turn(self) -> None:
+        self._forget()
+
+    def _forget(self) -> None:
+        self._known: set[int] = set()
+        self._repeats: Counter[int] = Counter()
+        self._compactions_at_progress = 0
+        self._empty_replies = 0

@@ -1,0 +1,60 @@
+"""Checkpoints are stored by path, and are brought along when a workspace turns up at another."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from kenning.config.schema import CheckpointConfig
+from kenning.features.undo.checkpoints.journal import Journal
+from kenning.features.undo.checkpoints.states import is_within
+from kenning.features.undo.checkpoints.store import Vault, vault_file
+from kenning.store.folders import data_folder, write_private
+from kenning.workspace.creation_time import birthmark
+
+
+def has_vault(root: Path) -> bool:
+    return vault_file(root).exists() or _former_place(root) is not None
+
+
+def open_vault(root: Path, limits: CheckpointConfig) -> Vault:
+    vault, mark = Vault(vault_file(root), limits), birthmark(root)
+    if former := _former_place(root):
+        with closing((old := Vault(vault_file(former), limits)).db), old.exclusive():
+            # Once another project has worked in the old place, what is stored there is mixed.
+            if old.fact("birthmark") == mark:
+                _take_over(old, vault, os.fsencode(former), os.fsencode(root))
+    if mark:
+        with vault.exclusive():
+            vault.set_fact("birthmark", mark)
+        write_private(_trace(mark), os.fsencode(root))
+    return vault
+
+
+def _trace(mark: str) -> Path:
+    return data_folder("checkpoints", "places") / mark
+
+
+def _former_place(root: Path) -> Path | None:
+    mark = birthmark(root)
+    if not (mark and _trace(mark).exists()):
+        return None
+    former = Path(os.fsdecode(_trace(mark).read_bytes()))
+    has_left = birthmark(former) != mark or former.resolve() != former  # a link may stand there
+    return former if has_left and vault_file(former).exists() else None
+
+
+def _take_over(old: Vault, new: Vault, former: bytes, root: bytes) -> None:
+    def moved(path: bytes) -> bytes:
+        return root + path[len(former) :] if is_within(path, former) else path
+
+    with new.exclusive():
+        if Journal(new.db).changed_turns():  # of a project that was here before
+            return
+        old.db.backup(new.db)
+        with new.transaction():
+            Journal(new.db).rename_paths(moved)
+            new.db.create_function("moved", 1, moved)
+            new.db.execute("UPDATE OR REPLACE folders SET path = moved(path)")
+    with old.transaction():
+        for table in ("turns", "folders", "contents", "facts"):
+            old.db.execute(f"DELETE FROM {table}")

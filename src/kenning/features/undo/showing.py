@@ -1,0 +1,122 @@
+"""Turns recorded changes into names, diffs and reasons that a person can read."""
+
+import os
+import stat
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from kenning.agent.transcript import attachment_names, shown_text
+from kenning.features.undo.checkpoints.ignoring import MAX_IGNORED_ENTRIES
+from kenning.features.undo.checkpoints.reversal import Reversal
+from kenning.features.undo.checkpoints.scanning import MAX_ENTRIES
+from kenning.features.undo.checkpoints.states import Change, State, is_folder, parents
+from kenning.features.undo.checkpoints.store import Vault
+from kenning.protocol.messages import FileDiff, Message
+from kenning.protocol.undo import LeftFile, PlannedFile
+from kenning.protocol.words import shorten, valid_unicode
+from kenning.workspace.diffs import file_diff
+from kenning.workspace.paths import shown
+
+MAX_DIFFS = 200
+TITLE_LENGTH = 60
+
+_REASONS = {
+    "edited": "edited since, in a way that cannot be merged",
+    "deleted": "deleted or moved since",
+    "replaced": "something else is in its place now",
+    "shared": "another session's command was running too",
+    "job": "changed after the turn, while its background job ran",
+    "crash": "changed after Kenning was killed",
+    "ignored": "git ignores it, and it has changed since or can be built again",
+    "lost": "LOST: it was deleted or overwritten, and there is no copy",
+    "remnant": "it may hold all that is left of what was lost",
+    "large": "larger than checkpoints.max_file_mb",
+    "crowded": f"an ignored folder of over {MAX_IGNORED_ENTRIES:,} entries: what left it is LOST",
+    "budget": "more than checkpoints have room for",
+    "unreadable": "it could not be read",
+    "special": "a pipe, socket or device",
+    "unwatched": f"the home folder, / and folders of over {MAX_ENTRIES:,} files get no snapshot",
+    "moved": "moved here from a place that is not covered",
+}
+
+
+def title_of(message: Message) -> str:
+    return shorten(shown_text(message) or ", ".join(attachment_names(message)), TITLE_LENGTH)
+
+
+def name_of(root: Path, path: bytes, folder: bool = False) -> str:
+    return valid_unicode(shown(root, Path(os.fsdecode(path)))) + "/" * folder
+
+
+def names_of(root: Path, changes: Iterable[Change]) -> list[str]:
+    return sorted(
+        {_label(root, c.path, c.is_folder, c.skipped) for c in worth_listing(list(changes))}
+    )
+
+
+def worth_listing(changes: Sequence[Change]) -> list[Change]:
+    """A folder goes without saying when something in it is listed."""
+    implied = {folder for change in changes for folder in parents(change.path)}
+    return [
+        change
+        for change in changes
+        if change.path not in implied
+        or change.skipped
+        or not change.is_folder
+        or (change.before and change.after)
+    ]
+
+
+def planned_files(root: Path, reversal: Reversal) -> list[PlannedFile]:
+    def action(change: Change) -> Literal["create", "change", "merge", "delete"]:
+        if change.before and change.after:
+            return "merge" if change.path in reversal.merged else "change"
+        return "create" if change.after else "delete"
+
+    return [
+        PlannedFile(name_of(root, c.path, c.is_folder), action(c), c.source == "tool")
+        for c in worth_listing(reversal.writes)
+    ] + [
+        PlannedFile(name_of(root, target, os.path.isdir(source)), "create", False)
+        for source, target in reversal.moves.items()
+    ]
+
+
+def left_files(root: Path, reasons: Mapping[bytes, str]) -> list[LeftFile]:
+    return [
+        LeftFile(
+            _label(root, path, os.path.isdir(path), why),
+            "commits and branches are git's own"
+            if path.endswith(b"/.git") and why == "ignored"
+            else _REASONS[why],
+        )
+        for path, why in sorted(reasons.items())
+    ]
+
+
+def diffs_of(root: Path, vault: Vault, changes: Sequence[Change]) -> list[FileDiff]:
+    def content(state: State | None) -> bytes | None:
+        if state is None or is_folder(state):
+            return None
+        return b"\0" if state.skipped else vault.content(state)  # a large file shows as binary
+
+    diffs = []
+    files = [change for change in changes if not (change.is_folder or change.skipped)]
+    for change in files[:MAX_DIFFS]:
+        before, after = change.before, change.after
+        diff = file_diff(name_of(root, change.path), content(before), content(after))
+        heading = ""
+        if before and after and before.mode != after.mode:
+            heading = f"{diff.path}: {stat.filemode(before.mode)} to {stat.filemode(after.mode)}\n"
+        text = heading + diff.diff or f"{diff.path}: an empty file\n"
+        diffs.append(FileDiff(diff.path, text, diff.added, diff.removed))
+    if len(files) > MAX_DIFFS:
+        diffs.append(FileDiff("…", f"… and {len(files) - MAX_DIFFS:,} more files\n"))
+    return diffs
+
+
+def _label(root: Path, path: bytes, folder: bool, why: str) -> str:
+    if why == "unwatched":
+        return f"what commands changed in {valid_unicode(os.fsdecode(path))}"
+    return name_of(root, path, folder)

@@ -1,0 +1,141 @@
+"""Checkpoints the calls of one session and of the tasks that it delegates."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kenning.agent.feature import Call
+from kenning.features.undo.checkpoints.journal import TurnName
+from kenning.features.undo.checkpoints.pruning import prune_if_due
+from kenning.features.undo.checkpoints.recorder import Recorder
+from kenning.features.undo.checkpoints.states import UNSURE, Change, apart_from, renames
+from kenning.features.undo.showing import names_of, title_of
+from kenning.features.undo.worker import Worker
+from kenning.protocol.effects import Confirm, Read, Write
+from kenning.protocol.errors import KenError, ToolError
+from kenning.protocol.events import FilesChanged, Progress
+from kenning.protocol.messages import Message
+from kenning.workspace.paths import existing_folder
+
+if TYPE_CHECKING:
+    from kenning.app.session import Session
+
+SLOW_SECONDS = 1
+CLAIM_WAITS = (0.005, 0.02, 0.1, 0.5, 1, 3)  # seconds, for another call on the same file
+
+
+class Watcher:
+    """Get it with `session.top.shared(Watcher)`."""
+
+    def __init__(self, top: "Session") -> None:
+        self._top = top
+        self._worker = top.project.shared(Worker)
+        self._turn: TurnName | None = None
+        self._reported = 0  # the id of the last change that `_news` has returned
+
+    async def open(self, session: "Session", call: Call) -> int:
+        """Returns the call's window. A call that could not be undone does not run."""
+        effects = call.action.effects
+        writes = [effect for effect in effects if isinstance(effect, Write)]
+        try:
+            if writes and all(isinstance(effect, Read | Write | Confirm) for effect in effects):
+                return await self._open_for_tool(writes)
+            return await self._open_for_command(session, call.action.summary)
+        except KenError as error:
+            raise ToolError(f"Not run, since it could not have been undone. {error}") from error
+
+    async def close(self, window: int, *, goes_on: bool = False) -> list[Change]:
+        """Returns what the turn has changed since the last time."""
+
+        def work(recorder: Recorder) -> list[Change]:
+            with recorder.working():
+                recorder.after_call(window, goes_on=goes_on)
+                return self._news(recorder)
+
+        return await self._worker.run(work)
+
+    async def end_turn(self) -> list[Change]:
+        """Announces the turn's changes, and returns those that no call has reported."""
+        turn, root = self._turn, self._top.project.root
+        if turn is None:
+            return []
+
+        def work(recorder: Recorder) -> tuple[list[Change], FilesChanged]:
+            with recorder.working():
+                changes = recorder.end_turn(turn.session_id, turn.number)
+                news = self._news(recorder)
+            prune_if_due(recorder)
+            sure = [c for c in changes if c.source not in UNSURE]
+            moved = [change for pair in renames(sure).values() for change in pair]
+            rest = apart_from({change.path for change in moved}, changes)
+            covered = names_of(root, [*moved, *(c for c in sure if not c.skipped)])
+            others = names_of(root, (c for c in rest if c.skipped or c.source == "shared"))
+            return news, FilesChanged(turn.number, covered, others)
+
+        try:
+            news, event = await self._worker.run(work)
+        finally:
+            self._turn = None
+        if event.paths or event.not_covered:
+            self._top.emit(event)
+        return news
+
+    async def _open_for_tool(self, writes: Sequence[Write]) -> int:
+        turn = self._current_turn()
+        paths = [os.fsencode(write.path) for write in writes]
+        trees = [os.fsencode(write.path) for write in writes if write.recursive]
+
+        def work(recorder: Recorder) -> int:
+            with recorder.working():
+                if waits and recorder.is_claimed(paths):
+                    return 0
+                return recorder.before_tool(turn, paths, trees)
+
+        # Two calls on one file take turns, or each would record the other's edit as its own.
+        waits = list(CLAIM_WAITS)
+        while not (window := await self._worker.run(work)):
+            await asyncio.sleep(waits.pop(0))
+        return window
+
+    async def _open_for_command(self, session: "Session", command: str) -> int:
+        turn, roots, stop = self._current_turn(), _roots(session), threading.Event()
+
+        def work(recorder: Recorder) -> int:
+            with recorder.working(stop):
+                return recorder.before_command(turn, command, roots)
+
+        label, loop = "Taking a checkpoint", asyncio.get_running_loop()
+        announcement = loop.call_later(SLOW_SECONDS, session.emit, Progress(label))
+        try:
+            return await self._worker.run(work)
+        finally:
+            stop.set()  # an interrupt need not wait for a long first snapshot
+            announcement.cancel()
+            if loop.time() >= announcement.when():
+                session.emit(Progress(label, finished=True))
+
+    def _current_turn(self) -> TurnName:
+        top = self._top
+        if self._turn is None:
+            message = next(
+                (e.entry for e in reversed(top.conversation.entries) if e.seq == top.turn.number),
+                None,
+            )
+            title = title_of(message) if isinstance(message, Message) else ""
+            self._turn = TurnName(top.id, top.turn.number, title)
+        return self._turn._replace(reached=top.conversation.entries[-1].seq)
+
+    def _news(self, recorder: Recorder) -> list[Change]:
+        turn = recorder.journal.turn(*self._turn[:2]) if self._turn else None
+        changes = recorder.journal.changes(turn.id, after=self._reported) if turn else []
+        self._reported = recorder.journal.last_change()
+        return changes
+
+
+def _roots(session: "Session") -> list[bytes]:
+    folders = {session.project.root, *map(existing_folder, session.options.add_dirs)}
+    scanned = folders - {Path("/"), Path.home().resolve()}
+    return [os.fsencode(folder) for folder in folders if scanned.isdisjoint(folder.parents)]

@@ -1,0 +1,88 @@
+"""Puts a question to the user during a one-shot run."""
+
+import asyncio
+import os
+import sys
+import termios
+
+from kenning.app.session import Session
+from kenning.frontends.cli.common import warn
+from kenning.protocol.events import Answer, Answered, ApprovalRequested, Event, Question
+
+KEYS = {"yes": "y", "no": "n", "always": "a", "never": "v", "all_edits": "e"}
+
+
+class Terminal:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    @classmethod
+    def open(cls) -> "Terminal | None":
+        """None if nobody would see a question. Standard input may well be a pipe."""
+        if not sys.stderr.isatty():
+            return None
+        if os.isatty(0):
+            return cls(0)
+        try:
+            return cls(os.open("/dev/tty", os.O_RDONLY))
+        except OSError:
+            return None
+
+    async def settle(self, session: Session, question: Question) -> None:
+        asking = asyncio.create_task(self.ask(question))
+
+        def withdraw(event: Event) -> None:
+            if isinstance(event, Answered) and event.id == question.id:
+                asking.cancel()
+
+        unsubscribe = session.subscribe(withdraw)
+        if question.id not in [waiting.id for waiting in session.questions.pending]:
+            asking.cancel()
+        await asyncio.wait([asking])
+        unsubscribe()
+        if not asking.cancelled():
+            session.answer(question.id, asking.result().choice, asking.result().reason)
+
+    async def ask(self, question: Question) -> Answer:
+        termios.tcflush(self._descriptor, termios.TCIFLUSH)  # typing ahead must not answer it
+        warn(_describe(question))
+        keys = {
+            KEYS.get(choice.value, str(number)): choice
+            for number, choice in enumerate(question.choices, 1)
+        }
+        values = {
+            name: choice.value for key, choice in keys.items() for name in (key, choice.value)
+        }
+        menu = "  ".join(f"[{key}] {choice.label}" for key, choice in keys.items())
+        hint = (
+            " (after n, you can give a reason)"
+            if isinstance(question, ApprovalRequested) or question.topic == "plan"
+            else ""
+        )
+        while True:
+            warn(menu + hint)
+            word, _, reason = (await self.read_line() or "no").strip().partition(" ")
+            choice = {"no": "no", **values}.get(word.lower().rstrip(",:"))
+            if choice and (choice == "no" or not reason.strip()):  # else it begins a sentence
+                return Answer(choice, reason.strip())
+
+    async def read_line(self) -> str:
+        loop, ready = asyncio.get_running_loop(), asyncio.Event()
+        print("> ", end="", file=sys.stderr, flush=True)
+        loop.add_reader(self._descriptor, ready.set)
+        try:
+            await ready.wait()
+        finally:
+            loop.remove_reader(self._descriptor)
+        return os.read(self._descriptor, 4096).decode(errors="replace")
+
+
+def _describe(question: Question) -> str:
+    diffs = [diff.diff.rstrip() for diff in question.diffs]
+    if not isinstance(question, ApprovalRequested):
+        return "\n".join(filter(None, [question.detail, *diffs, question.text]))
+    subject = f"$ {question.command}" if question.command else question.summary
+    rules = f"Always or never saves: {', '.join(question.rules)}" if question.rules else ""
+    return "\n".join(
+        filter(None, [*diffs, f"  {subject}", f"Allow {question.tool}? ({question.reason})", rules])
+    )
