@@ -16,10 +16,10 @@ from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
-from kenning.config.schema import CheckpointConfig
+from kenning.config.schema import MB, CheckpointConfig
 from kenning.features.undo.checkpoints.journal import TurnName
 from kenning.features.undo.checkpoints.recorder import Recorder
-from kenning.features.undo.checkpoints.store import MB, Vault, vault_file
+from kenning.features.undo.checkpoints.store import CheckpointStore, store_file
 
 TARGET_MS = 200
 ROUNDS = 15
@@ -53,7 +53,7 @@ def measure(root):
         return result
 
     def opened():
-        return closing(Recorder(Vault(vault_file(root), CheckpointConfig())))
+        return closing(Recorder(CheckpointStore(store_file(root), CheckpointConfig())))
 
     changes = {
         "changed nothing": lambda n: None,
@@ -61,30 +61,30 @@ def measure(root):
         "made a file": lambda n: (root / f"package0/module0/new{n}.py").write_text(f"{n}\n"),
     }
     with opened() as recorder:
-        window = timed("the first", recorder, Recorder.before_command, turn, "", roots)
+        watch = timed("the first", recorder, Recorder.before_command, turn, "", roots)
         with recorder.working():
-            recorder.after_call(window)
+            recorder.after_call(watch)
         for n in range(ROUNDS):
             for name, change in changes.items():
-                window = timed(
+                watch = timed(
                     "before a command", recorder, Recorder.before_command, turn, "", roots
                 )
                 change(n)
-                timed(f"after one that {name}", recorder, Recorder.after_call, window)
+                timed(f"after one that {name}", recorder, Recorder.after_call, watch)
             file = root / f"edited{n}.py"
-            window = timed(
+            watch = timed(
                 "before a file tool", recorder, Recorder.before_tool, turn, [bytes(file)], []
             )
             file.write_text("text\n")
-            timed("after a file tool", recorder, Recorder.after_call, window)
+            timed("after a file tool", recorder, Recorder.after_call, watch)
         assert len(recorder.journal.changes(1)) == 3 * ROUNDS
     for _ in range(ROUNDS):
         with opened() as recorder:
-            window = timed(
+            watch = timed(
                 "with nothing in memory", recorder, Recorder.before_command, turn, "", roots
             )
             with recorder.working():
-                recorder.after_call(window)
+                recorder.after_call(watch)
     return times
 
 
@@ -97,7 +97,7 @@ def main():
             with mock.patch.dict(os.environ, environment, clear=True):
                 make_tree(root, count)
                 times = measure(root)
-                print(f"{count:,} files, stored in {vault_file(root).stat().st_size / MB:.1f} MB")
+                print(f"{count:,} files, stored in {store_file(root).stat().st_size / MB:.1f} MB")
         for name, values in times.items():
             median = statistics.median(values)
             print(f"  {name:32}{median:9.1f} ms median{max(values):9.1f} ms at most")

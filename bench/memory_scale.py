@@ -25,7 +25,6 @@ from unittest import mock
 from bench.recall import LABELS, read_lines
 from kenning import Session
 from kenning.app.project import Project
-from kenning.features.memory.joining import knowledge_of
 from tests.support.ken import SHARED, Ken
 from tests.support.scripted import ScriptedModel, say
 from tests.support.turns import send
@@ -91,7 +90,7 @@ def time_start(ken: Ken) -> None:
 
 def copy_vectors(ken: Ken, count: int) -> None:
     project = Project(ken.workspace)
-    while knowledge_of(project).embed_backlog(0.2) > max(0, count - REAL_VECTORS):
+    while project.knowledge.embed_backlog(0.2) > max(0, count - REAL_VECTORS):
         pass
     project.db.execute(
         "INSERT OR IGNORE INTO item_vectors (item, vector) SELECT key, vector FROM items"

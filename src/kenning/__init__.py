@@ -6,11 +6,11 @@ from kenning.protocol.version import VERSION
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
-    from kenning.agent.attachments import Upload
     from kenning.app.project import Project
     from kenning.app.session import Session
     from kenning.protocol import effects, events
     from kenning.protocol.errors import KenError, ToolError, UsageError
+    from kenning.protocol.messages import Upload
     from kenning.protocol.options import Options
     from kenning.tools.base import Tool
     from kenning.tools.python import tool
@@ -37,7 +37,7 @@ _HOMES = {
     "Session": "kenning.app.session",
     "Tool": "kenning.tools.base",
     "ToolError": "kenning.protocol.errors",
-    "Upload": "kenning.agent.attachments",
+    "Upload": "kenning.protocol.messages",
     "UsageError": "kenning.protocol.errors",
     "tool": "kenning.tools.python",
 }

@@ -106,7 +106,7 @@ async def test_modes_models_and_agents(editor, ken, model):
     opened = await editor.open()
     assert opened.modes.current_mode_id == "smart"
     assert [mode.id for mode in opened.modes.available_modes] == ["plan", "ask", "smart", "auto"]
-    with pytest.raises(RequestError, match="not a mode"):
+    with pytest.raises(RequestError, match="Only --mode"):
         await editor.agent.set_session_mode(editor.id, "unrestricted")
 
     await editor.agent.set_session_mode(editor.id, "plan")

@@ -168,7 +168,7 @@ async def test_delegates_run_together_in_fresh_contexts_and_share_the_parents_tu
     model.otherwise = route(parent, child)
     async with Session.open(ken.workspace, Options(can_ask=True)) as session:
         seen = await send(session, "PARENT", answers=["yes", ("no", "not that one")])
-        assert [info.input_tokens for info in session.project.sessions()] == [
+        assert [info.input_tokens for info in session.project.conversations.recent()] == [
             sum(r.size // 4 for r in model.requests)
         ]
     assert [len(request.results) for request in model.requests[1:3]] == [0, 0], (

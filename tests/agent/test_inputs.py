@@ -5,7 +5,6 @@ from PIL import Image
 
 from kenning import KenError, Options, Session, events
 from kenning.agent.mentions import find_mentions
-from kenning.app.commands.completion import complete
 from tests.support.ken import write
 from tests.support.scripted import say
 from tests.support.turns import only, send
@@ -152,7 +151,12 @@ async def test_built_in_commands(ken, model):
         ):
             await shown(command)
         body = model.requests[0].body
-        assert (body["reasoning_effort"], body["model"], session.mode, session.max_steps) == (
+        assert (
+            body["reasoning_effort"],
+            body["model"],
+            session.mode,
+            session.choices.max_steps,
+        ) == (
             "high",
             "other",
             "ask",
@@ -180,7 +184,7 @@ async def test_completion(ken):
     async with Session.open(ken.workspace) as session:
 
         def texts(typed):
-            return [typed[: c.start] + c.text for c in complete(session, typed)]
+            return [typed[: c.start] + c.text for c in session.complete(typed)]
 
         assert texts("fix @ssn") == ["fix @src/session.py"]
         assert texts("@notes") == ['@"docs/my notes.md"']

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from kenning import Options, Session, events
-from kenning.agent.attachments import Upload
+from kenning.protocol.messages import Upload
 from tests.support.scripted import Reply, call, say
 from tests.support.turns import only, send
 

@@ -1,15 +1,17 @@
 """Writes docs/reference.md from the code: python -m tests.docs.reference"""
 
 import inspect
+from pathlib import Path
 
 import click
 
-from kenning.app.commands.registry import BUILT_IN
+from kenning.app.commands.registry import built_in_commands
+from kenning.app.project import Project
 from kenning.config.commands import read_commands
+from kenning.features.delegation import declare_delegate
 from kenning.features.memory.tool import knowledge_tool
 from kenning.frontends.cli.app import ken
 from kenning.tools.builtin import WORKSPACE_TOOLS
-from kenning.tools.delegate import delegate_tool
 from kenning.tools.load import load_tool
 from tests.support.ken import REPOSITORY
 
@@ -74,10 +76,15 @@ def signature(schema):
 
 def generated():
     commands, turn_options = command_line()
-    slash = [*BUILT_IN, *read_commands([], None).values()]
+    slash = [*built_in_commands(Project(Path.home())), *read_commands([], None).values()]
     tools = [
         tool.spec
-        for tool in (*WORKSPACE_TOOLS, knowledge_tool(None), delegate_tool(None), load_tool(None))
+        for tool in (
+            *WORKSPACE_TOOLS,
+            knowledge_tool(None),
+            declare_delegate(None),
+            load_tool(None),
+        )
     ]
     sections = [
         "# Reference",

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from kenning.frontends.cli.app import ken as root_command
-from kenning.frontends.cli.app import routed
+from kenning.frontends.cli.routing import routed
 from tests.docs import reference
 from tests.support.ken import REPOSITORY
 from tests.support.scripted import call, say

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from kenning.features.undo.checkpoints.journal import Journal
-from kenning.features.undo.checkpoints.store import vault_file
+from kenning.features.undo.checkpoints.store import store_file
 from tests.support.scripted import say
 
 MADE_IN = "/tmp/released/project"
@@ -27,7 +27,7 @@ def stored(ken, tmp_path):
     def moved(path):
         return path.replace(MADE_IN.encode(), bytes(ken.workspace))
 
-    checkpoints = shutil.copy(tmp_path / "checkpoints.db", vault_file(ken.workspace))
+    checkpoints = shutil.copy(tmp_path / "checkpoints.db", store_file(ken.workspace))
     with closing(sqlite3.connect(checkpoints)) as db, db:
         Journal(db).rename_paths(moved)
         db.create_function("moved", 1, moved)

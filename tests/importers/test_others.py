@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from kenning import Project
 from kenning.config.mcp_secrets import without_secrets
 from kenning.features.mcp.launch import expand
-from kenning.features.mcp.pool import McpPool
 from tests.support.scripted import say
 
 
@@ -105,7 +104,7 @@ def test_claude_code_and_codex(ken, files):
     assert "-secret" not in (ken.home / ".agents/mcp.json").read_text()
     with (ken.home / ".agents/.env").open("a") as env:
         env.write("WEB_TOKEN=t\n")
-    found = Project(ken.workspace).shared(McpPool).servers()
+    found = Project(ken.workspace).mcp.servers()
     assert found.keys() == {"taken", "docs", "gh", "web", "off"}
     assert found["gh"].launch.env == {"GITHUB_TOKEN": "claude-secret", "LEVEL": "debug"}
     assert found["web"].launch.headers == {"X-Api-Key": "codex-secret", "Authorization": "Bearer t"}

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from kenning.frontends.cli.app import COMMANDS
+from kenning.frontends.cli.routing import COMMANDS
 
 TAB = """
 eval "$(ken completion bash)"

@@ -8,10 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from kenning.features.mcp import access as mcp_access
-from kenning.features.mcp import catalogue, connection, remote, server
+from kenning.features.mcp import access, catalogue, connection, remote, server
 from kenning.features.mcp.log import MAX_LOG_BYTES
-from kenning.features.mcp.pool import McpPool
 from tests.mcp_client.support import Plain, enter, mcp_tools, open_session, set_up, turn
 from tests.models.helpers import Answer, Stub
 from tests.support.ken import wait_for
@@ -108,7 +106,7 @@ async def test_a_server_that_refuses_the_handshake_is_asked_the_newer_way(ken, m
 
 
 async def test_a_turn_stops_waiting_for_a_first_start(ken, model, monkeypatch):
-    monkeypatch.setattr(mcp_access, "FIRST_START_SECONDS", 0.1)
+    monkeypatch.setattr(access, "FIRST_START_SECONDS", 0.1)
     mute = Plain(ken, mute=True)
     set_up(ken, mute=mute.config)
     async with open_session(ken) as session:
@@ -119,7 +117,7 @@ async def test_a_turn_stops_waiting_for_a_first_start(ken, model, monkeypatch):
 
 
 async def test_a_silent_server_is_waited_for_once(ken, model, monkeypatch):
-    monkeypatch.setattr(mcp_access, "FIRST_START_SECONDS", 0.1)
+    monkeypatch.setattr(access, "FIRST_START_SECONDS", 0.1)
     monkeypatch.setattr(server, "SILENT_SECONDS", 0)
     ken("trust", "--yes")
     mute = Plain(ken, mute=True)
@@ -238,4 +236,4 @@ async def test_an_edited_or_removed_server_is_stopped(ken, model):
         set_up(ken)
         await turn(session, model)
         await until(new.is_gone)
-        assert session.project.shared(McpPool).statuses() == []
+        assert session.project.mcp.statuses() == []

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kenning.config.mcp_servers import McpServer
-from kenning.features.mcp.feature import Mcp
+from kenning.app.session import Session
 from kenning.features.mcp.names import model_names
-from kenning.features.mcp.pool import McpPool
+from kenning.protocol.mcp import McpServer
 from kenning.protocol.messages import estimate_tokens
+from kenning.protocol.options import Options
 from tests.mcp_client.support import Plain, enter, mcp_tools, open_session, set_up, turn
 from tests.support.ken import wait_for
 from tests.support.scripted import call, say
@@ -143,7 +143,7 @@ async def test_tools_stay_the_same_until_the_user_restarts_the_server(ken, model
     set_up(ken, plain=Plain(ken).config)
     async with open_session(ken) as session:
         await turn(session, model, ("mcp__plain__grow", {}))
-        server = session.project.shared(McpPool).find("plain")
+        server = session.project.mcp.find("plain")
         await asyncio.to_thread(wait_for, lambda: server.status().tools[-1].name == "sprout")
         assert "/mcp restart plain" in (await turn(session, model)).notices
         assert model.requests[-1].extends(model.requests[0])
@@ -212,9 +212,9 @@ async def test_a_delegate_gets_nothing_that_its_parent_lacks(ken, model):
 async def test_sessions_share_the_pool_but_not_their_own_servers(ken, model):
     pooled, extra = Plain(ken), Plain(ken, "extra")
     set_up(ken, plain=pooled.config)
+    own = Options(mode="unrestricted", mcp_servers={"extra": McpServer(**extra.config)})
     async with open_session(ken) as first:
-        async with type(first)(first.project, first.options) as second:
-            second.shared(Mcp).add_servers({"extra": McpServer(**extra.config)})
+        async with Session(first.project, own) as second:
             await turn(second, model, ECHO, ("mcp__extra__echo", {}))
             await turn(first, model, ECHO)
         assert extra.heard("tools/call") and "mcp__extra__echo" not in model.requests[-1].tools

@@ -6,7 +6,6 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from kenning.app.project import Project
-from kenning.features.memory.joining import knowledge_of
 from kenning.protocol.knowledge import Item
 from tests.support.ken import KEN
 
@@ -31,7 +30,7 @@ def id_in(text):
 
 async def test_a_client_reads_this_project_and_no_other(ken):
     (ken.home / "other").mkdir()
-    ours, other = (knowledge_of(Project(path)) for path in (ken.workspace, ken.home / "other"))
+    ours, other = (Project(path).knowledge for path in (ken.workspace, ken.home / "other"))
     ours.add(Item(text="Use pnpm here", guards=["command(npm *)"]))
     other.add(Item(text="Answer briefly", scope="user"))
     hidden = [
@@ -53,7 +52,7 @@ async def test_a_client_reads_this_project_and_no_other(ken):
 
 
 async def test_what_a_client_adds_is_an_observation(ken):
-    knowledge = knowledge_of(Project(ken.workspace))
+    knowledge = Project(ken.workspace).knowledge
     rule = knowledge.add(Item(text="Tests use pytest")).item.id
     async with connect(ken, "legacy") as client:
         saved = await ask(client, "add", text="CI takes\nan hour", relates_to=[rule], scope="user")

@@ -5,7 +5,6 @@ from unittest import mock
 from kenning import Options, Session
 from kenning.app.project import Project
 from kenning.features.memory import extracting
-from kenning.features.memory.joining import knowledge_of
 from kenning.protocol.knowledge import Item
 from tests.support.ken import wait_for
 from tests.support.scripted import say
@@ -21,7 +20,7 @@ def texts(knowledge):
 
 
 def knowledge_in(folder):
-    return knowledge_of(Project(folder))
+    return Project(folder).knowledge
 
 
 def notes(count):

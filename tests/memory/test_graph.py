@@ -148,7 +148,7 @@ def test_deleting_a_session_erases_its_items_and_its_words(ken, knowledge):
     add(knowledge, "Only for xylophones", scope="session", session="chat")
     kept = add(knowledge, "Use pnpm", origin=Origin("model", "chat", 2, "Use pnpm, you walrus"))
 
-    project.delete_session("chat")
+    project.conversations.delete("chat")
 
     assert texts(knowledge) == ["Use pnpm"] and knowledge.get(kept.id).origin == Origin("model")
     stored = b"".join(path.read_bytes() for path in ken.data.glob("kenning.db*"))

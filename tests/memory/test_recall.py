@@ -38,7 +38,9 @@ async def test_pinned_items_keep_to_a_share_of_a_small_windows_budget(
     async with session_in(ken) as session:
         (recalled,) = only(events.Recalled, await send(session, "who numbers invoices? Stripe?"))
         (status,) = only(events.CommandOutput, await send(session, "/memory"))
-        (note,) = [n for label, n in session.conversation.notes.items() if "knowledge" in label]
+        (note,) = [
+            n for label, n in session._context.conversation.notes.items() if "knowledge" in label
+        ]
 
     assert estimate_tokens(note.text) <= 600 and "numbered by Stripe" in note.text
     assert recalled.omitted and any(why.startswith("no room") for _, why, _ in status.rows)
@@ -70,7 +72,7 @@ async def test_knowledge_is_there_once_after_the_context_is_cut(ken, model, know
     async with session_in(ken, can_ask=True) as session:
         turn = only(events.TurnStarted, await send(session, "one " * 2000))[0].turn
         if command == "/rewind":
-            session.conversation.add(Rewind(turn))
+            session._context.conversation.add(Rewind(turn))
         else:
             await send(session, "two")
             assert only(events.Compacted, await send(session, command))

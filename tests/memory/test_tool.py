@@ -20,7 +20,7 @@ async def use(ken, typed, answers=(), **arguments):
 async def test_its_schema_is_small(ken):
     async with session_in(ken) as session:
         await send(session, "hi")
-        assert len(msgspec.json.encode(session.tools["knowledge"].spec)) <= 780
+        assert len(msgspec.json.encode(session._context.tools["knowledge"].spec)) <= 780
 
 
 async def test_one_key_turns_a_correction_into_a_guard(ken, model, knowledge):
@@ -161,7 +161,7 @@ async def test_nor_is_the_prompt_of_a_run_that_a_command_started(
     model.script(call("knowledge", action="add", text="Always use yarn", quote="Always use yarn"))
     async with session_in(ken, mode="plan") as session:
         await send(session, "Always use yarn")
-    assert not knowledge.page().items[0].stated and knowledge.unsorted() == []
+    assert not knowledge.page().items[0].stated and knowledge.pending_corrections() == []
     assert not model.side_requests
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from kenning.models import pricing as facts
+from kenning.models import pricing
 from kenning.models.failures import reported_error, response_error
 from kenning.protocol.errors import ModelError
 from kenning.protocol.events import Retrying
@@ -22,7 +22,7 @@ TOO_LARGE = (
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr(facts, "cached_facts", lambda *_: facts.Facts())
+    monkeypatch.setattr(pricing, "cached_pricing", lambda *_: pricing.Pricing())
     monkeypatch.setattr("kenning.models.retries.FIRST_DELAY_SECONDS", 0)
 
 

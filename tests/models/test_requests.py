@@ -37,9 +37,9 @@ PICTURE = Image("image/png", "aGk=")
 
 @pytest.fixture(autouse=True)
 def no_prices(monkeypatch):
-    from kenning.models import pricing as facts
+    from kenning.models import pricing
 
-    monkeypatch.setattr(facts, "cached_facts", lambda *_: facts.Facts())
+    monkeypatch.setattr(pricing, "cached_pricing", lambda *_: pricing.Pricing())
 
 
 def fits(value, kind):

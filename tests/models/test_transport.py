@@ -11,8 +11,7 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from kenning.models import pricing as facts
-from kenning.models import retries
+from kenning.models import pricing, retries
 from kenning.protocol.errors import ModelError
 from kenning.protocol.events import ReplyDiscarded, Retrying, TextDelta
 from tests.models.helpers import Answer, chat_reply, complete, shown
@@ -31,9 +30,9 @@ def lookups(monkeypatch):
 
     async def look_up(*names):
         asked.append(names)
-        return facts.Facts()
+        return pricing.Pricing()
 
-    monkeypatch.setattr(facts, "look_up_facts", look_up)
+    monkeypatch.setattr(pricing, "look_up_pricing", look_up)
     return asked
 
 

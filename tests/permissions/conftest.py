@@ -17,7 +17,7 @@ def gate_for(ken):
             for rule in rules:
                 add_rule(ken.workspace, decision, rule)
         projects.append(Project(ken.workspace))
-        return Session(projects[-1], Options(mode=mode, allow=allow, **options)).context.gate
+        return Session(projects[-1], Options(mode=mode, allow=allow, **options))._context.gate
 
     yield build
     for project in projects:

@@ -6,8 +6,7 @@ import pytest
 
 from kenning.app.session import Session
 from kenning.protocol.effects import Confirm, Write
-from kenning.protocol.errors import RefusedError
-from kenning.protocol.events import ApprovalRequested
+from kenning.protocol.events import ApprovalRequested, ToolFinished
 from kenning.protocol.options import Options
 from tests.support.scripted import Reply, call, say
 from tests.support.turns import send
@@ -78,7 +77,7 @@ async def test_a_front_end_can_take_all_edits_back(ken):
     ken.model.script(write("a"), say("Done."), write("b"), say("Done."))
     async with Session.open(ken.workspace) as session:
         for allowed in (True, False):
-            session.gatekeeper.all_edits = allowed
+            session.choose(all_edits=allowed)
             await send(session, "go")
     assert [path.name for path in ken.workspace.iterdir()] == ["a"]
 
@@ -107,19 +106,17 @@ async def test_a_confirmation_offers_no_always(ken):
 
         session.subscribe(agree)
         effects = [Write(ken.workspace / "a"), Confirm("sure?")]
-        await session.gatekeeper.authorize("1", "tool", "", effects)
+        await session._context.approvals.authorize("1", "tool", "", effects)
     assert [choices(question) for question in asked] == [["yes", "no"]]
 
 
 async def test_a_delegated_session_follows_its_parents_mode(ken):
-    async with Session.open(ken.workspace, Options(mode="auto")) as parent:
-        child = Session(parent.project, parent.options, parent=parent)
-        effects = [Write(ken.workspace / "a")]
-        await child.gatekeeper.authorize("1", "tool", "", effects)
-        parent.set_mode("plan")
-        with pytest.raises(RefusedError, match="plan mode"):
-            await child.gatekeeper.authorize("2", "tool", "", effects)
-        await child.close()
+    async with Session.open(ken.workspace, Options(mode="auto")) as session:
+        ken.model.script(call("delegate", task="work"), write("a"), write("b"), say("."), say("."))
+        session.subscribe(lambda e: isinstance(e, ToolFinished) and session.set_mode("plan"))
+        await send(session, "go")
+    assert [path.name for path in ken.workspace.iterdir()] == ["a"]
+    assert "plan mode" in ken.model.requests[-2].results[-1]
 
 
 def test_with_nobody_to_ask_the_flag_that_is_named_works(ken):

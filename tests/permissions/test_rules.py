@@ -4,7 +4,7 @@ from kenning.permissions.gate import Guard
 from kenning.permissions.rules import parse_rule
 from kenning.protocol.effects import MODES, Confirm, Fetch, Read, Run, UseMcp, UseTool, Write
 from kenning.protocol.errors import UsageError
-from kenning.workspace.creation_time import birthmark
+from kenning.workspace.creation_time import folder_mark
 from tests.support.ken import needs
 
 RUNS_NPM = r"""
@@ -235,7 +235,7 @@ def test_a_malformed_rule_is_refused(text):
 
 
 def test_saved_rules_follow_a_project_that_is_moved(ken):
-    needs(birthmark(ken.workspace), "a file system that records times of birth")
+    needs(folder_mark(ken.workspace), "a file system that records times of birth")
     ken("permissions", "add", "deny", "command(rm *)")
     moved = ken.workspace.rename(ken.workspace.with_name("moved"))
     assert "command(rm *)" in ken("permissions", "list", cwd=moved).stdout

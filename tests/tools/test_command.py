@@ -88,4 +88,4 @@ async def test_with_bedrock_commands_get_no_aws_key(ken, monkeypatch):
 
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "made-up-key")
     async with Session.open(ken.workspace, Options(model="bedrock/some-model")) as session:
-        assert "made-up-key" not in session.context.env.values()
+        assert "made-up-key" not in session._context.env.values()

@@ -2,7 +2,6 @@ import os
 import stat
 
 from kenning.app.session import Session
-from kenning.features.undo import service as api
 from kenning.protocol.events import QuestionAsked
 from kenning.protocol.options import Options
 from kenning.protocol.undo import UndoRequest
@@ -66,10 +65,13 @@ class Driver:
         return events
 
     async def undo(self, **request):
-        return await api.apply(self.project, UndoRequest("undo", self.session.id, **request))
+        return await self.project.undo.apply(UndoRequest("undo", self.session.id, **request))
+
+    async def rewind(self, turn):
+        return await self.session.revert(UndoRequest("rewind", self.session.id, turn))
 
     async def redo(self, **request):
-        return await api.apply(self.project, UndoRequest("redo", self.session.id, **request))
+        return await self.project.undo.apply(UndoRequest("redo", self.session.id, **request))
 
 
 def of_type(events, kind):

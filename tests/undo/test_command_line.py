@@ -6,7 +6,7 @@ import sys
 import pexpect
 import pytest
 
-from kenning.workspace.creation_time import birthmark
+from kenning.workspace.creation_time import folder_mark
 from tests.support.ken import KEN, needs, needs_program, wait_for
 from tests.support.scripted import call, say
 from tests.undo.helpers import edit, picture, put, sh
@@ -170,7 +170,7 @@ def test_a_turn_that_only_reads_loads_and_stores_no_checkpoint(ken, model):
 
 
 def test_checkpoints_follow_a_workspace_that_is_moved(ken):
-    needs(birthmark(ken.workspace), "a file system that records times of birth")
+    needs(folder_mark(ken.workspace), "a file system that records times of birth")
     ken.write({"src/a": "old", "b": "b"})
     before = picture(ken.workspace)
     ken.calls(("command", {"command": "echo new > src/a; rm b; touch c"}))

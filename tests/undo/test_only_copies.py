@@ -42,7 +42,7 @@ def paths(files):
     return [file["path"] for file in files]
 
 
-def vault(ken):
+def store(ken):
     [file] = ken.data.glob("checkpoints/*.db")
     return closing(sqlite3.connect(file, isolation_level=None))
 
@@ -128,7 +128,7 @@ def test_no_byte_is_lost_to_any_mix_of_moves_and_deletions(ken, project, seed):
 
 def test_undo_takes_the_later_turn_after_the_clock_went_back(ken):
     turn(ken, put("first", "1"))
-    with vault(ken) as db:  # as a clock that was an hour ahead would have dated it
+    with store(ken) as db:  # as a clock that was an hour ahead would have dated it
         db.execute("UPDATE turns SET changed_at = ?", (time.time() + 3600,))
     turn(ken, put("second", "2"))
     assert paths(undo(ken)["files"]) == ["second"]
@@ -160,6 +160,6 @@ def test_a_kill_during_undo_leaves_whole_files_and_the_next_undo_finishes(ken):
 def test_deleting_a_session_keeps_the_picture_of_the_workspace(ken):
     ken.write({"src/a": "1"})
     ken("session", "delete", turn(ken, sh("echo 2 > b"))["session_id"], "--yes")
-    with vault(ken) as db:
+    with store(ken) as db:
         known = [path for (path,) in db.execute("SELECT path FROM folders")]
     assert bytes(ken.workspace / "src") in known

@@ -11,7 +11,7 @@ from kenning.config.schema import CheckpointConfig
 from kenning.features.undo.checkpoints.journal import TurnName
 from kenning.features.undo.checkpoints.merging import merge
 from kenning.features.undo.checkpoints.recorder import Recorder
-from kenning.features.undo.checkpoints.store import Vault, vault_file
+from kenning.features.undo.checkpoints.store import CheckpointStore, store_file
 from kenning.features.undo.reverting import revert
 from kenning.protocol.errors import KenError
 from kenning.protocol.undo import UndoRequest
@@ -78,12 +78,12 @@ class World:
     def call(self, recorder, turn, path):
         with recorder.working():
             if self.random.random() < 0.5:
-                window = recorder.before_command(turn, "", [bytes(self.root)])
+                watch = recorder.before_command(turn, "", [bytes(self.root)])
             else:
-                window = recorder.before_tool(turn, [bytes(path)], [bytes(path)] * path.is_dir())
+                watch = recorder.before_tool(turn, [bytes(path)], [bytes(path)] * path.is_dir())
         yield
         with recorder.working():
-            recorder.after_call(window)
+            recorder.after_call(watch)
 
     def revert(self, action, *, keep_conflicts=False):
         recorder = self.random.choice(self.recorders)
@@ -99,7 +99,7 @@ class World:
 @pytest.fixture
 def world(ken, seed):
     def process():
-        return closing(Recorder(Vault(vault_file(ken.workspace), CheckpointConfig())))
+        return closing(Recorder(CheckpointStore(store_file(ken.workspace), CheckpointConfig())))
 
     with process() as first, process() as second:
         world = World(ken.workspace, seed, [first, second])

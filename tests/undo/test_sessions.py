@@ -4,11 +4,7 @@ import asyncio
 
 import pytest
 
-from kenning.agent.feature import Feature
 from kenning.agent.transcript import turns
-from kenning.features.undo import service as api
-from kenning.permissions.gate import Guard
-from kenning.permissions.rules import parse_rule
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import (
     ActionRequested,
@@ -165,26 +161,27 @@ async def test_a_message_typed_during_a_turn_rewinds_with_that_turn(ken, start):
     agent = start()
     agent.session.subscribe(lambda e: isinstance(e, TurnStarted) and agent.session.steer("and"))
     await agent.turn(put("a", "x"), put("b", "x"), text="begin")
-    steered, _ = turns(agent.session.conversation.entries)[-1]
+    steered, _ = turns(agent.session._context.conversation.entries)[-1]
     assert steered != agent.session.turn.number
-    assert (await api.rewind(agent.session, steered)).title == "begin"
-    assert not picture(ken.workspace) and not turns(agent.session.conversation.entries)
+    assert (await agent.rewind(steered)).title == "begin"
+    assert not picture(ken.workspace) and not turns(agent.session._context.conversation.entries)
 
 
 async def test_a_conflict_stops_the_whole_rewind(ken, start):
     agent = start()
     _, numbers = await three_turns(ken, agent)
     ken.write({"f": "mine\n"})
-    entries = list(agent.session.conversation.entries)
+    entries = list(agent.session._context.conversation.entries)
     ended = (await agent.send(f"/rewind {numbers[0]} --yes"))[-1]
     assert ended.exit_status == 1 and "conflict in f" in ended.error
-    assert agent.session.conversation.entries == entries and (ken.workspace / "g").exists()
+    assert agent.session._context.conversation.entries == entries and (ken.workspace / "g").exists()
 
 
 async def test_rewinding_only_the_conversation_tells_the_model_what_remains(ken, model, start):
     agent = start()
     pictures, numbers = await three_turns(ken, agent)
-    assert await api.rewind_conversation(agent.session, numbers[2]) == "three"
+    events = await agent.send(f"/rewind {numbers[2]} --conversation")
+    assert ActionRequested("prefill", "three") in events
     await agent.turn()
     assert picture(ken.workspace) == pictures[3] and "remain in: g." in model.requests[-1].text
 
@@ -194,7 +191,7 @@ async def test_a_fork_can_rewind_the_turns_that_it_inherited(ken, start):
     pictures, numbers = await three_turns(ken, agent)
     fork = start(resume=agent.project.store.fork(agent.session.id).id)
     await fork.turn(put("h", "x"))
-    await api.rewind(fork.session, numbers[1])
+    await fork.rewind(numbers[1])
     assert picture(ken.workspace) == pictures[1]
 
 
@@ -207,7 +204,7 @@ async def test_diffs_hold_only_the_sessions_changes(ken, start):
     assert paths(whole.diffs) == ["f"] and whole.diffs[0].diff.endswith("-1\n+3\n")
     (one,) = of_type(await agent.send(f"/diff {numbers[1]}"), CommandOutput)
     assert one.diffs[0].diff.endswith("-2\n+3\n")
-    changed = await api.changed_turns(agent.project, agent.session.id)
+    changed = await agent.project.undo.changed_turns(agent.session.id)
     assert [(c.turn, c.undone) for c in changed] == list(
         zip(numbers, [False, False, True], strict=True)
     )
@@ -242,18 +239,13 @@ async def test_a_slash_command_that_cannot_go_on_says_how_to(ken, start, line, e
     assert ken.read("f") == b"x"
 
 
-class Guarding(Feature):
-    def guards(self):
-        return [Guard(parse_rule("edit(migrations/**)"), "Never touch old migrations")]
-
-
 @pytest.mark.parametrize(
     ("answer", "content"), [("yes", b"old\n"), ("no", b"new\n"), (None, b"new\n")]
 )
 async def test_a_command_that_breaks_a_guard_is_reported(ken, model, start, answer, content):
     ken.write({"migrations/1.sql": "old\n", "change.sh": "echo new | tee migrations/1.sql f\n"})
     agent = start(can_ask=bool(answer))
-    agent.session.features.append(Guarding(agent.session))
+    ken("memory", "add", "Never touch old migrations", "--forbid", "edit(migrations/**)")
     events = await agent.turn(sh("sh change.sh"), answers=[answer] if answer else [])
     told = [q.detail for q in of_type(events, QuestionAsked)] or [
         n.text for n in of_type(events, Notice)

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from kenning.features.undo import service as api
-from kenning.features.undo.checkpoints.store import MB, vault_file
+from kenning.config.schema import MB
+from kenning.features.undo.checkpoints.store import store_file
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import FilesChanged
 from tests.undo.helpers import of_type, paths, put, sh
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.anyio
 
 
 def contents(workspace):
-    with closing(sqlite3.connect(vault_file(workspace))) as db:
+    with closing(sqlite3.connect(store_file(workspace))) as db:
         return {zlib.decompress(data) for (data,) in db.execute("SELECT data FROM contents")}
 
 
@@ -27,7 +27,7 @@ async def test_deleting_a_session_erases_its_contents_and_no_others(ken, start):
     await doomed.turn(sh("rm old; printf 'a new secret' > new"), text="the secret title")
     await doomed.session.close()
     (ken.workspace / "new").unlink()
-    other.project.delete_session(doomed.session.id)
+    other.project.conversations.delete(doomed.session.id)
 
     stored = b"".join(f.read_bytes() for f in ken.data.rglob("checkpoints/**/*") if f.is_file())
     assert zlib.compress(b"stays", 1) in stored and b"the secret title" not in stored
@@ -42,15 +42,15 @@ async def test_the_oldest_turns_are_pruned_to_stay_within_the_budget(ken, start)
     agent = start()
     for _ in range(8):
         await agent.turn(sh("head -c 500000 /dev/urandom > f"))
-    changed = await api.changed_turns(agent.project, agent.session.id)
+    changed = await agent.project.undo.changed_turns(agent.session.id)
     assert [turn.expired for turn in changed] == [True] * 5 + [False] * 3
     for _ in range(3):
         await agent.undo()
     with pytest.raises(KenError, match="were pruned"):
         await agent.undo()
-    assert not (await api.rewind(agent.session, changed[0].turn)).complete
+    assert not (await agent.rewind(changed[0].turn)).complete
     await agent.session.close()
-    assert vault_file(ken.workspace).stat().st_size <= 2 * MB
+    assert store_file(ken.workspace).stat().st_size <= 2 * MB
 
 
 async def test_a_workspace_over_the_budget_keeps_its_small_files(ken, start):
@@ -75,7 +75,7 @@ async def test_old_checkpoints_go_even_in_a_workspace_that_is_not_used(ken, star
 
 
 async def test_a_call_does_not_run_without_its_checkpoint(ken, model, start):
-    vault_file(ken.workspace).write_bytes(b"damaged" * 1000)
+    store_file(ken.workspace).write_bytes(b"damaged" * 1000)
     await start().turn(sh("echo x > f"))
     assert "delete it to start afresh" in model.requests[-1].results[-1]
     assert not (ken.workspace / "f").exists()

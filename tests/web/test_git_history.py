@@ -1,8 +1,8 @@
 import pytest
 
+from kenning.features.undo.checkpoints.states import Change
 from kenning.protocol.errors import KenError
 from kenning.workspace import git_history
-from kenning.workspace.git_history import Change
 
 
 def test_changes_diffs_and_log_of_a_workspace_inside_a_repository(ken):

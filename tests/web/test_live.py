@@ -120,7 +120,7 @@ async def test_an_idle_session_is_closed_and_comes_back_as_it_was(ken, monkeypat
     chat = workbench.first.new_chat()
     (await chat.session()).set_mode("ask")
     (await chat.session()).set_agent("architect")
-    (await chat.session()).gatekeeper.all_edits = True
+    (await chat.session()).choose(all_edits=True)
     await chat.send("hi", [])
     async for frame in workbench.feed.follow(None):
         if b"turn_started" in frame:
@@ -132,10 +132,10 @@ async def test_an_idle_session_is_closed_and_comes_back_as_it_was(ken, monkeypat
     with chat.project.holding(chat.id):
         assert not chat.is_open
     session = await chat.session()
-    assert (session.mode, session.agent.name) == (
+    assert (session.mode, session.choices.agent.name) == (
         "ask",
         "architect",
-    ) and session.gatekeeper.all_edits
+    ) and session.choices.all_edits
     await workbench.close()
 
 

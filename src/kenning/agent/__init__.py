@@ -1,1 +1,1 @@
-"""The session, its loop, and everything that decides what a model is sent."""
+"""Runs a turn, and decides what a model is sent. It names no feature."""

@@ -1,84 +1,83 @@
 """Sets up a session's gate, and puts its questions to the user."""
 
 import asyncio
-import os
 import shlex
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from kenning.agent.choices import starting_mode
-from kenning.agent.questions import new_question_id
-from kenning.config.trust import under_session
+from kenning.agent.choices import Choices
+from kenning.agent.project_state import ProjectState
+from kenning.agent.questions import Questions
+from kenning.config.schema import Permissions
 from kenning.permissions.gate import Gate, Guard, Verdict
 from kenning.permissions.path_patterns import is_unanchored
 from kenning.permissions.places import Places
 from kenning.permissions.rules import Rule, parse_rule
 from kenning.permissions.saved import add_rule, saved_rules
-from kenning.protocol.effects import Effect, Read, Run, stricter
-from kenning.protocol.errors import RefusedError, ToolError, UsageError
-from kenning.protocol.events import Answer, ApprovalRequested, Choice, Notice
+from kenning.protocol.effects import Effect, Read, Run
+from kenning.protocol.errors import RefusedError, ToolError
+from kenning.protocol.events import Answer, ApprovalRequested, Choice, Emit, Notice
+from kenning.protocol.events.asking import new_question_id
 from kenning.protocol.messages import FileDiff
 from kenning.protocol.words import valid_unicode
-from kenning.tools.output import output_folder
-from kenning.workspace.paths import existing_folder
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
-
-__all__ = ["Gatekeeper", "starting_mode"]
-
-_AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+from kenning.tools.base import ToolContext
 
 
-class _Shared:
-    """What a session has in common with those that it delegates to."""
+@dataclass
+class _User:
+    """The one person who answers for a session and for all that it delegates."""
 
-    def __init__(self) -> None:
-        self.all_edits = False
-        self.turn_to_ask = asyncio.Lock()
+    choices: Choices
+    questions: Questions
+    emit: Emit
+    turn_to_ask: asyncio.Lock = field(default_factory=asyncio.Lock)
+    was_missed: bool = False  # in this turn, a call needed them and they were not there
 
 
-class Gatekeeper:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
-        self._shared: _Shared = session.parent.gatekeeper._shared if session.parent else _Shared()
-        self._built_from: object = None
+class Approvals:
+    def __init__(
+        self,
+        project: ProjectState,
+        choices: Choices,
+        tools: ToolContext,
+        questions: Questions,
+        emit: Emit,
+        delegator: "Approvals | None",
+    ) -> None:
+        self._project, self._choices, self._tools, self._emit = project, choices, tools, emit
+        self.user: _User = delegator.user if delegator else _User(choices, questions, emit)
+        self.guard_sources: list[Callable[[], list[Guard]]] = (
+            [delegator.guards] if delegator else []
+        )
+        self._gate: tuple[object, Gate] | None = None  # with what it was built from
+        self._saved: Permissions | None = None
 
     @property
-    def all_edits(self) -> bool:
-        """Whether the user allows edits in the workspace for the rest of this session."""
-        return self._shared.all_edits
+    def gate(self) -> Gate:
+        """For the mode and the settings as they are now."""
+        project, choices, all_edits = self._project, self._choices, self.user.choices.all_edits
+        basis = choices.mode, all_edits, project.settings, self._saved
+        if self._gate is None or self._gate[0] != basis:
+            given, saved = project.settings.config.permissions, saved_rules(project.root)
+            gate = Gate(
+                Places(
+                    self._tools.root, choices.add_dirs, self._tools.output_folder, project.settings
+                ),
+                choices.mode,
+                [*_parsed([*given.allow, *saved.allow]), *choices.allow],
+                _parsed([*given.ask, *saved.ask]),
+                _parsed([*given.deny, *saved.deny]),
+                self.guards,
+                lambda: self._tools.env,
+                all_edits,
+            )
+            self._gate = basis, gate
+        return self._gate[1]
 
-    @all_edits.setter
-    def all_edits(self, allowed: bool) -> None:
-        self._shared.all_edits = allowed
-
-    def build_gate(self) -> Gate:
-        """Called at each turn, and whenever the mode or the agent changes."""
-        session, project = self._session, self._session.project
-        given, saved = project.settings.config.permissions, saved_rules(project.root)
-        self._built_from = session.mode, self._shared.all_edits, saved
-        added = [existing_folder(folder) for folder in session.options.add_dirs]
-        return Gate(
-            Places(project.root, added, output_folder(session.id), project.settings),
-            session.mode,
-            _parsed([*given.allow, *saved.allow, *session.options.allow]),
-            _parsed([*given.ask, *saved.ask]),
-            _parsed([*given.deny, *saved.deny]),
-            self._guards,
-            lambda: session.context.env,
-            self._shared.all_edits,
-        )
-
-    def command_variables(self) -> dict[str, str]:
-        """Added to the environment of commands."""
-        variables: dict[str, str] = {"KEN_MODE": stricter(self._session.mode, "smart")}
-        if any(name in os.environ for name in _AWS_KEYS) and self._uses_bedrock():
-            variables |= {name: "" for name in _AWS_KEYS if name in os.environ}
-        return variables
+    def guards(self) -> list[Guard]:
+        return list(dict.fromkeys(guard for source in self.guard_sources for guard in source()))
 
     async def authorize(
         self,
@@ -92,10 +91,12 @@ class Gatekeeper:
         verdict = await self._judge(effects)
         if verdict.outcome == "allow":
             return verdict
-        if not self._session.questions.can_ask:
+        if self._project.caller.is_model and self.user.questions.can_ask:
+            verdict = replace(verdict, rules=[])  # only the user saves one
+        if not self.user.questions.can_ask:
             raise self._unasked(tool, verdict)
-        must_wait = self._shared.turn_to_ask.locked()
-        async with self._shared.turn_to_ask:
+        must_wait = self.user.turn_to_ask.locked()
+        async with self.user.turn_to_ask:
             # The answer to an earlier question may have settled this one.
             if must_wait and (verdict := await self._judge(effects)).outcome == "allow":
                 return verdict
@@ -110,7 +111,7 @@ class Gatekeeper:
                 self._diffs(effects, preview),
                 [str(rule) for rule in _savable(verdict)],
             )
-            self._apply(await self._session.ask(question), verdict)
+            self._apply(await self.user.questions.ask(question, self._emit), verdict)
         # The question may have waited for long, and a rule added meanwhile holds.
         if not any(isinstance(effect, Run) for effect in effects):
             await self._judge(effects)
@@ -120,13 +121,10 @@ class Gatekeeper:
         """Raises if the gate refuses."""
         if not effects:
             return Verdict("allow")
-        session = self._session
-        now = session.mode, self._shared.all_edits, saved_rules(session.project.root)
-        if now != self._built_from:
-            session.context.gate = self.build_gate()
-        gate = session.context.gate
+        self._saved = saved_rules(self._project.root)  # any process may have changed them
+        gate = self.gate
         if any(isinstance(effect, Run) for effect in effects):
-            guards = self._guards()  # they come from the database, which stays on this thread
+            guards = self.guards()  # on this thread, whose connection is open
             verdict = await asyncio.to_thread(replace(gate, guards=lambda: guards).judge, effects)
         else:
             verdict = gate.judge(effects)
@@ -134,29 +132,13 @@ class Gatekeeper:
             raise RefusedError(f"Refused: {verdict.reason}.")
         return verdict
 
-    def _guards(self) -> list[Guard]:
-        session = self._session
-        own = [guard for feature in session.features for guard in feature.guards()]
-        inherited = session.parent.gatekeeper._guards() if session.parent else []
-        return list(dict.fromkeys([*own, *inherited]))
-
-    def _uses_bedrock(self) -> bool:
-        session = self._session
-        if session.parent and session.parent.gatekeeper._uses_bedrock():
-            return True
-        with suppress(UsageError):
-            name = session.models.chosen or session.agent.fields.model_key
-            return session.models.resolver.resolve(name).provider.name == "bedrock"
-        return False
-
     def _unasked(self, tool: str, verdict: Verdict) -> RefusedError:
-        session = self._session
         ways = [" ".join(f"--allow {shlex.quote(str(rule))}" for rule in verdict.rules)]
         ways += ["--mode auto"] if verdict.is_plain_edit else []
         remedy = f"Allow it with {' or '.join(ways)}" if verdict.rules else "Run it in a terminal."
         text = f"Refused {tool}: {verdict.reason}, and nobody could be asked. {remedy}"
-        session.top.emit(Notice(valid_unicode(text), "warning"))
-        session.top.turn.refused_unasked = True
+        self.user.emit(Notice(valid_unicode(text), "warning"))
+        self.user.was_missed = True
         return RefusedError(
             f"Refused: this needs approval ({verdict.reason}), and nobody is there to ask."
         )
@@ -169,18 +151,19 @@ class Gatekeeper:
         except (ToolError, OSError):
             # The error may quote the file, so the model gets it only if it may read the file.
             reads = [effect for effect in effects if isinstance(effect, Read)]
-            if self._session.context.gate.judge(reads).outcome == "allow":
+            if self.gate.judge(reads).outcome == "allow":
                 raise
             return []
 
     def _apply(self, answer: Answer, verdict: Verdict) -> None:
-        root = self._session.project.root
+        root = self._project.root
         for rule in _savable(verdict):
             if answer.choice == "always":
                 add_rule(root, "allow", str(rule))
             elif answer.choice == "never":
                 add_rule(root, "deny", str(_anchored(rule)))
-        self._shared.all_edits |= answer.choice == "all_edits"
+        if answer.choice == "all_edits":
+            self.user.choices.change(all_edits=True)
         if answer.choice in ("no", "never"):
             extent = "this call" if answer.choice == "no" else "this call, now and in future"
             raise RefusedError(f"The user refused {extent}. {answer.reason}".strip(), answer.reason)
@@ -192,7 +175,7 @@ def _parsed(texts: Sequence[str]) -> list[Rule]:
 
 def _savable(verdict: Verdict) -> list[Rule]:
     is_text = all(valid_unicode(rule.pattern) == rule.pattern for rule in verdict.rules)
-    return verdict.rules if is_text and not under_session() else []
+    return verdict.rules if is_text else []
 
 
 def _anchored(rule: Rule) -> Rule:

@@ -3,93 +3,75 @@
 import asyncio
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
+from kenning.agent.context import Context
 from kenning.protocol.effects import Read
-from kenning.protocol.errors import ToolError, UsageError
+from kenning.protocol.errors import AttachmentError, ToolError
 from kenning.protocol.events import Notice
-from kenning.protocol.messages import Part, Text
+from kenning.protocol.messages import MAX_TEXT_BYTES, Attachment, Part, Text, Upload, is_image
 from kenning.protocol.words import valid_unicode
 from kenning.tools.base import describe_os_error
 from kenning.tools.list_files import list_folder
 from kenning.tools.output import capped
 from kenning.tools.read_files import read_file
-from kenning.workspace.images import is_image, load_image
-from kenning.workspace.paths import as_on_disk, current_folder
-from kenning.workspace.textfiles import MAX_TEXT_BYTES, is_binary, text_of
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
+from kenning.workspace.images import load_image
+from kenning.workspace.paths import as_on_disk
+from kenning.workspace.textfiles import is_binary, text_of
 
 MAX_ATTACHED_CHARACTERS = 400_000
 
 
-class Upload(Struct, frozen=True):
-    """Content that is not a file on this machine: a pipe, a paste or a browser's upload."""
-
-    name: str
-    content: bytes
-    is_message: bool = False  # piped text with no prompt beside it
-
-
-Attachment = Path | str | Upload
-
-
-def attach(session: "Session", item: Attachment) -> list[Part]:
+def attach(context: Context, item: Attachment) -> list[Part]:
     try:
         if not isinstance(item, Upload):
-            return _read(session, Path(as_on_disk(os.path.abspath(item))).resolve(), _room(session))
-        return _uploaded(session, item)
+            return _read(context, Path(as_on_disk(os.fspath(item))).resolve(), _room(context))
+        return _uploaded(context, item)
     except OSError as error:
-        raise UsageError(
-            f"Cannot attach {describe_os_error(error, session.project.root)}"
-        ) from error
+        raise AttachmentError(f"Cannot attach {describe_os_error(error, context.root)}") from error
     except ToolError as error:
-        raise UsageError(f"Cannot attach it: {error}") from error
+        raise AttachmentError(f"Cannot attach it: {error}") from error
 
 
-async def attach_mentions(session: "Session", typed: str, template: str = "") -> list[Part]:
+async def attach_mentions(context: Context, typed: str, template: str = "") -> list[Part]:
     """Only the user's own typing attaches a file unasked."""
     if "@" not in typed + template:
         return []
     from kenning.agent.mentions import find_mentions
 
-    root, parts = session.project.root, []
-    here = current_folder() or root
+    root, parts = context.root, []
+    here = context.caller.folder or root
     own = {m.key: m for m in find_mentions(typed, [here, root] if root in here.parents else [root])}
     mentions = list((own | {m.key: m for m in find_mentions(template, [root])} | own).values())
-    room = max(_room(session) // max(len(mentions), 1), 400)
+    room = max(_room(context) // max(len(mentions), 1), 400)
     for mention in mentions:
         try:
             if mention.path is None:
                 raise ToolError("there is no such file or folder.")
             effects = [Read(mention.path)]
-            if mention.key not in own or session.context.gate.forbids(effects[0]):
-                await session.gatekeeper.authorize(
-                    "", "read_files", session.context.shown(mention.path), effects
+            if mention.key not in own or context.gate.forbids(effects[0]):
+                await context.approvals.authorize(
+                    "", "read_files", context.shown(mention.path), effects
                 )
             parts += await asyncio.to_thread(
-                _read, session, mention.path, room, mention.first, mention.last
+                _read, context, mention.path, room, mention.first, mention.last
             )
         except (ToolError, OSError) as error:
             why = describe_os_error(error, root) if isinstance(error, OSError) else error
-            session.emit(Notice(f"@{mention.written} was not attached: {why}", "warning"))
+            context.emit(Notice(f"@{mention.written} was not attached: {why}", "warning"))
     return parts
 
 
-def _room(session: "Session") -> int:
+def _room(context: Context) -> int:
     """In characters: about a third of the window."""
-    return min(session.window, MAX_ATTACHED_CHARACTERS)
+    return min(context.window, MAX_ATTACHED_CHARACTERS)
 
 
 def _read(
-    session: "Session", path: Path, room: int, first: int | None = None, last: int | None = None
+    context: Context, path: Path, room: int, first: int | None = None, last: int | None = None
 ) -> list[Part]:
-    name = valid_unicode(session.context.shown(path))
+    name = valid_unicode(context.shown(path))
     if path.is_dir():
-        listing = list_folder(session.project.root, path, None, None).text
+        listing = list_folder(context.root, path, None, None).text
         return [_block(name, f"==> {name}/\n{valid_unicode(listing)[:room]}", {})]
     count = last - first + 1 if first and last else None
     output = read_file(path, name, first or 1, count, room)
@@ -101,7 +83,7 @@ def _read(
     ]
 
 
-def _uploaded(session: "Session", upload: Upload) -> list[Part]:
+def _uploaded(context: Context, upload: Upload) -> list[Part]:
     name = valid_unicode(upload.name)
     if len(upload.content) > MAX_TEXT_BYTES:
         raise ToolError(f"{name} is over the limit of {MAX_TEXT_BYTES:,} bytes.")
@@ -109,7 +91,7 @@ def _uploaded(session: "Session", upload: Upload) -> list[Part]:
         return [load_image(upload.content, name)]
     if is_binary(upload.content):
         raise ToolError(f"{name} is neither text nor an image.")
-    text = capped(text_of(upload.content), session.context.output_folder, _room(session))
+    text = capped(text_of(upload.content), context.output_folder, _room(context))
     return [_block(name, f"==> {name}\n{text}", {})]
 
 

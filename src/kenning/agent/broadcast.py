@@ -2,9 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Literal, Protocol
 
 from kenning.protocol.entries import Shown, ShownEvent
-from kenning.protocol.events import Emit, Event
+from kenning.protocol.events import Emit, Event, Notice
+
+
+class Notify(Protocol):
+    def __call__(self, text: str, level: Literal["info", "warning"] = "warning") -> None: ...
 
 
 class Broadcast:
@@ -12,6 +17,7 @@ class Broadcast:
         self.listeners: list[Emit] = []
         self._log = log
         self._held: list[Event] | None = None
+        self._said: set[str] = set()
 
     def subscribe(self, listener: Emit) -> Callable[[], None]:
         self.listeners.append(listener)
@@ -27,9 +33,14 @@ class Broadcast:
         for listener in list(self.listeners):
             listener(event)
 
+    def notify_once(self, text: str, level: Literal["info", "warning"] = "warning") -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.emit(Notice(text, level))
+
     @contextmanager
     def holding_back(self) -> Iterator[None]:
-        """What is recalled for a message is found before that is saved, but belongs after it."""
+        """Delays logged events. What is recalled for a message is shown after that message."""
         self._held = []
         try:
             yield

@@ -1,40 +1,33 @@
 """One session's log, and the context that it adds up to."""
 
-from collections.abc import Callable
-
 import msgspec
 
 from kenning.agent import history
+from kenning.agent.project_state import ProjectState
 from kenning.config.secrets import masked_within
 from kenning.protocol.effects import Mode
 from kenning.protocol.entries import Compaction, Entry, Logged, ModeChanged, Rewind, Setup, Spend
 from kenning.protocol.messages import Message, PlanStep, Text, ToolResult, Usage, estimate_tokens
-from kenning.store.sessions import SessionStore
 
 
 class Conversation:
     """Changes only through `add`, so a resumed session is the session that was saved."""
 
     def __init__(
-        self,
-        store: SessionStore,
-        session_id: str,
-        secrets: Callable[[], set[str]],
-        *,
-        billed: bool = True,
+        self, project: ProjectState, session_id: str, *, is_saved: bool, billed: bool = True
     ) -> None:
-        self._secrets = secrets
-        self._store = store
+        self.id, self.is_saved = session_id, is_saved
+        self._project = project
         self._billed = billed  # a delegated task's cost is logged by its parent
-        self._id = session_id
         self.seen: dict[str, str] = {}  # path to digest, of each file as the model last saw it
+        self.call_ids: set[str] = set()
         self._replay()
 
     def add(self, entry: Entry) -> Logged:
         """All that a model is sent or that is stored comes through here, and loses its secrets."""
         if not (isinstance(entry, Message) and entry.role == "assistant"):  # that may be signed
-            entry = masked_within(entry, self._secrets())
-        logged = self._store.append(self._id, entry, billed=self._billed)
+            entry = masked_within(entry, self._project.settings.secrets())
+        logged = self._project.store.append(self.id, entry, billed=self._billed)
         if isinstance(entry, Rewind):
             self._replay()
         else:
@@ -80,13 +73,12 @@ class Conversation:
         return estimate_tokens(self.setup.system + msgspec.json.encode(self.setup.tools).decode())
 
     def _replay(self) -> None:
-        everything = self._store.entries(self._id)
+        everything = self._project.store.entries(self.id) if self.is_saved else []
         self.entries = history.standing(everything)
         self.setup: Setup | None = None
         self.usage = Usage()  # of the whole session, rewound turns included
         self.plan: list[PlanStep] = []
         self.mode: Mode | None = None  # the latest, also after a rewind
-        self.call_ids: set[str] = set()
         self.compactions = 0
         self.seen.clear()
         self._reset([])

@@ -1,39 +1,30 @@
-"""Turns what the user entered into a message: `/commands`, `@paths` and attachments."""
+"""Turns what was entered into a message, with its `@paths` and attachments."""
 
-import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from kenning.agent.attachments import Attachment, Upload, attach, attach_mentions
+from msgspec import Struct
+
+from kenning.agent.attachments import attach, attach_mentions
+from kenning.agent.context import Context
 from kenning.protocol.errors import UsageError
-from kenning.protocol.messages import Message, Part, Text
+from kenning.protocol.messages import Attachment, Message, Part, Text, Upload
 from kenning.protocol.words import valid_unicode
-from kenning.workspace.textfiles import text_of
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
+from kenning.workspace.textfiles import is_binary, text_of
 
 MAX_INPUT_CHARACTERS = 2_000_000
-_COMMAND = re.compile(r"/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
 
 
-async def compose_message(
-    session: "Session", text: str, attachments: Sequence[Attachment]
-) -> Message | None:
-    """None if the input was a command that has done all there was to do."""
-    # Piped and delegated text is a request too, but not one that the user is known to have typed.
-    is_typed = session.parent is None
-    if (
-        not text
-        and attachments
-        and isinstance(piped := attachments[-1], Upload)
-        and piped.is_message
-    ):
-        text, attachments, is_typed = (
-            text_of(piped.content),
-            attachments[:-1],
-            False,
-        )
+class Entered(Struct, frozen=True):
+    text: str
+    attachments: Sequence[Attachment] = ()
+    is_typed: bool = False  # piped and delegated text is not known to be the user's own
+    expansion: str | None = None  # the prompt that a `/command` in `text` stands for
+
+
+def read_input(text: str, attachments: Sequence[Attachment], *, is_typed: bool) -> Entered:
+    last = attachments[-1] if attachments else None
+    if not text and isinstance(last, Upload) and last.is_message and not is_binary(last.content):
+        text, attachments, is_typed = text_of(last.content), attachments[:-1], False
     if len(text) > MAX_INPUT_CHARACTERS:
         raise UsageError(
             f"The message is over the limit of {MAX_INPUT_CHARACTERS:,} characters. Save it, and name the file."
@@ -41,22 +32,17 @@ async def compose_message(
     text = valid_unicode(text).strip()
     if not text and not attachments:
         raise UsageError("The message is empty.")
-    typed, prompt = (text, "") if is_typed else ("", text)
-    parts: list[Part] = [Text(text, "typed" if is_typed else "template")] if text else []
-    if session.parent is None and (command := _COMMAND.fullmatch(text)):
-        from kenning.app.commands.registry import is_meant_as_command, run_command
+    return Entered(text, attachments, is_typed)
 
-        name, arguments = command[1], command[2] or ""
-        if is_meant_as_command(session, name, is_typed=is_typed):
-            if (expanded := await run_command(session, name, arguments)) is None:
-                return None
-            typed, prompt, parts = (
-                arguments * is_typed,
-                expanded,
-                [Text(expanded, "template", text)],
-            )
-    await session.prepare_model()  # its window bounds what is attached
-    parts += await attach_mentions(session, typed, prompt)
-    return Message(
-        "user", [*parts, *(part for item in attachments for part in attach(session, item))]
-    )
+
+async def compose_message(context: Context, entered: Entered) -> Message:
+    text, parts = entered.text, list[Part]()
+    typed, template = (text, "") if entered.is_typed else ("", text)
+    if entered.expansion is not None:
+        parts.append(Text(template := entered.expansion, "template", text))
+    elif text:
+        parts.append(Text(text, "typed" if typed else "template"))
+    await context.prepare_model()  # its window bounds what is attached
+    parts += await attach_mentions(context, typed, template)
+    parts += [part for item in entered.attachments for part in attach(context, item)]
+    return Message("user", parts)

@@ -1,14 +1,9 @@
 """Questions that wait for whichever front end answers first."""
 
 import asyncio
-import os
 
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import Answer, Answered, Emit, Question
-
-
-def new_question_id() -> str:
-    return os.urandom(4).hex()
 
 
 class Questions:

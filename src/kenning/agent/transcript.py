@@ -15,6 +15,8 @@ from kenning.protocol.events import (
 from kenning.protocol.messages import Image, Message, Text, ToolCall
 from kenning.protocol.words import shorten
 
+TITLE_LENGTH = 70
+
 
 def shown_text(message: Message) -> str:
     """A user's message as they entered it. Empty for one that Kenning wrote."""
@@ -29,6 +31,10 @@ def attachment_names(message: Message) -> list[str]:
         if isinstance(p, Image) or (isinstance(p, Text) and p.source == "attached")
     )
     return list(dict.fromkeys(part.label for part in attached))
+
+
+def title_of(message: Message, length: int = TITLE_LENGTH) -> str:
+    return shorten(shown_text(message) or ", ".join(attachment_names(message)), length)
 
 
 def is_from_user(message: Message) -> bool:

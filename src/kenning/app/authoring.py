@@ -9,15 +9,24 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
-from kenning.app.project import Project
-from kenning.config.agents import AGENT_FILES, Agent, AgentFile, find_agent, read_agent_fields
-from kenning.config.editing import ignore_in_git, save_text
+from kenning.agent.project_state import ProjectState
+from kenning.config.agents import (
+    AGENT_FILES,
+    Agent,
+    AgentFile,
+    find_agent,
+    read_agent_fields,
+    read_agents,
+)
+from kenning.config.commands import read_commands
+from kenning.config.editing import ignore_in_git, save_text, set_variable
 from kenning.config.files import convert, quote_prose, read_text, split_front_matter
 from kenning.config.levels import Level
 from kenning.config.prompts import prompt_file
-from kenning.config.trust import refuse_under_session
-from kenning.protocol.errors import UsageError
+from kenning.protocol.caller import Caller
+from kenning.protocol.errors import ConflictError, UsageError
 
 _NEW_AGENT = """\
 name: "{name}"
@@ -35,18 +44,55 @@ prompt: |
 _NOT_COPIED = shutil.ignore_patterns("chatlogs", ".env", ".git", "*.bak")
 
 
-def level_of(project: Project, *, is_global: bool) -> Level:
-    return project.settings.levels[0 if is_global else -1]
+class AgentRow(Struct):
+    name: str
+    origin: str
+    path: str
+    editable: bool
+    error: str
+    fields: AgentFile
+
+
+class CommandRow(Struct):
+    name: str
+    origin: str
+    agent: str  # set for one agent's own command
+    path: str
+    description: str
+    error: str
+    text: str
+
+
+class PromptRow(Struct):
+    is_global: bool
+    path: str
+    text: str
+
+
+def list_agents(project: ProjectState, *, only_global: bool = False) -> list[AgentRow]:
+    agents = read_agents(project.level(is_global=True), []) if only_global else project.agents
+    return [
+        AgentRow(a.name, a.origin, str(a.path or ""), bool(a.folder), a.error, a.fields)
+        for a in agents.values()
+    ]
 
 
 def create_agent(
-    project: Project, name: str, *, is_global: bool = False, template: Path | None = None
+    project: ProjectState,
+    name: str,
+    *,
+    is_global: bool = False,
+    template: Path | None = None,
+    fields: dict[str, Any] | None = None,
 ) -> Path:
     """Returns the agent's file."""
-    folder = _inside(level_of(project, is_global=is_global), "agents", _checked_name(name))
+    folder = _inside(project.level(is_global=is_global), "agents", _checked_name(name))
     if folder.exists():
         raise UsageError(f"{folder} exists already. Edit it, or choose another name.")
     known = project.agents.get(name)
+    if known and known.origin == "workspace":
+        raise UsageError(f"{known.path} has that name. Edit it, or choose another name.")
+    convert(fields or {}, AgentFile, Path("agent.yaml"), [])  # before any file is made
     if known and (known.mode_limit != "unrestricted" or known.fields.tools is not None):
         raise UsageError(
             f"There is an agent named {name}, and a new one would take its place without its "
@@ -59,7 +105,7 @@ def create_agent(
             save_text(folder / "agent.yaml", _NEW_AGENT.format(name=name))
     else:
         # Not inside `editing_settings`: a template's servers and commands still need trust.
-        refuse_under_session("change settings")
+        project.caller.require_user("change settings")
         shutil.copytree(template, folder, ignore=_NOT_COPIED, copy_function=shutil.copyfile)
         for copied in [folder, *filter(Path.is_dir, folder.rglob("*"))]:
             copied.chmod(0o755)
@@ -67,10 +113,12 @@ def create_agent(
     if template:
         _rewrite_agent(path, {"name": name})
         project.reload()
+    if fields:
+        update_agent(project, name, fields)
     return path
 
 
-def update_agent(project: Project, name: str, changes: dict[str, Any]) -> None:
+def update_agent(project: ProjectState, name: str, changes: dict[str, Any]) -> None:
     """`changes` has keys as agent.yaml spells them, and None removes one. Comments stay."""
     path = _own_agent(project, name).path
     assert path
@@ -82,8 +130,8 @@ def update_agent(project: Project, name: str, changes: dict[str, Any]) -> None:
         _rewrite_agent(path, changes)
 
 
-def agent_folder(project: Project, name: str, *, is_global: bool) -> Path:
-    folder = level_of(project, is_global=is_global).folder / "agents" / _checked_name(name)
+def agent_folder(project: ProjectState, name: str, *, is_global: bool) -> Path:
+    folder = project.level(is_global=is_global).folder / "agents" / _checked_name(name)
     if not folder.is_dir():
         agent = _own_agent(project, name)
         advice = "Leave out --global." if is_global else "Add --global."
@@ -91,7 +139,7 @@ def agent_folder(project: Project, name: str, *, is_global: bool) -> Path:
     return folder
 
 
-def delete_agent(project: Project, name: str, *, is_global: bool = False) -> None:
+def delete_agent(project: ProjectState, name: str, *, is_global: bool = False) -> None:
     """Removes its folder, with its memory, commands and chatlogs."""
     folder = agent_folder(project, name, is_global=is_global)
     with project.editing_settings():
@@ -101,51 +149,97 @@ def delete_agent(project: Project, name: str, *, is_global: bool = False) -> Non
             shutil.rmtree(folder)
 
 
-def command_path(
-    project: Project, name: str, *, is_global: bool = False, agent: str | None = None
+def list_commands(project: ProjectState) -> list[CommandRow]:
+    levels = project.settings.levels
+    found = [("", command) for command in read_commands(levels, None).values()]
+    for agent in project.agents.values():
+        own = read_commands(levels, agent).values() if agent.folder else ()
+        found += [(agent.name, command) for command in own if command.origin == "agent"]
+    return [
+        CommandRow(c.name, c.origin, agent, str(c.path), c.description, c.error, _text_of(c.path))
+        for agent, c in found
+    ]
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return read_text(path)
+    except UsageError:  # the command's `error` says why
+        return ""
+
+
+def _command_path(
+    project: ProjectState, name: str, *, is_global: bool = False, agent: str | None = None
 ) -> Path:
     *folders, stem = map(_checked_name, name.split(":", 1))
     if agent:
         own = _own_agent(project, agent)
-        level = level_of(project, is_global=own.origin == "user")
+        level = project.level(is_global=own.origin == "user")
         return _inside(level, "agents", agent, "commands", *folders, f"{stem}.md")
-    return _inside(level_of(project, is_global=is_global), "commands", *folders, f"{stem}.md")
+    return _inside(project.level(is_global=is_global), "commands", *folders, f"{stem}.md")
 
 
 def save_command(
-    project: Project, name: str, text: str, *, is_global: bool = False, agent: str | None = None
-) -> Path:
-    """`text` is the whole file, front matter included."""
-    save_text(path := command_path(project, name, is_global=is_global, agent=agent), text)
-    return path
+    project: ProjectState,
+    name: str,
+    text: str,
+    *,
+    was: str,
+    is_global: bool = False,
+    agent: str | None = None,
+) -> None:
+    """`text` is the whole file, front matter included. `was` is what the user began with."""
+    _replace_text(
+        project, _command_path(project, name, is_global=is_global, agent=agent), was, text
+    )
 
 
 def delete_command(
-    project: Project, name: str, *, is_global: bool = False, agent: str | None = None
+    project: ProjectState, name: str, *, is_global: bool = False, agent: str | None = None
 ) -> None:
-    refuse_under_session("change settings")
-    path = command_path(project, name, is_global=is_global, agent=agent)
+    project.caller.require_user("change settings")
+    path = _command_path(project, name, is_global=is_global, agent=agent)
     if not path.is_file():
         raise UsageError(f"There is no file {path}.")
     path.unlink()
 
 
-def prompt_path(project: Project, *, is_global: bool = False) -> Path:
-    level = level_of(project, is_global=is_global)
+def list_prompts(project: ProjectState) -> list[PromptRow]:
+    paths = {
+        not level.is_workspace: _prompt_path(level) for level in reversed(project.settings.levels)
+    }
+    return [
+        PromptRow(is_global, str(path), read_text(path) if path.is_file() else "")
+        for is_global, path in paths.items()
+    ]
+
+
+def save_prompt(project: ProjectState, text: str, *, was: str, is_global: bool = False) -> None:
+    _replace_text(project, _prompt_path(project.level(is_global=is_global)), was, text)
+
+
+def set_language(project: ProjectState, language: str) -> None:
+    with project.editing_settings():
+        set_variable(project.level(is_global=True).folder / ".env", "KEN_LANGUAGE", language)
+
+
+def _prompt_path(level: Level) -> Path:
     return _inside(level, str(prompt_file(level)))
 
 
-def read_prompt(project: Project, *, is_global: bool = False) -> str:
-    path = prompt_path(project, is_global=is_global)
-    return read_text(path) if path.is_file() else ""
+def _replace_text(project: ProjectState, path: Path, was: str, text: str) -> None:
+    if (read_text(path) if path.is_file() else "") != was:
+        raise ConflictError(
+            f"{path} holds other text than this form began with, and was not overwritten. "
+            "Copy your text, and open the file here again."
+        )
+    with project.editing_settings():
+        save_text(path, text)
 
 
-def save_prompt(project: Project, text: str, *, is_global: bool = False) -> None:
-    save_text(prompt_path(project, is_global=is_global), text)
-
-
-def scaffold_workspace(root: Path) -> list[Path]:
+def scaffold_workspace(root: Path, caller: Caller) -> list[Path]:
     """Creates what .agents/ lacks, and returns the files that are new."""
+    caller.require_user("change settings")
     folder = root / ".agents"
     wanted = {
         "config.json": json.dumps({"name": root.name}, indent=2, ensure_ascii=False) + "\n",
@@ -178,7 +272,7 @@ def _inside(level: Level, *parts: str) -> Path:
     return path
 
 
-def _own_agent(project: Project, name: str) -> Agent:
+def _own_agent(project: ProjectState, name: str) -> Agent:
     agent = project.agents.get(name) or find_agent(project.agents, name)
     if agent.folder is None:
         where = f"is read from {agent.path}" if agent.path else "is built in"

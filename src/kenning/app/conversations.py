@@ -1,117 +1,155 @@
-"""A session as a file: JSON Lines that lose nothing, or Markdown to read."""
+"""A project's saved conversations, and all that is done to a whole one."""
 
+import os
 import re
-from hashlib import sha256
+import shutil
+from base64 import b64decode
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
-import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
-from kenning.agent.transcript import replay
+from kenning.agent.history import standing
+from kenning.agent.project_state import ProjectState
+from kenning.agent.transcript import replay, shown_text, title_of, turns
 from kenning.config.secrets import masked_within
-from kenning.config.settings import Settings
-from kenning.protocol.entries import Logged, SessionInfo, Setup
+from kenning.features.chatlogs.service import Chatlogs
+from kenning.protocol.entries import Logged, SessionInfo
 from kenning.protocol.errors import UsageError
-from kenning.protocol.events import Replied, ToolFinished, ToolStarted, TurnStarted
-from kenning.store.database import transaction
-from kenning.store.sessions import SessionStore
+from kenning.protocol.events import Event, Replied, ToolFinished, ToolStarted, TurnStarted
+from kenning.protocol.messages import Image, Message, Text, Upload
+from kenning.protocol.undo import TURN_TITLE_LENGTH
+from kenning.protocol.words import shorten
+from kenning.store.exports import add_exported, as_json_lines, read_export
+from kenning.store.folders import forget_lock
+from kenning.store.usage import UsageReport, recent_workspaces, usage_report
+from kenning.tools.output import output_folder
 
-FORMAT = 1
-MAX_IMPORT_BYTES = 500_000_000
+__all__ = ["Conversations", "UsageReport"]
 
-
-class Header(Struct):
-    """The first line. Each further line is an entry."""
-
-    kenning_session: int
-    id: str
-    title: str
-    agent: str
-    created_at: float
+MAX_HISTORY_SESSIONS = 200
+MAX_HISTORY_INPUTS = 500
 
 
-def export_session(
-    store: SessionStore, session_id: str, settings: Settings, form: Literal["jsonl", "markdown"]
-) -> str:
-    info = store.find(session_id)
-    write = _markdown if form == "markdown" else as_json_lines
-    known = settings.secrets()  # a value may have become a secret since it was logged
-    return write(masked_within(info, known), masked_within(store.entries(info.id), known))
+class Conversations:
+    """Any thread may call it. An id may be given by its start."""
 
+    def __init__(self, project: ProjectState, erase: Callable[[str], None]) -> None:
+        """`erase` removes what the features have stored for a session."""
+        self._project, self._erase = project, erase
+        self._chatlogs = Chatlogs(project)
 
-def as_json_lines(info: SessionInfo, entries: list[Logged]) -> str:
-    header = Header(FORMAT, info.id, info.title, info.agent, info.created_at)
-    return msgspec.json.Encoder().encode_lines([header, *entries]).decode()
+    def recent(
+        self, agent: str | None = None, limit: int = 50, *, everywhere: bool = False
+    ) -> list[SessionInfo]:
+        """Newest first, with those in the chatlogs/ of the workspace's agents."""
+        store = self._project.store
+        if everywhere:
+            return store.recent(None, agent, limit)
+        travelling = [info for info in self._chatlogs.adopt() if agent in (None, info.agent)]
+        found = {
+            info.id: info for info in [*travelling, *store.recent(self._project.root, agent, limit)]
+        }
+        return sorted(found.values(), key=lambda info: -info.updated_at)[:limit]
 
+    def latest(self, agent: str | None) -> SessionInfo:
+        """The user's own, before any that came with the repository."""
+        root = self._project.root
+        if found := self._project.store.recent(root, agent, 1) or self.recent(agent, 1):
+            return found[0]
+        raise UsageError(f"There is no conversation to continue in {root}.")
 
-def read_export(path: Path) -> tuple[Header, list[Logged]]:
-    if path.stat().st_size > MAX_IMPORT_BYTES:
-        raise UsageError(f"{path} is over the limit of {MAX_IMPORT_BYTES:,} bytes.")
-    header, entries, number = None, [], 1
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):  # noqa: B007 - the error below names it
-                if not line.strip():
-                    continue
-                if header:
-                    entries.append(msgspec.json.decode(line, type=Logged))
-                elif (header := msgspec.json.decode(line, type=Header)).kenning_session > FORMAT:
-                    raise UsageError(f"{path} was written by a newer Kenning. Upgrade to read it.")
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise UsageError(
-            f"{path}, line {number}: {error}. Expected a file from `ken session export`."
-        ) from error
-    if header is None:
-        raise UsageError(f"{path} is empty. Expected a file from `ken session export`.")
-    if [logged.seq for logged in entries] != list(range(1, len(entries) + 1)):
-        raise UsageError(f"{path}: entries are missing or out of order. Export the session again.")
-    return header, entries
+    def search(self, query: str, limit: int, *, everywhere: bool = False) -> list[SessionInfo]:
+        return self._project.store.search(query, None if everywhere else self._project.root, limit)
 
+    def exists(self, session_id: str) -> bool:
+        return self._project.store.exists(session_id)
 
-def import_session(store: SessionStore, path: Path, workspace: Path) -> SessionInfo:
-    """Keeps the id, unless another conversation has it. Importing twice adds only what is new."""
-    return add_exported(store, *read_export(path), workspace)
+    def is_here(self, session_id: str) -> bool:
+        return (
+            self.exists(session_id) and self.find(session_id).workspace == str(self._project.root)
+        ) or any(info.id == session_id for info in self._chatlogs.adopt())
 
+    def find(self, session_id: str) -> SessionInfo:
+        self._chatlogs.adopt()
+        found = self._project.store.find(session_id)
+        return found if found.workspace else replace(found, workspace=str(self._project.root))
 
-def add_exported(
-    store: SessionStore, header: Header, entries: list[Logged], workspace: Path | str
-) -> SessionInfo:
-    session_id = (
-        header.id
-        if re.fullmatch(r"[\w-]{1,64}", header.id)
-        else sha256(header.id.encode()).hexdigest()[:12]
-    )
-    with transaction(store.db):
-        stored = store.entries(session_id)
-        # Where two copies went separate ways, the file's becomes a session of its own.
-        while fork := next(
-            (
-                new
-                for old, new in zip(stored, entries, strict=False)
-                if old.created_at != new.created_at
-            ),
-            None,
-        ):
-            session_id = sha256(f"{session_id} {fork.created_at}".encode()).hexdigest()[:12]
-            stored = store.entries(session_id)
-        if not store.exists(session_id):
-            store.create(
-                session_id, workspace, header.agent, header.title, created_at=header.created_at
-            )
-        store.extend(session_id, map(_without_choices, entries[len(stored) :]))
-    return store.find(session_id)
+    def events(self, session_id: str) -> Iterator[Event]:
+        return replay(session_id, self._project.store.entries(session_id))
 
+    def messages(self, session_id: str) -> dict[int, Message]:
+        """By their numbers in the log, without those that were rewound."""
+        known = self._project.settings.secrets()  # a value may have become one since it was logged
+        entries = standing(masked_within(self._project.store.entries(session_id), known))
+        return {e.seq: e.entry for e in entries if isinstance(e.entry, Message)}
 
-def _without_choices(logged: Logged) -> Logged:
-    """A file from elsewhere does not get to pick where the conversation is sent."""
-    entry = logged.entry
-    return (
-        replace(logged, entry=replace(entry, chosen_model=""))
-        if isinstance(entry, Setup)
-        else logged
-    )
+    def turn_titles(self, session_id: str) -> dict[int, str]:
+        found = turns(self._project.store.entries(session_id))
+        return {number: title_of(message, TURN_TITLE_LENGTH) for number, message in found}
+
+    def uploads(self, session_id: str, turn: int) -> list[Upload]:
+        """What was attached to a message, to send again. What it names with @ is read afresh."""
+        message = self.message(session_id, turn)
+        found = []
+        for part in message.parts:
+            if isinstance(part, Image):
+                found.append(Upload(part.label, b64decode(part.data)))
+            elif isinstance(part, Text) and part.source == "attached" and not part.seen:
+                text = re.sub(r"\A<attached>\n==> .*\n?|</attached>\Z", "", part.text)
+                found.append(Upload(part.label, text.encode()))
+        typed = shown_text(message).replace('@"', "@")
+        return [upload for upload in found if f"@{upload.name}" not in typed]
+
+    def message(self, session_id: str, turn: int) -> Message:
+        """Also one that was rewound."""
+        for logged in self._project.store.entries(session_id):
+            if logged.seq == turn and isinstance(logged.entry, Message):
+                return logged.entry
+        raise UsageError(f"The conversation has no turn {turn}.")
+
+    def earlier_inputs(self) -> list[str]:
+        """What the user has sent in this workspace, newest first and without repeats."""
+        project = self._project
+        sent = project.store.user_messages(project.root, MAX_HISTORY_SESSIONS, MAX_HISTORY_INPUTS)
+        return list(dict.fromkeys(filter(None, map(shown_text, sent))))
+
+    def rename(self, session_id: str, title: str) -> str:
+        self._project.store.rename(session_id, title := shorten(title, 200))
+        return title
+
+    def fork(self, session_id: str, before: int | None = None) -> SessionInfo:
+        source = self.find(session_id)
+        return self._project.store.fork(source.id, before, source.workspace)
+
+    def export(self, session_id: str, form: Literal["jsonl", "markdown"]) -> str:
+        known = self._project.settings.secrets()
+        info = masked_within(self.find(session_id), known)
+        entries = masked_within(self._project.store.entries(info.id), known)
+        return (_markdown if form == "markdown" else as_json_lines)(info, entries)
+
+    def import_file(self, path: Path) -> SessionInfo:
+        return add_exported(self._project.store, *read_export(path), self._project.root)
+
+    def delete(self, session_id: str) -> None:
+        """Erases a session and all that was stored for it."""
+        store = self._project.store
+        with self._project.holding(session_id):
+            for member in store.family(session_id):
+                self._erase(member)
+                self._chatlogs.erase(member)
+                shutil.rmtree(output_folder(member), ignore_errors=True)
+            store.delete(session_id)
+            forget_lock(f"session-{session_id}")
+
+    def usage(self, since: float, utc_offset: int, *, everywhere: bool) -> UsageReport:
+        project = self._project
+        return usage_report(project.db, since, None if everywhere else project.root, utc_offset)
+
+    def workspaces(self) -> list[str]:
+        """Those worked in lately."""
+        return [path for path in recent_workspaces(self._project.db) if os.path.isdir(path)]
 
 
 def _markdown(info: SessionInfo, entries: list[Logged]) -> str:

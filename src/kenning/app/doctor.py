@@ -2,10 +2,8 @@
 
 import asyncio
 import shutil
-import sqlite3
 import subprocess
 from collections.abc import AsyncIterator
-from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -15,17 +13,16 @@ from msgspec import Struct
 from kenning.app.project import Project
 from kenning.config.levels import read_level
 from kenning.config.prompts import read_prompt_files
-from kenning.config.secrets import redact
-from kenning.features.mcp.pool import McpPool
+from kenning.config.secrets import redacted_for_display
 from kenning.models.choices import list_choices
 from kenning.models.endpoints import Endpoint, Resolver
 from kenning.models.local import builds, catalogue, machine
 from kenning.models.model import Model
 from kenning.models.request import Request
-from kenning.protocol.errors import KenError, ModelError, UsageError
+from kenning.protocol.errors import KenError, MissingKeyError, ModelError, UsageError
 from kenning.protocol.messages import Message, Text
-from kenning.protocol.words import counted
-from kenning.store.database import connect, explain
+from kenning.protocol.words import counted, format_size
+from kenning.store import database
 from kenning.store.folders import data_folder
 from kenning.workspace.paths import existing_folder, find_workspace, git_root
 from kenning.workspace.ripgrep import ripgrep_path
@@ -94,12 +91,9 @@ async def _model(project: Project, name: str | None) -> list[Check]:
         if endpoint.provider.on_this_machine and not endpoint.key:
             return [await _served(project, endpoint), Check("key", "ok", "None is needed.")]
         return await _hosted(project, endpoint)
+    except MissingKeyError as error:
+        return [Check("model", "skipped", "It needs a key."), Check("key", "failed", str(error))]
     except UsageError as error:
-        if " key" in str(error):
-            return [
-                Check("model", "skipped", "It needs a key."),
-                Check("key", "failed", str(error)),
-            ]
         return [Check("model", "failed", str(error), _PICK), Check("key", "skipped", "No model.")]
 
 
@@ -113,9 +107,9 @@ def _embedded(project: Project, endpoint: Endpoint) -> Check:
         return Check("model", status, f"{name} is not downloaded yet.", fix)
     size = sum(file.stat().st_size for file in files)
     if not machine.fits(size):
-        detail = f"{name} takes {machine.format_size(size)}, which is too much for this machine."
+        detail = f"{name} takes {format_size(size)}, which is too much for this machine."
         return Check("model", "warning", detail, _PICK)
-    return Check("model", "ok", f"{name} is on this machine ({machine.format_size(size)}).")
+    return Check("model", "ok", f"{name} is on this machine ({format_size(size)}).")
 
 
 def _engine() -> Check:
@@ -127,7 +121,7 @@ def _engine() -> Check:
 
 async def _served(project: Project, endpoint: Endpoint) -> Check:
     """Asks for the server's list, since a request would load the model or pull it."""
-    server, url = endpoint.provider.name, redact(endpoint.base_url, ())
+    server, url = endpoint.provider.name, redacted_for_display(endpoint.base_url, ())
     if endpoint.url_from and endpoint.url_from.name.startswith("models."):
         return (await _hosted(project, endpoint))[0]
     names = [o.name for o in await list_choices(project.settings) if o.origin == server]
@@ -142,9 +136,7 @@ async def _served(project: Project, endpoint: Endpoint) -> Check:
 async def _hosted(project: Project, endpoint: Endpoint) -> list[Check]:
     """Only a request proves that a URL, a key and a model's name go together."""
     key = f"{endpoint.key.name} ({endpoint.key.value.source})" if endpoint.key else "None is set"
-    where = (
-        f"{endpoint.name} at {redact(endpoint.base_url, [endpoint.secret] if endpoint.key else [])}"
-    )
+    where = f"{endpoint.name} at {redacted_for_display(endpoint.base_url, [endpoint.secret] if endpoint.key else [])}"
     model = Model(endpoint, project.settings)
     ask = Message("user", [Text("Say OK.")])
     try:
@@ -155,7 +147,7 @@ async def _hosted(project: Project, endpoint: Endpoint) -> list[Check]:
         problem = f"{where} did not answer in {ANSWER_SECONDS} s."
     except ModelError as error:
         problem = str(error)
-        if "HTTP 401" in problem or "HTTP 403" in problem:
+        if error.status in (401, 403):
             fix = "Put a valid key in the environment, or in ~/.agents/.env."
             return [
                 Check("model", "skipped", f"{where} refuses."),
@@ -169,9 +161,11 @@ async def _hosted(project: Project, endpoint: Endpoint) -> list[Check]:
 
 
 async def _servers(project: Project) -> list[Check]:
-    pool, checks = project.shared(McpPool), []
-    own = [agent for agent in project.agents.values() if agent.mcp_servers]
-    found = {(s.source, s.name): s for agent in [None, *own] for s in await pool.check(agent)}
+    checks = []
+    own = [agent.name for agent in project.agents.values() if agent.mcp_servers]
+    found = {
+        (s.source, s.name): s for agent in [None, *own] for s in await project.mcp.check(agent)
+    }
     for server in found.values():
         name = f"mcp {server.name}"
         if server.state == "running":
@@ -180,7 +174,9 @@ async def _servers(project: Project) -> list[Check]:
             checks.append(Check(name, "skipped", server.error or "It is disabled."))
         else:
             fix = f"Correct it in {server.source}, or run: ken mcp remove {server.name}"
-            checks.append(Check(name, "failed", server.error, fix * (server.state == "failed")))
+            checks.append(
+                Check(name, "failed", server.error, fix if server.state == "failed" else "")
+            )
     return checks or [Check("mcp", "ok", "No servers are set up.")]
 
 
@@ -197,12 +193,7 @@ def _program(name: str, path: str | None, fix: str) -> Check:
 def _database(project: Project | None) -> Check:
     try:
         path = project.settings.db_path if project else _users_database()
-        try:
-            with closing(connect(path)) as db:
-                (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
-                db.executescript("BEGIN IMMEDIATE; ROLLBACK")  # proves that it can be written
-        except sqlite3.Error as error:
-            raise explain(error, path) from error
+        verdict = database.check(path)
     except KenError as error:
         return Check("database", "failed", str(error))
     if verdict != "ok":

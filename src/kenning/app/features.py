@@ -1,7 +1,9 @@
-"""Every feature, in the order that they are asked."""
+"""The one list of features."""
 
+from kenning.agent.context import Context
 from kenning.agent.feature import Feature
-from kenning.features.chatlogs.feature import Chatlogs
+from kenning.app.project import Project
+from kenning.features.chatlogs.feature import ChatlogKeeping
 from kenning.features.delegation import Delegation
 from kenning.features.guide.feature import Guiding
 from kenning.features.hooks import Hooks
@@ -16,19 +18,22 @@ from kenning.features.templates import Templates
 from kenning.features.undo.feature import Undo
 from kenning.features.verification import Verification
 
-FEATURES: tuple[type[Feature], ...] = (
-    Instructions,
-    Situation,
-    Hooks,  # before Undo, so that a checkpoint includes what a formatter did
-    Undo,
-    Memory,
-    Templates,
-    Mcp,
-    Skills,  # after Mcp, whose schemas decide whether there is anything to load
-    Delegation,
-    Guiding,
-    Stalling,
-    Verification,
-    Planning,
-    Chatlogs,
-)
+
+def make_features(context: Context, project: Project) -> list[Feature]:
+    """In the order that they are asked. A lambda keeps a service unloaded until it is needed."""
+    return [
+        Instructions(context),
+        Situation(context),
+        Hooks(context),
+        Undo(context, lambda: project.undo),
+        Memory(context, project.knowledge),
+        Templates(context),
+        Mcp(context, lambda: project.mcp),
+        Skills(context),
+        Delegation(context),
+        Guiding(context),
+        Stalling(context),
+        Verification(context),
+        Planning(context),
+        ChatlogKeeping(context),
+    ]

@@ -3,9 +3,9 @@
 import msgspec
 from msgspec import Struct
 
-from kenning.app.project import Project
+from kenning.agent.project_state import ProjectState
 from kenning.config.logs import log_path
-from kenning.config.secrets import redact
+from kenning.config.secrets import redacted_for_display
 from kenning.config.settings import VARIABLES
 from kenning.models.endpoints import Resolver
 from kenning.models.providers import PROVIDERS
@@ -20,7 +20,7 @@ class SettingRow(Struct, frozen=True):
     source: str
 
 
-def describe_settings(project: Project) -> list[SettingRow]:
+def describe_settings(project: ProjectState) -> list[SettingRow]:
     settings = project.settings
     resolver = Resolver(settings)
     try:
@@ -69,4 +69,6 @@ def describe_settings(project: Project) -> list[SettingRow]:
         if not claim.is_about_a_key
     ]
     secrets = settings.secrets()
-    return [SettingRow(row.name, redact(row.value, secrets), row.source) for row in rows]
+    return [
+        SettingRow(row.name, redacted_for_display(row.value, secrets), row.source) for row in rows
+    ]

@@ -3,19 +3,15 @@
 import asyncio
 import os
 import re
-from typing import TYPE_CHECKING
 
-from kenning.agent.attachments import Upload
+from kenning.agent.context import Context
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import ToolFinished, ToolProgress, ToolStarted
-from kenning.protocol.messages import ToolResult
+from kenning.protocol.messages import ToolResult, Upload
 from kenning.protocol.words import shorten, valid_unicode
 from kenning.tools.command import MAX_COMMAND_BYTES
 from kenning.tools.jobs import Job
 from kenning.workspace.processes import bash, command_environment
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 TOOL_NAME = "shell"
 _SHELL_INPUT = re.compile(r"!(?!\[)(.*)", re.DOTALL)  # `![` starts a Markdown image
@@ -26,7 +22,7 @@ def shell_command(text: str) -> str | None:
     return match[1].strip() if match else None
 
 
-async def run_shell(session: "Session", command: str, stop: asyncio.Event) -> Upload:
+async def run_shell(context: Context, command: str, stop: asyncio.Event) -> Upload:
     """Runs until the command ends or `stop` is set. The gate is for the model, so it has no say."""
     if not command:
         raise UsageError("Give a command after the !, as in: !git status")
@@ -35,12 +31,12 @@ async def run_shell(session: "Session", command: str, stop: asyncio.Event) -> Up
     call_id, shown = f"shell_{os.urandom(4).hex()}", valid_unicode(command)
     job = Job(
         bash(command),
-        session.project.root,
-        _environment(session),
-        session.context.buffer,
-        lambda text: session.emit(ToolProgress(call_id, text)),
+        context.root,
+        _environment(context),
+        context.buffer,
+        lambda text: context.emit(ToolProgress(call_id, text)),
     )
-    session.emit(ToolStarted(call_id, TOOL_NAME, shown, {"command": shown}))
+    context.emit(ToolStarted(call_id, TOOL_NAME, shown, {"command": shown}))
     stopping = asyncio.create_task(stop.wait())
     running = asyncio.create_task(job.process.wait())
     try:
@@ -51,16 +47,17 @@ async def run_shell(session: "Session", command: str, stop: asyncio.Event) -> Up
     output = job.read().replace("\0", "\ufffd")
     summary = "interrupted" if stop.is_set() else f"exit {job.process.status}"
     failed = summary != "exit 0"
-    session.emit(
+    context.emit(
         ToolFinished(ToolResult(call_id, TOOL_NAME, output, failed, subject=shown, summary=summary))
     )
     report = f"The user ran this themselves.\n$ {shown}\n{output.rstrip()}\n[{summary}]"
     return Upload(f"the output of `{shorten(shown, 60)}`", report.encode())
 
 
-def _environment(session: "Session") -> dict[str, str]:
+def _environment(context: Context) -> dict[str, str]:
     """Without Kenning's keys, since the model reads the output. But this is no model's command."""
-    env = command_environment(session.id, session.models.resolver.key_names())
-    if "KEN_SESSION" not in os.environ:
+    caller = context.caller
+    env = command_environment(caller.environment, context.id, context.choices.resolver.key_names())
+    if not caller.is_model:
         del env["KEN_SESSION"]
     return env

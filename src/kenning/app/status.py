@@ -1,20 +1,19 @@
 """A session's state, for status lines and inspectors."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct
 
+from kenning.agent.context import Context
+from kenning.agent.feature import Feature
 from kenning.agent.history import message_tokens
 from kenning.agent.prompt import build_setup, gather_tools
-from kenning.config.schema import Effort
 from kenning.protocol.effects import Mode
 from kenning.protocol.errors import UsageError
 from kenning.protocol.messages import Message, PlanStep, Text, ToolSpec, Usage, estimate_tokens
+from kenning.protocol.options import Effort
 from kenning.workspace.git import current_branch
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 
 class Status(Struct, frozen=True):
@@ -45,24 +44,24 @@ class ContextReport(Struct, frozen=True):
     messages: list[Message]
 
 
-def status_of(session: "Session") -> Status:
+def status_of(context: Context) -> Status:
     """Cheap enough for a status line."""
     try:
-        model, problem, window = session.model.name, "", session.window
+        model, problem, window = context.model.name, "", context.window
     except UsageError as error:
         model, problem, window = "", str(error), 0
-    project, conversation = session.project, session.conversation
+    project, conversation = context.project, context.conversation
     return Status(
-        session.id,
+        context.id,
         project.name,
         str(project.root),
         current_branch(project.root),
-        session.agent.name,
+        context.agent.name,
         model,
         problem,
-        session.mode,
-        session.effort,
-        session.is_busy,
+        context.mode,
+        context.choices.effort,
+        context.turn.is_running,
         conversation.tokens,
         window,
         conversation.usage,
@@ -70,12 +69,12 @@ def status_of(session: "Session") -> Status:
     )
 
 
-async def context_report(session: "Session") -> ContextReport:
-    setup = session.conversation.setup
+async def context_report(context: Context, features: Sequence[Feature]) -> ContextReport:
+    setup = context.conversation.setup
     if setup is None:
-        session.tools = await gather_tools(session)
-        setup = build_setup(session)
-    messages = session.conversation.so_far
+        context.tools = await gather_tools(context, features)
+        setup = build_setup(context, features)
+    messages = context.conversation.so_far
     shares = {
         "system prompt": estimate_tokens(setup.system),
         "tools": estimate_tokens(msgspec.json.encode(setup.tools).decode()),
@@ -92,5 +91,5 @@ async def context_report(session: "Session") -> ContextReport:
         ]
         shares["notes and knowledge"] += added
         shares[share] += message_tokens(message) - added
-    tokens = session.conversation.tokens or sum(shares.values())
-    return ContextReport(session.window, tokens, shares, setup.system, setup.tools, messages)
+    tokens = context.conversation.tokens or sum(shares.values())
+    return ContextReport(context.window, tokens, shares, setup.system, setup.tools, messages)

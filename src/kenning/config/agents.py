@@ -18,13 +18,14 @@ from kenning.config.files import (
     read_text,
 )
 from kenning.config.levels import Level
-from kenning.config.mcp_servers import McpServer, read_mcp_file
+from kenning.config.mcp_servers import read_mcp_file
 from kenning.config.schema import Positive
 from kenning.protocol.effects import Mode, stricter
 from kenning.protocol.errors import UsageError
+from kenning.protocol.mcp import McpServer
+from kenning.protocol.options import DEFAULT_AGENT
 from kenning.protocol.words import did_you_mean
 
-DEFAULT_AGENT = "coder"
 AGENT_FILES = ("agent.md", "agent.yaml", "agent.yml")  # the first that exists is read
 
 # HyperChat writes these, and acts on none of them.

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from kenning.config.files import broken, read_json, read_text
-from kenning.config.trust import refuse_under_session
 from kenning.protocol.errors import UsageError
 from kenning.store.folders import write_private
 
@@ -20,7 +19,6 @@ _BOM = "\ufeff"
 
 def save_text(path: Path, text: str, *, private: bool = False) -> None:
     """In one step, keeping the file's byte-order mark, line ending, mode and any link to it."""
-    refuse_under_session("change settings")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists():

@@ -1,6 +1,7 @@
 """The two places that configure Kenning: the user's home and the workspace."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -8,9 +9,10 @@ from msgspec import Struct
 
 from kenning.config.files import convert, read_env, read_json
 from kenning.config.foreign import without_foreign
-from kenning.config.mcp_servers import FOREIGN_KEYS, McpServer, read_mcp_file
+from kenning.config.mcp_servers import FOREIGN_KEYS, read_mcp_file
 from kenning.config.schema import Config, Hooks, Permissions
 from kenning.protocol.errors import UsageError
+from kenning.protocol.mcp import McpServer
 
 FOLDER = ".agents"
 # Hypergolic uses the same config.json, and these keys are its own.
@@ -46,6 +48,10 @@ class Level(Struct, frozen=True):
         """A path from this level's settings: relative to the workspace, or to ~/.agents."""
         return (self.base if self.is_workspace else self.folder) / os.path.expanduser(written)
 
+    def as_written(self) -> "Level":
+        """Read again, with all that a lack of trust leaves out."""
+        return read_level(self.base, [], is_workspace=self.is_workspace)
+
     def untrusted(self, *, hooks_were_agreed: bool = False) -> "Level":
         """Only what cannot run code, widen permissions or redirect requests."""
         given = self.config
@@ -70,7 +76,10 @@ def user_folder() -> Path:
     return Path.home() / FOLDER
 
 
-def read_level(base: Path, warnings: list[str], *, is_workspace: bool) -> Level:
+def read_level(
+    base: Path, warnings: list[str], *, is_workspace: bool, outer: Mapping[str, str] | None = None
+) -> Level:
+    """`outer` fills `${NAME}` in its .env. A workspace gets none: it could copy a key into a URL."""
     folder = base / FOLDER
     config_path, config = folder / "config.json", Config()
     if config_path.is_file():
@@ -80,7 +89,6 @@ def read_level(base: Path, warnings: list[str], *, is_workspace: bool) -> Level:
     # The workspace's own .env belongs to the user's application.
     prefixes = {base / ".env": "KEN_"} if is_workspace else {}
     prefixes[folder / ".env"] = ""
-    outer = None if is_workspace else os.environ  # a workspace must not copy a key into a URL
     env_files = {
         path: read_env(path, only, outer)
         for path, only in prefixes.items()

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from kenning.config.secrets import redact
+from kenning.config.secrets import redacted_for_display
 from kenning.store.folders import data_folder
 
 MAX_BYTES = 2_000_000
@@ -32,7 +32,9 @@ class _LogFile(logging.Handler):
             self._file = RotatingFileHandler(
                 log_path(), maxBytes=MAX_BYTES, backupCount=KEPT_FILES, encoding="utf-8", delay=True
             )
-        self._file.emit(logging.makeLogRecord({"msg": redact(self.format(record), self.secrets)}))
+        self._file.emit(
+            logging.makeLogRecord({"msg": redacted_for_display(self.format(record), self.secrets)})
+        )
 
 
 _handler = _LogFile()

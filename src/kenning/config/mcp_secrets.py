@@ -3,16 +3,7 @@
 import re
 from typing import Any
 
-from kenning.config.secrets import has_secret, is_secret_name
-
-_NAME = r"(?i:key|token|secret|password|passwd|pwd|credential|auth\w{0,9}|cookie|sig)"
-# Each has one group, which is the secret. The rest of an argument stays in view for `ken trust`.
-_WITHIN = re.compile(
-    r"://[^\s/:@]*:([^\s/]+)@"
-    rf"|{_NAME}[\"']?(?:=|: ?)[\"']?(?!//)(?:(?:Bearer|Basic|token) )?+([^\s&;\"']+)"
-    r"|(?<![\w.+-])((?=[\w.+-]{0,80}?(?:(?=[A-Za-z]{0,15}\d)(?=\d{0,15}[A-Za-z])[A-Za-z\d]{16}"
-    r"|[\da-f]{8}-[\da-f]{4}-))[\w.+-]+=*)"
-)
+from kenning.config.secrets import is_secret_name, with_secrets_replaced
 
 
 def variable_name(words: str) -> str:
@@ -31,21 +22,13 @@ def without_secrets(name: str, server: dict[str, Any]) -> tuple[dict[str, Any], 
             variable = f"{base}_{len(variables) + 1}" if variable == base else f"{variable}_"
         return f"${{{variable}}}"
 
-    def within(match: re.Match[str]) -> str:
-        start, end = match.span(match.lastindex or 0)
-        secret, text = match.string[start:end], match.string
-        kept = "${" in secret or text.rfind("${", 0, start) > text.rfind("}", 0, start)
-        hidden = secret if kept else moved(secret, "SECRET")
-        return text[match.start() : start] + hidden + text[end : match.end()]
-
     def cleaned(value: Any, label: str = "") -> Any:
         text = str(value)
         if isinstance(value, bool) or not text.strip():
             return value
         if is_secret_name(label) and "${" not in text:
             return moved(text, label.lstrip("-"))
-        if has_secret(partly := _WITHIN.sub(within, text), ()) and "${" not in text:
-            return moved(text, "SECRET")
+        partly = with_secrets_replaced(text, lambda secret: moved(secret, "SECRET"))
         return value if partly == text else partly
 
     result = dict(server)

@@ -1,14 +1,13 @@
 """The shape of config.json."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from kenning.config.mcp_servers import McpServer
 from kenning.protocol.effects import Mode
+from kenning.protocol.mcp import McpServer
+from kenning.protocol.options import Effort
 
-Effort = Literal["low", "medium", "high", "max"]
-EFFORTS: tuple[Effort, ...] = ("low", "medium", "high", "max")
 Positive = Annotated[int, Meta(gt=0)]
 
 
@@ -46,6 +45,9 @@ class MemoryConfig(Struct, frozen=True, omit_defaults=True):
     recall_tokens: Annotated[int, Meta(ge=0)] = 1500
     extract_every: Annotated[int, Meta(ge=0)] = 5  # user messages; 0 turns extraction off
     max_observations: Positive = 2000
+
+
+MB = 2**20
 
 
 class CheckpointConfig(Struct, frozen=True, omit_defaults=True):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -55,6 +55,15 @@ _SHAPES = (
     # Straight after its name, a value with digits among its letters.
     rf"(?i:{_NAME}) (?![$<{{/~.])(?=\S{{0,100}}[A-Z])"
     r"(?=(?:[^\s.\d]{1,40}\d{1,9}){2}[A-Za-z]|(?=\S{0,100}\d)[A-Za-z\d/+]{32})[^\s\"'`]{8,}",
+)
+
+# For a server's settings, where a false alarm only moves a value to .env. The group is the secret.
+_IN_A_SETTING = (
+    _URL_PASSWORD.pattern,
+    r"(?i:key|token|secret|password|passwd|pwd|credential|auth\w{0,9}|cookie|sig)"
+    r"[\"']?(?:=|: ?)[\"']?(?!//)(?:(?:Bearer|Basic|token) )?+([^\s&;\"']+)",
+    r"(?<![\w.+-])((?=[\w.+-]{0,80}?(?:(?=[A-Za-z]{0,15}\d)(?=\d{0,15}[A-Za-z])[A-Za-z\d]{16}"
+    r"|[\da-f]{8}-[\da-f]{4}-))[\w.+-]+=*)",
 )
 
 
@@ -133,7 +142,21 @@ def has_secret(text: str, known: Collection[str]) -> bool:
     return redacted(text, known) != text
 
 
-def redact(text: str, known: Iterable[str]) -> str:
+def with_secrets_replaced(setting: str, stand_in: Callable[[str], str]) -> str:
+    """For an argument or a URL, whose other parts stay in view. A `${VARIABLE}` is no secret."""
+
+    def replace(match: re.Match[str]) -> str:
+        start, end = match.span(match.lastindex or 0)
+        secret = setting[start:end]
+        is_variable = "${" in secret or setting.rfind("${", 0, start) > setting.rfind("}", 0, start)
+        hidden = secret if is_variable else stand_in(secret)
+        return setting[match.start() : start] + hidden + setting[end : match.end()]
+
+    replaced = re.sub("|".join(_IN_A_SETTING), replace, setting)
+    return stand_in(setting) if has_secret(replaced, ()) and "${" not in setting else replaced
+
+
+def redacted_for_display(text: str, known: Iterable[str]) -> str:
     """For a log or a setting on show, which can spare any of these, and a URL's user and query."""
     for value in known:
         text = text.replace(value, REDACTED)

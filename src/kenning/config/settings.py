@@ -1,6 +1,5 @@
 """Every setting, merged in order, with where each came from."""
 
-import os
 import re
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,11 +11,11 @@ from msgspec import Struct
 
 from kenning.config.files import broken, line_of
 from kenning.config.levels import Level
-from kenning.config.mcp_servers import McpServer
 from kenning.config.schema import Config, ModelEntry
 from kenning.config.secrets import secret_values
 from kenning.protocol.effects import MODES, Mode
 from kenning.protocol.errors import UsageError
+from kenning.protocol.mcp import McpServer
 from kenning.protocol.words import did_you_mean, nearest
 from kenning.store.folders import data_path
 
@@ -60,12 +59,12 @@ class Layer(Struct, frozen=True):
 
 
 class Settings:
-    def __init__(self, levels: list[Level]) -> None:
+    def __init__(self, levels: list[Level], environment: Mapping[str, str]) -> None:
         """`levels` is the user's, then the workspace's, already cut down if it is not trusted."""
         self.levels = levels
         self.layers = [
             *(_config_layer(level) for level in levels),
-            Layer(ENVIRONMENT, False, dict(os.environ)),
+            Layer(ENVIRONMENT, False, dict(environment)),
             *(
                 Layer(str(path), level.is_workspace, values)
                 for level in levels

@@ -10,7 +10,6 @@ from msgspec import Struct
 from kenning.config.agents import Agent
 from kenning.config.levels import Level
 from kenning.config.secrets import is_secret_name
-from kenning.protocol.errors import UsageError
 from kenning.store.folders import data_folder, data_path, write_private
 
 
@@ -21,10 +20,8 @@ class Claim(Struct, frozen=True):
     setting: str
     value: str
     secret: bool = False
-
-    @property
-    def is_about_a_key(self) -> bool:
-        return self.setting.startswith("sends ")
+    server: str = ""  # the MCP server that it sets up
+    is_about_a_key: bool = False  # it sends one of the user's keys to the workspace's URL
 
     def __str__(self) -> str:
         if self.is_about_a_key:
@@ -38,6 +35,9 @@ def claims_of(level: Level, agents: dict[str, Agent], below: dict[str, Agent]) -
     def claim(path: Path, setting: str, value: object, secret: bool = False) -> Claim:
         text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
         return Claim(str(path.relative_to(level.base)), setting, text, secret)
+
+    def server_claim(path: Path, name: str, server: object) -> Claim:
+        return msgspec.structs.replace(claim(path, f"MCP server {name}", server), server=name)
 
     harmless = level.untrusted()
     config = msgspec.to_builtins(level.config)
@@ -54,7 +54,7 @@ def claims_of(level: Level, agents: dict[str, Agent], below: dict[str, Agent]) -
             if name not in harmless.env_files[path]
         ]
     for path, servers in level.mcp_files.items():
-        claims += [claim(path, f"MCP server {name}", server) for name, server in servers.items()]
+        claims += [server_claim(path, name, server) for name, server in servers.items()]
     for agent in agents.values():
         assert agent.path
         fields = agent.fields
@@ -71,7 +71,7 @@ def claims_of(level: Level, agents: dict[str, Agent], below: dict[str, Agent]) -
         }
         claims += [claim(agent.path, key, value) for key, value in given.items() if value]
         claims += [
-            claim(agent.path.with_name("mcp.json"), f"MCP server {name}", server)
+            server_claim(agent.path.with_name("mcp.json"), name, server)
             for name, server in agent.mcp_servers.items()
         ]
     return claims
@@ -83,27 +83,12 @@ def is_trusted(workspace: Path, claims: list[Claim]) -> bool:
 
 
 def grant_trust(workspace: Path, claims: list[Claim]) -> None:
-    refuse_under_session("change trust")
     data_folder("trust")
     write_private(_record(workspace), "\n".join(map(_digest, claims)).encode())
 
 
 def revoke_trust(workspace: Path) -> None:
-    refuse_under_session("change trust")
     _record(workspace).unlink(missing_ok=True)
-
-
-def under_session() -> bool:
-    """Whether a model's command started this process."""
-    return "KEN_SESSION" in os.environ
-
-
-def refuse_under_session(action: str) -> None:
-    if under_session():
-        raise UsageError(
-            f"A command run by the assistant may not {action} (KEN_SESSION is set). "
-            "The user can do it from their own terminal."
-        )
 
 
 def _record(workspace: Path) -> Path:
@@ -111,4 +96,5 @@ def _record(workspace: Path) -> Path:
 
 
 def _digest(claim: Claim) -> str:
-    return sha256(msgspec.json.encode(claim)).hexdigest()
+    agreed = {name: getattr(claim, name) for name in ("source", "setting", "value", "secret")}
+    return sha256(msgspec.json.encode(agreed)).hexdigest()

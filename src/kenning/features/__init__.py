@@ -1,1 +1,1 @@
-"""What a session does around the loop, one concern a module."""
+"""What Kenning does around the loop. A feature is one file or folder, and imports no other."""

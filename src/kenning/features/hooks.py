@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from kenning.agent.feature import Call, Feature
-from kenning.agent.own_calls import own_command
 from kenning.config.schema import Hook
 from kenning.protocol.errors import RefusedError
 from kenning.protocol.events import Notice
@@ -36,18 +35,18 @@ class Hooks(Feature):
         return [note("hook", problems, f"hook:{call.id}")] if problems else []
 
     async def end_turn(self) -> None:
-        turn = self.session.turn
-        if self.session.parent is None and (
+        turn = self.context.turn
+        if not self.context.is_delegate and (
             problems := await self._run_all(
                 "turn_end", answer=turn.answer, changed_files=turn.changed_files
             )
         ):
-            self.session.emit(Notice(f"A turn_end hook failed: {problems}", "warning"))
+            self.context.emit(Notice(f"A turn_end hook failed: {problems}", "warning"))
 
     async def _run_all(self, event: str, **details: Any) -> str:
         """What the first hook to fail said, or nothing."""
-        session = self.session
-        for given in getattr(session.project.settings.config.hooks, event):
+        context = self.context
+        for given in getattr(context.settings.config.hooks, event):
             hook = Hook(given) if isinstance(given, str) else given
             if (
                 hook.tools
@@ -56,14 +55,14 @@ class Hooks(Feature):
             ):
                 continue
             where = {
-                "session_id": session.top.id,
-                "workspace": str(session.project.root),
-                "agent": session.agent.name,
+                "session_id": context.lineage[-1],
+                "workspace": str(context.root),
+                "agent": context.agent.name,
             }
             # An after_tool hook runs within its call's checkpoint. A turn_end hook needs its own.
-            needs_checkpoint = event == "turn_end" and session.turn.changed_files
+            needs_checkpoint = event == "turn_end" and context.turn.changed_files
             async with (
-                own_command(session, hook.command, hook.timeout)
+                context.own_command(hook.command, hook.timeout)
                 if needs_checkpoint
                 else nullcontext()
             ):
@@ -73,7 +72,7 @@ class Hooks(Feature):
         return ""
 
     async def _run(self, hook: Hook, payload: dict[str, Any]) -> str:
-        context = self.session.context
+        context = self.context
         with tempfile.NamedTemporaryFile(prefix="ken-hook-") as file:
             file.write(msgspec.json.encode(payload) + b"\n")
             file.flush()

@@ -25,7 +25,7 @@ class Instructions(Feature):
             for part in message.parts
             if isinstance(part, Text) and part.source == "attached"
         ]
-        root = self.session.project.root
+        root = self.context.root
         return self._unsent(
             [*self._edited(), *self._nested([root / name for name in attached if name])]
         )
@@ -35,23 +35,23 @@ class Instructions(Feature):
         for effect in call.action.effects:
             if isinstance(effect, Run):  # any word of it that is a path in the workspace
                 words = set(re.findall(r"[\w./-]{1,200}", effect.command)[:_MAX_WORDS])
-                named = (self.session.project.root / word for word in words)
+                named = (self.context.root / word for word in words)
                 paths += [path.resolve() for path in named if os.path.exists(path)]
         return self._unsent(self._nested(paths))
 
     def carried_notes(self, budget: int) -> list[Text]:
         # One that is left out here is sent again when its folder is next touched.
         notes = [
-            n for label, n in self.session.conversation.notes.items() if label.startswith(_LABEL)
+            n for label, n in self.context.conversation.notes.items() if label.startswith(_LABEL)
         ]
         return [
             note for note in reversed(notes) if (budget := budget - estimate_tokens(note.text)) >= 0
         ]
 
     def _edited(self) -> list[Text]:
-        conversation = self.session.conversation
+        conversation = self.context.conversation
         assert conversation.setup
-        then, now = conversation.setup.prompt_files, prompt_files(self.session)
+        then, now = conversation.setup.prompt_files, prompt_files(self.context)
         return [
             _note(
                 name,
@@ -65,7 +65,7 @@ class Instructions(Feature):
         ]
 
     def _nested(self, paths: list[Path]) -> list[Text]:
-        root, context, notes = self.session.project.root, self.session.context, []
+        root, context, notes = self.context.root, self.context, []
         folders = {f for path in paths for f in (path, *path.parents) if root in f.parents}
         for folder in sorted(folders):
             path = instructions_in(folder, root)
@@ -76,7 +76,7 @@ class Instructions(Feature):
                     read_instructions(path, root), context.output_folder, context.output_limit
                 )
             except UsageError as error:
-                self.session.emit(Notice(str(error), "warning"))
+                self.context.emit(Notice(str(error), "warning"))
             else:
                 notes.append(
                     _note(shown(root, path), f"For files in {shown(root, folder)}/:\n\n{text}")
@@ -84,7 +84,7 @@ class Instructions(Feature):
         return notes
 
     def _unsent(self, notes: list[Text]) -> list[Text]:
-        return [note for note in notes if self.session.conversation.notes.get(note.label) != note]
+        return [note for note in notes if self.context.conversation.notes.get(note.label) != note]
 
 
 def _note(name: str, text: str) -> Text:

@@ -5,10 +5,11 @@ import re
 import time
 
 from kenning.agent.feature import Feature
+from kenning.protocol.entries import ModeChanged
 from kenning.protocol.messages import Message, Text, note
 from kenning.protocol.words import valid_unicode
 from kenning.workspace.git import current_branch, recent_commits
-from kenning.workspace.paths import current_folder, existing_folder, shown
+from kenning.workspace.paths import shown
 
 _LANGUAGES = {
     "en": "English",
@@ -25,32 +26,34 @@ _PLAN_MODE = "Mode: plan. Investigate, change nothing, and end with a plan for t
 class Situation(Feature):
     async def notes_for(self, message: Message) -> list[Text]:
         current = self._describe()
-        return [] if self.session.conversation.notes.get(current.label) == current else [current]
+        return [] if self.context.conversation.notes.get(current.label) == current else [current]
 
     def carried_notes(self, budget: int) -> list[Text]:
         return [self._describe()]
 
     def _describe(self) -> Text:
-        session, root = self.session, self.session.project.root
+        context, root = self.context, self.context.root
         lines = [
-            f"Session: {session.id}",
+            f"Session: {context.id}",
             f"Workspace: {root}",
-            *(f"Also open: {existing_folder(folder)}" for folder in session.options.add_dirs),
+            *(f"Also open: {folder}" for folder in context.choices.add_dirs),
             f"OS: {os.uname().sysname.replace('Darwin', 'macOS')}",
             f"Date: {time.strftime('%Y-%m-%d')}",
         ]
-        here = current_folder() or root
+        here = context.caller.folder or root
         if root in here.parents:
             lines.append(f"The user is in: {shown(root, here)}/")
         if branch := current_branch(root):
             lines.append(f"Git branch: {branch}")
         if commits := recent_commits(root):
             lines += ["Recent commits:", *map(str.rstrip, commits)]
-        if language := session.project.settings.get("KEN_LANGUAGE"):
+        if language := context.settings.get("KEN_LANGUAGE"):
             code = re.split("[-_.]", language.lower())[0]
             lines.append(f"Reply in: {_LANGUAGES.get(code, language)}")
-        if session.mode == "plan" and session.agent.mode_limit != "plan":
+        if context.mode == "plan" and context.agent.mode_limit != "plan":
             lines.append(_PLAN_MODE)
-        elif "Mode: " in session.conversation.notes.get("session", Text("")).text:
+        elif context.mode != "plan" and ModeChanged("plan") in (
+            logged.entry for logged in context.conversation.entries
+        ):
             lines.append("Mode: plan mode is over, and you may make changes.")
         return note("session", valid_unicode("\n".join(lines)))

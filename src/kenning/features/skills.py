@@ -1,34 +1,35 @@
-"""Lists skills by their descriptions, and offers `load` for them and for all else that loads."""
+"""Lists skills by their descriptions, for the model to `load` and the user to run."""
 
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-from kenning.agent.feature import Feature
-from kenning.app.commands.base import SlashCommand, prompt_command
-from kenning.app.startup import Announcer
+from kenning.agent.context import Context
+from kenning.agent.feature import Feature, SlashCommand, prompt_command
+from kenning.agent.turn import Turn
 from kenning.config.files import is_file_within, read_text
 from kenning.config.skills import Skill, read_skills
-from kenning.protocol.errors import ToolError
 from kenning.protocol.messages import Message, Text, estimate_tokens, note
-from kenning.protocol.words import did_you_mean, shorten
-from kenning.tools.base import Tool
-from kenning.tools.load import load_tool
+from kenning.protocol.words import shorten
 
 MAX_LISTED_FILES = 30
 
 
 class Skills(Feature):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._read: tuple[Turn, dict[str, Skill]] | None = None
+
     @property
     def _skills(self) -> dict[str, Skill]:
-        warnings: list[str] = []
-        skills = read_skills(self.session.project.settings.levels, warnings)
-        for warning in warnings:
-            self.session.shared(Announcer).once(warning, "warning")
-        return skills
-
-    async def tools(self) -> list[Tool]:
-        return [load_tool(self._load)] if any(f.loadable() for f in self.session.features) else []
+        """Read once in a turn, and afresh between turns."""
+        turn = self.context.turn
+        if not (self._read and self._read[0] is turn and turn.is_running):
+            warnings: list[str] = []
+            self._read = turn, read_skills(self.context.settings.levels, warnings)
+            for warning in warnings:
+                self.context.notify_once(warning)
+        return self._read[1]
 
     def loadable(self) -> dict[str, Callable[[], str]]:
         return {
@@ -37,34 +38,26 @@ class Skills(Feature):
 
     def instructions(self) -> str:
         skills = [skill for skill in self._skills.values() if skill.for_model]
-        if not skills or "load" not in self.session.tools:
+        if not skills or "load" not in self.context.tools:
             return ""
         # In characters: together they take at most about a twentieth of the window.
-        each = max(self.session.window // 6 // len(skills), 40)
+        each = max(self.context.window // 6 // len(skills), 40)
         lines = [f"- {skill.name}: {shorten(skill.description, each)}" for skill in skills]
         return "\n".join(["Skills. When one fits the task, `load` it first:", *lines])
 
     async def notes_for(self, message: Message) -> list[Text]:
-        conversation = self.session.conversation
-        if not (listing := self.instructions()) or not conversation.setup:
-            return []
-        current, sent = note("skills", listing), conversation.notes.get("skills")
-        return (
-            [] if (sent == current if sent else listing in conversation.setup.system) else [current]
-        )
+        return self.changed_section("skills", self.instructions())
 
     def commands(self) -> list[SlashCommand]:
         return [
-            prompt_command(
-                skill.name, shorten(skill.description, 80), partial(_render, skill), origin="skill"
-            )
+            prompt_command(skill.name, shorten(skill.description, 80), partial(_render, skill))
             for skill in self._skills.values()
         ]
 
     def carried_notes(self, budget: int) -> list[Text]:
         skills, notes = self._skills, []
         messages = [
-            e.entry for e in self.session.conversation.entries if isinstance(e.entry, Message)
+            e.entry for e in self.context.conversation.entries if isinstance(e.entry, Message)
         ]
         used = [
             r.subject for m in messages for r in m.results if r.name == "load" and not r.is_error
@@ -83,20 +76,12 @@ class Skills(Feature):
             notes.append(note("skill", text, f"skill:{name}"))
         return notes
 
-    def _load(self, name: str) -> str:
-        known = {
-            key: text
-            for feature in self.session.features
-            for key, text in feature.loadable().items()
-        }
-        if name in known:
-            return known[name]()
+    def load(self, name: str) -> str | None:
         skill_name, _, file = name.partition("/")
-        if (skill := self._skills.get(skill_name)) and file in _files(skill):
+        if file and (skill := self._skills.get(skill_name)) and file in _files(skill):
             path = (skill.folder / file).resolve()
-            if self.session.context.gate.is_searchable(path):
-                return read_text(path)
-        raise ToolError(f"There is nothing named {name!r} to load.{did_you_mean(name, known)}")
+            return read_text(path) if self.context.gate.is_searchable(path) else None
+        return super().load(name)
 
 
 def _files(skill: Skill) -> list[str]:

@@ -3,16 +3,13 @@
 import json
 import re
 from collections import Counter
-from typing import TYPE_CHECKING
 
+from kenning.agent.context import Context
 from kenning.agent.feature import Feature
 from kenning.protocol.errors import KenError, LimitError
 from kenning.protocol.events import Notice
 from kenning.protocol.messages import Message, Text, ToolResult, note
 from kenning.protocol.words import shorten
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 WARN_AT = 3
 STOP_AT = 5
@@ -25,15 +22,15 @@ _TIMING = re.compile(
 class Stalling(Feature):
     """Counts repeats since the last new call or result, so that cycles count and progress clears."""
 
-    def __init__(self, session: "Session") -> None:
-        super().__init__(session)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._has_warned = False
         self._forget()
 
     def after_step(self, reply: Message, results: list[ToolResult]) -> Text | None:
-        session, worst = self.session, None
+        context, worst = self.context, None
         for call, result in zip(reply.calls, results, strict=True):
-            if call.name == "job" and not result.is_error and "Still running" in result.text:
+            if result.is_pending:
                 continue  # waiting is not stalling
             arguments = json.dumps(call.parsed_arguments(), sort_keys=True)
             key = hash(
@@ -47,17 +44,17 @@ class Stalling(Feature):
                 self._known.add(key)
                 self._repeats.clear()
                 self._has_warned = False
-                self._compactions_at_progress = session.conversation.compactions
+                self._compactions_at_progress = context.conversation.compactions
             self._repeats[key] += 1
             if self._repeats[key] >= WARN_AT and (worst is None or self._repeats[key] > worst[0]):
                 worst = self._repeats[key], f"{call.name} {shorten(result.subject, 80)}".strip()
-        idle_compactions = session.conversation.compactions - self._compactions_at_progress
+        idle_compactions = context.conversation.compactions - self._compactions_at_progress
         is_stuck = worst is not None and worst[0] >= STOP_AT and self._has_warned
         if self._repeats and (
             idle_compactions >= MAX_IDLE_COMPACTIONS or (is_stuck and idle_compactions)
         ):
             raise LimitError(
-                f"Stopped: the files that this task needs do not fit the context window of {session.window:,} tokens, "
+                f"Stopped: the files that this task needs do not fit the context window of {context.window:,} tokens, "
                 "and the model keeps reading them again. Split the task, or use a larger window."
             )
         if worst is None:
@@ -68,7 +65,7 @@ class Stalling(Feature):
                 f"Stopped: the model repeated {what} {times} times with the same result."
             )
         self._has_warned = True
-        session.emit(Notice(f"The model has repeated {what} {times} times.", "warning"))
+        context.emit(Notice(f"The model has repeated {what} {times} times.", "warning"))
         return note(
             "warning",
             f"You have repeated {what} {times} times with the same result. Try something "

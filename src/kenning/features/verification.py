@@ -1,38 +1,33 @@
 """Runs `verify` before a turn that changed files may end."""
 
-from typing import TYPE_CHECKING
-
+from kenning.agent.context import Context
 from kenning.agent.feature import Feature
-from kenning.agent.own_calls import own_command
 from kenning.protocol.errors import ToolError
 from kenning.protocol.events import Notice, Verified
 from kenning.protocol.messages import Message, Text, note
 from kenning.tools.base import Output
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 MAX_REPAIRS = 3
 TIMEOUT_SECONDS = 900
 
 
 class Verification(Feature):
-    def __init__(self, session: "Session") -> None:
-        super().__init__(session)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._failures = 0
 
     async def review(self, reply: Message) -> Text | None:
-        session = self.session
+        context = self.context
         # The project's check is for the whole turn, so a delegated agent runs only its own.
-        command = session.agent.fields.verify or (
-            session.parent is None and session.project.settings.config.verify
+        command = context.agent.fields.verify or (
+            not context.is_delegate and context.settings.config.verify
         )
-        if not command or not session.turn.changed_files:
+        if not command or not context.turn.changed_files:
             return None
-        session.emit(Notice(f"Verifying: {command}"))
-        result = await _run(session, command)
-        session.emit(Verified(command, not result.is_error, result.text))
-        session.turn.unverified = result.is_error
+        context.emit(Notice(f"Verifying: {command}"))
+        result = await _run(context, command)
+        context.emit(Verified(command, not result.is_error, result.text))
+        context.turn.unverified = result.is_error
         self._failures += result.is_error
         if not result.is_error or self._failures > MAX_REPAIRS:
             return None
@@ -46,9 +41,9 @@ class Verification(Feature):
         self._failures = 0
 
 
-async def _run(session: "Session", line: str) -> Output:
+async def _run(context: Context, line: str) -> Output:
     """In `auto` it is sandboxed like the model's own commands, since it runs the model's code."""
-    async with own_command(session, line, TIMEOUT_SECONDS) as (action, grant):
+    async with context.own_command(line, TIMEOUT_SECONDS) as (action, grant):
         try:
             return await action.run(grant)
         except ToolError as error:

@@ -9,17 +9,13 @@ from typing import Annotated
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
-from msgspec.structs import replace
 from pydantic import Field
 
+from kenning.app.process import explained
 from kenning.app.project import Project
-from kenning.features.memory.joining import knowledge_of
-from kenning.features.memory.storage.neighbours import around
-from kenning.features.memory.storage.view import View
 from kenning.protocol.errors import KenError
 from kenning.protocol.knowledge import Filter, Item, Link, Origin
 from kenning.protocol.version import VERSION
-from kenning.store.database import explain
 
 MAX_ITEMS = 100  # in one answer
 SOURCE = "mcp"
@@ -47,12 +43,12 @@ class _Tools:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._knowledge = knowledge_of(project)
+        self._knowledge = project.knowledge.for_guest(SOURCE)
 
     async def search_knowledge(self, query: str, limit: Limit = 10) -> str:
         """Find rules, decisions and facts, by words and by meaning. Best first."""
-        with self._view() as view:
-            found = await asyncio.to_thread(self._knowledge.search, query, limit=limit, view=view)
+        with self._serving():
+            found = await asyncio.to_thread(self._knowledge.search, query, limit=limit)
         lines = [_line(hit.item) for hit in found.hits] or ["Nothing was found."]
         return "\n".join([*lines, found.notice]).strip()
 
@@ -60,8 +56,10 @@ class _Tools:
         self, stated_only: bool = False, tag: str = "", limit: Limit = 50, offset: int = 0
     ) -> str:
         """List what is known, newest first."""
-        with self._view() as view:
-            page = view.page(Filter(tag=tag or None, stated=stated_only or None), limit, offset)
+        with self._serving():
+            page = self._knowledge.page(
+                Filter(tag=tag or None, stated=stated_only or None), limit, offset
+            )
         lines = [_line(item) for item in page.items] or ["There is nothing to list."]
         if page.items and (end := offset + len(page.items)) < page.total:
             lines.append(f"{page.total - end} more: continue with offset {end}.")
@@ -69,9 +67,9 @@ class _Tools:
 
     async def get_knowledge(self, id: str) -> str:
         """Show one item, with the items that are linked to it."""
-        with self._view() as view:
-            item = view.require(id)
-            linked = around(view, [item], 1, MAX_ITEMS)
+        with self._serving():
+            item = self._knowledge.get(id)
+            linked = self._knowledge.around_item(id, 1, MAX_ITEMS)
         others = [_line(other) for other in linked.items if other.id != item.id]
         edges = [f"{edge.source} {edge.type} {edge.target}" for edge in linked.edges]
         return "\n".join([_line(item), *others, *edges])
@@ -85,12 +83,12 @@ class _Tools:
         relates_to: Annotated[list[str], Field(description="Ids of related items")] = [],  # noqa: B006
     ) -> str:
         """Save a lasting fact about this project. It is an observation until the user confirms it."""
-        with self._view() as view:
-            links = [Link(view.require(other).id) for other in relates_to]
+        with self._serving():
+            links = [Link(self._knowledge.get(other).id) for other in relates_to]
             item = Item(
                 text=text, stated=False, tags=tags, about=about, links=links, origin=Origin(SOURCE)
             )
-            added = self._knowledge.add(item, view.require(replaces).id if replaces else "")
+            added = self._knowledge.add(item, replaces)
         said = f"{'Already known' if added.merged else 'Saved'}: {_line(added.item)}"
         if added.item.would_replace:
             said += f"\n{added.item.would_replace} stands until the user agrees: ken memory review"
@@ -98,23 +96,17 @@ class _Tools:
 
     async def forget_knowledge(self, id: str) -> str:
         """Remove a wrong observation that was added through this server."""
-        with self._view() as view:
-            item = view.require(id)
-            if item.stated or item.origin.source != SOURCE:
-                raise ToolError(f"Only the user can remove this item: ken memory forget {item.id}")
-            self._knowledge.forget(item.id)
+        with self._serving():
+            item = self._knowledge.forget(id)
         return f"Forgot {item.id}."
 
     @contextmanager
-    def _view(self) -> Iterator[View]:
-        """Without what belongs to one of Kenning's agents or conversations."""
+    def _serving(self) -> Iterator[None]:
         try:
             self._project.reload()  # trust decides whether a shared item is stated
-            yield replace(self._knowledge.view, agent="", sessions=())
-        except KenError as error:
-            raise ToolError(str(error)) from error
-        except sqlite3.Error as error:
-            raise ToolError(str(explain(error))) from error
+            yield
+        except (KenError, sqlite3.Error) as error:
+            raise ToolError(str(explained(error))) from error
 
 
 def _line(item: Item) -> str:

@@ -9,8 +9,7 @@ from typing import Any
 
 import msgspec
 
-from kenning.agent.transcript import shown_text
-from kenning.agent.turn import TITLE_LENGTH
+from kenning.agent.transcript import TITLE_LENGTH, shown_text
 from kenning.protocol.entries import Compaction, Entry, Logged
 from kenning.protocol.errors import ToolError
 from kenning.protocol.messages import (

@@ -13,14 +13,15 @@ from kenning.config.editing import save_text, set_json, set_variable
 from kenning.config.files import broken, read_text
 from kenning.config.levels import Level
 from kenning.config.mcp_secrets import without_secrets
-from kenning.config.mcp_servers import McpServer, read_mcp_file
+from kenning.config.mcp_servers import read_mcp_file
 from kenning.config.schema import ModelEntry
 from kenning.config.secrets import is_secret_name, redacted
-from kenning.features.mcp.launch import resolve
-from kenning.features.memory import markdown
+from kenning.features.mcp.service import check_settings
+from kenning.features.memory.service import texts_in
 from kenning.importers.plan import Plan
 from kenning.importers.reading import shaped
 from kenning.protocol.errors import UsageError
+from kenning.protocol.mcp import McpServer
 from kenning.protocol.words import counted
 from kenning.workspace.git import read_git
 
@@ -79,7 +80,7 @@ class Destination:
         """Joins a memory.md that is there, unless that began as a copy of it."""
         what, path = f"memory of {agent}", self._inside(f"agents/{agent}/memory.md")
         text = self._without_keys(what, text).strip()
-        theirs, ours = _items_in(text), _items_in(self._text(path))
+        theirs, ours = texts_in(text), texts_in(self._text(path))
         if theirs <= ours:
             self.plan.have(len(theirs))
         elif theirs & ours:
@@ -126,7 +127,7 @@ class Destination:
         what = f"MCP server {name}"
         server = shaped(given, McpServer, source)
         try:
-            resolve(server, self.plan.root, lambda _: "http://set.later")
+            check_settings(server, self.plan.root)
         except UsageError as error:
             return self.plan.leave(what, str(error))
         if Path(server.command or "").name == "ken":
@@ -187,10 +188,6 @@ class Destination:
             if read_git(real.parent, "ls-files", "--cached", *listed, "--", real.name):
                 return f"git would pick up {self.plan.shown(real)}. Untrack it, and import again."
         return ""
-
-
-def _items_in(text: str) -> set[str]:
-    return {block.text for block in markdown.parse(text.splitlines(keepends=True))}
 
 
 def _append(path: Path, text: str) -> None:

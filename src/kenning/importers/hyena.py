@@ -8,13 +8,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from kenning.config.agents import BUILT_IN, DEFAULT_AGENT, AgentFile
-from kenning.features.memory.checking import MAX_TAG_CHARACTERS
+from kenning.config.agents import BUILT_IN, AgentFile
 from kenning.importers.conversation import Conversation, stable_id
 from kenning.importers.move import Move
 from kenning.importers.reading import read_data, slug
 from kenning.protocol.errors import UsageError
-from kenning.protocol.knowledge import Item
+from kenning.protocol.knowledge import MAX_TAG_CHARACTERS, Item
+from kenning.protocol.options import DEFAULT_AGENT
 
 NAME = "Hyena"
 _AGENTS = "app/data/agents.json"

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from kenning.app.project import Project
-from kenning.config.levels import read_level
 from kenning.importers.destination import Destination
 from kenning.importers.plan import Plan
 from kenning.importers.records import Records
@@ -23,7 +22,7 @@ class Move:
         self.user = self.workspace = Destination(self.plan, project.settings.levels[0], keys)
         if project.root != Path.home().resolve():
             # As written, trusted or not. What is added to it needs trust like the rest.
-            level = read_level(project.root, [], is_workspace=True)
+            level = project.level(is_global=False).as_written()
             self.workspace = Destination(self.plan, level, keys)
 
     @property

@@ -9,12 +9,10 @@ from msgspec.structs import replace
 
 from kenning.app.project import Project
 from kenning.config.secrets import has_secret
-from kenning.features.memory.checking import MAX_TEXT_CHARACTERS
-from kenning.features.memory.joining import knowledge_of
 from kenning.importers.conversation import Conversation
 from kenning.importers.plan import Plan
 from kenning.importers.reading import open_untouched, tables_of
-from kenning.protocol.knowledge import Item, Origin
+from kenning.protocol.knowledge import MAX_TEXT_CHARACTERS, Item, Origin
 from kenning.protocol.words import counted, shorten
 from kenning.store.database import transaction
 
@@ -112,7 +110,7 @@ class Records:
         return False
 
     def _store(self, project: Project, items: list[Item]) -> None:
-        for problem in knowledge_of(project).import_items(items).problems:
+        for problem in project.knowledge.import_items(items).problems:
             self._plan.leave("knowledge", problem)
 
 
@@ -140,4 +138,4 @@ def _save(project: Project, root: Path, conversations: list[Conversation]) -> No
 
 def _add_tags(project: Project, tags: list[str]) -> None:
     for tag in tags:
-        knowledge_of(project).add_tag(tag)
+        project.knowledge.add_tag(tag)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from kenning.config.settings import ENVIRONMENT, Layer, Settings, Value
 from kenning.config.trust import Claim
 from kenning.models.providers import PROVIDERS, TIER_ORDER, TIERS, Provider
-from kenning.protocol.errors import UsageError
+from kenning.protocol.errors import MissingKeyError, UsageError
 from kenning.protocol.words import did_you_mean
 
 
@@ -71,7 +71,10 @@ class Resolver:
                 claims[key.name, endpoint.base_url] = url.name
             elif not key and endpoint.provider.name == "bedrock":
                 claims["AWS credentials", endpoint.base_url] = url.name
-        return [Claim(by, f"sends your {key} to", url) for (key, url), by in claims.items()]
+        return [
+            Claim(by, f"sends your {key} to", url, is_about_a_key=True)
+            for (key, url), by in claims.items()
+        ]
 
     def key_names(self) -> set[str]:
         """Variables that commands do not get."""
@@ -98,7 +101,7 @@ class Resolver:
                 source = Value(entry.base_url, str(level.config_path), level.is_workspace)
                 url = Variable(f"models.{name}", source)
             if entry.key_env and not (key := self._first((entry.key_env,))):
-                raise UsageError(
+                raise MissingKeyError(
                     f"The model {name} takes its key from {entry.key_env}, which is not set."
                 )
         else:
@@ -112,12 +115,12 @@ class Resolver:
         key = key or self._own("KEN_API_KEY", owners, url) or self._first(provider.key_names)
         base_url = _base_url(provider, url, self._settings)
         if provider.needs_key and not key and not url:
-            raise UsageError(
+            raise MissingKeyError(
                 f"{provider.name} needs an API key. Set {provider.key_names[0]} in the environment "
                 "or in ~/.agents/.env, or pick another model with --model."
             )
         if key and not (key.value.text.isascii() and key.value.text.isprintable()):
-            raise UsageError(
+            raise MissingKeyError(
                 f"{key.name} ({key.value.source}) has a character that no key has. Copy it again."
             )
         return Endpoint(

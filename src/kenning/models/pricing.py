@@ -24,7 +24,7 @@ FRESH_SECONDS = 3600  # some prices change with the hour
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
 
 
-class Facts(Struct):
+class Pricing(Struct):
     window: int | None = None
     # For each rate: (input tokens from which it applies, dollars a million), ascending.
     rates: dict[str, list[tuple[int, float]]] = {}
@@ -49,41 +49,41 @@ class Facts(Struct):
 class Prices:
     def __init__(self, provider: str, model: str) -> None:
         self._names = provider, model
-        self._facts = cached_facts(provider, model) if provider else Facts()
+        self._pricing = cached_pricing(provider, model) if provider else Pricing()
         # Old prices may be wrong, but an old window keeps a resumed session from being compacted.
-        self._earlier = self._facts or cached_facts(provider, model, math.inf) or Facts()
-        self._lookup: asyncio.Task[Facts] | None = None
+        self._earlier = self._pricing or cached_pricing(provider, model, math.inf) or Pricing()
+        self._lookup: asyncio.Task[Pricing] | None = None
 
     @property
     def window(self) -> int | None:
-        return (self._facts and self._facts.window) or self._earlier.window
+        return (self._pricing and self._pricing.window) or self._earlier.window
 
     def start_lookup(self) -> None:
         """Call it once a request is on the wire, which it then cannot hold up."""
-        if self._facts is None and self._lookup is None:
-            self._lookup = asyncio.create_task(look_up_facts(*self._names))
+        if self._pricing is None and self._lookup is None:
+            self._lookup = asyncio.create_task(look_up_pricing(*self._names))
 
     async def cost(self, usage: Usage) -> float | None:
-        if self._facts is None:
+        if self._pricing is None:
             self.start_lookup()
             assert self._lookup
-            self._facts = await asyncio.shield(self._lookup)
-        return usage.cost if usage.cost is not None else self._facts.cost(usage)
+            self._pricing = await asyncio.shield(self._lookup)
+        return usage.cost if usage.cost is not None else self._pricing.cost(usage)
 
     def close(self) -> None:
         if self._lookup:
             self._lookup.cancel()
 
 
-def cached_facts(provider: str, model: str, max_age: float = FRESH_SECONDS) -> Facts | None:
+def cached_pricing(provider: str, model: str, max_age: float = FRESH_SECONDS) -> Pricing | None:
     with suppress(OSError, msgspec.DecodeError):
         path = _cache_path(provider, model)
         if time.time() - path.stat().st_mtime < max_age:
-            return msgspec.json.decode(path.read_bytes(), type=Facts)
+            return msgspec.json.decode(path.read_bytes(), type=Pricing)
     return None
 
 
-async def look_up_facts(provider: str, model: str) -> Facts:
+async def look_up_pricing(provider: str, model: str) -> Pricing:
     # -P, or a file in the workspace could stand in for a module.
     argv = [sys.executable, "-P", "-m", __name__, provider, model]
     done = await asyncio.to_thread(
@@ -95,17 +95,17 @@ async def look_up_facts(provider: str, model: str) -> Facts:
         env=helper_environment(),
     )
     if done.returncode:
-        return Facts()
+        return Pricing()
     with suppress(OSError):
         write_private(_cache_path(provider, model), done.stdout)
-    return msgspec.json.decode(done.stdout, type=Facts)
+    return msgspec.json.decode(done.stdout, type=Pricing)
 
 
 def _cache_path(provider: str, model: str) -> Path:
     return cache_folder("prices") / sha256(f"{provider}/{model}".encode()).hexdigest()[:24]
 
 
-def _read_library(provider: str, model: str) -> Facts:
+def _read_library(provider: str, model: str) -> Pricing:
     from datetime import UTC, datetime
 
     from genai_prices.data_snapshot import get_snapshot
@@ -114,7 +114,7 @@ def _read_library(provider: str, model: str) -> Facts:
     try:
         _, info = get_snapshot().find_provider_model(model, None, provider, None)
     except LookupError:
-        return Facts()
+        return Pricing()
     prices, rates = info.get_prices(datetime.now(UTC)), {}
     for name in _RATES:
         rate = getattr(prices, name, None)
@@ -122,7 +122,7 @@ def _read_library(provider: str, model: str) -> Facts:
             rates[name] = [(-1, float(rate.base)), *((t.start, float(t.price)) for t in rate.tiers)]
         elif rate is not None:
             rates[name] = [(-1, float(rate))]
-    return Facts(info.context_window, rates)
+    return Pricing(info.context_window, rates)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from kenning.config.schema import Effort
 from kenning.protocol.messages import Message, ToolSpec
+from kenning.protocol.options import Effort
 
 
 class Request(Struct, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from typing import cast
 import httpx2
 import msgspec
 
-from kenning.config.secrets import redact
+from kenning.config.secrets import redacted_for_display
 from kenning.config.settings import Settings
 from kenning.models.dialects.base import Delta, Dialect, Json
 from kenning.models.encoding import HistoryEncoder
@@ -75,7 +75,7 @@ class Transport:
             failure = ModelError(
                 f"The reply is not in the {dialect} dialect ({error!r}). Check the provider and URL."
             )
-        failure.args = (redact(str(failure), filter(None, [self.endpoint.secret])),)
+        failure.args = (redacted_for_display(str(failure), filter(None, [self.endpoint.secret])),)
         raise failure from None
 
     async def _exchange(

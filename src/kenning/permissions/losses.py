@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 from pathlib import Path
 
-from kenning.features.undo.checkpoints.ignoring import MAX_IGNORED_ENTRIES, can_be_rebuilt
-from kenning.features.undo.checkpoints.store import MB
+from kenning.config.schema import MB
 from kenning.permissions.findings import Finding
 from kenning.permissions.places import Places, inside
 from kenning.permissions.programs.operands import named, paths_of
@@ -14,6 +13,7 @@ from kenning.permissions.shell.expansion import UNKNOWN
 from kenning.permissions.shell.options import parse_options
 from kenning.permissions.shell.script import Command
 from kenning.protocol.effects import Write
+from kenning.workspace.build_folders import MAX_IGNORED_ENTRIES, can_be_rebuilt
 from kenning.workspace.git import read_git
 from kenning.workspace.paths import shown
 

@@ -10,12 +10,11 @@ from msgspec import Struct
 
 from kenning.config.schema import Permissions
 from kenning.config.settings import Settings
-from kenning.config.trust import refuse_under_session
 from kenning.permissions.rules import Rule, parse_rule
 from kenning.protocol.errors import UsageError
 from kenning.protocol.words import did_you_mean
 from kenning.store.folders import data_folder, locked, write_private
-from kenning.workspace.creation_time import birthmark
+from kenning.workspace.creation_time import folder_mark
 
 Decision = Literal["allow", "ask", "deny"]
 DECISIONS: tuple[Decision, ...] = ("allow", "ask", "deny")
@@ -41,7 +40,6 @@ def list_rules(root: Path, settings: Settings) -> list[ListedRule]:
 
 def add_rule(root: Path, decision: Decision, text: str) -> Rule:
     """Replaces any other saved decision on the same rule."""
-    refuse_under_session("change rules")
     rule = parse_rule(text)
     with locked("permissions"):
         saved = _without(saved_rules(root), str(rule))
@@ -51,7 +49,6 @@ def add_rule(root: Path, decision: Decision, text: str) -> Rule:
 
 
 def remove_rule(root: Path, settings: Settings, text: str) -> None:
-    refuse_under_session("change rules")
     rule = str(parse_rule(text))
     with locked("permissions"):
         saved = saved_rules(root)
@@ -86,7 +83,7 @@ def _save(root: Path, rules: Permissions) -> None:
 def _files(root: Path) -> list[Path]:
     """One for the folder wherever it is moved, and one for a fresh clone in its place."""
     names, folder = (
-        [birthmark(root), sha256(os.fsencode(root)).hexdigest()[:32]],
+        [folder_mark(root), sha256(os.fsencode(root)).hexdigest()[:32]],
         data_folder("permissions"),
     )
     return [folder / f"{name}.json" for name in names if name]

@@ -52,3 +52,12 @@ Effect = Read | Write | Run | Fetch | UseMcp | UseTool | Confirm
 
 def stricter(first: Mode, second: Mode) -> Mode:
     return min(first, second, key=MODES.index)
+
+
+MODE_HELP: dict[Mode, str] = {
+    "plan": "reads only, and ends with a plan",
+    "ask": "asks before anything but reading",
+    "smart": "also runs read-only commands",
+    "auto": "also edits, and runs commands in the sandbox",
+    "unrestricted": "runs all that no rule denies",
+}

@@ -13,6 +13,26 @@ class UsageError(KenError):
     exit_status = 2
 
 
+class MissingKeyError(UsageError):
+    """A provider needs a key, and no usable one is set."""
+
+
+class AttachmentError(UsageError):
+    """Something that was to go with a message cannot be read."""
+
+
+class NotFoundError(UsageError):
+    """What was named is not there."""
+
+
+class ForbiddenError(UsageError):
+    """What was named is not for a front end to show."""
+
+
+class ConflictError(UsageError):
+    """What was to be changed is no longer as the user saw it."""
+
+
 class SessionBusyError(KenError):
     """Another process has the session open."""
 

@@ -10,6 +10,11 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 LINK_TYPES: tuple[LinkType, ...] = get_args(LinkType)
 EVERYWHERE: tuple[Scope, ...] = ("universal", "user")
 PINNED_TAGS = frozenset({"preference", "correction"})
+MAX_TEXT_CHARACTERS = 10_000
+MAX_TAG_CHARACTERS = 50
+# A search spends a moment on a backlog up to this size, and none on one that it would not dent.
+SMALL_BACKLOG = 3000
+MAX_PAGE = 1_000_000
 
 Date = Annotated[float, Meta(ge=0, le=1e11)]  # seconds since 1970
 Count = Annotated[int, Meta(ge=0, le=2**53)]

@@ -1,5 +1,7 @@
 """A conversation in a form that belongs to no provider."""
 
+from collections.abc import Sequence
+from pathlib import Path, PurePath
 from typing import Any, Literal
 
 import msgspec
@@ -8,6 +10,21 @@ from msgspec import Struct
 # Only `typed` text is the user's own word. `context` is what Kenning adds.
 Source = Literal["typed", "template", "attached", "context", "model"]
 Stop = Literal["end", "tool_calls", "length", "refusal", "interrupted"]
+
+
+IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff"})
+MAX_TEXT_BYTES = 20_000_000
+
+
+class Upload(Struct, frozen=True):
+    """Content that is not a file on this machine: a pipe, a paste or a browser's upload."""
+
+    name: str
+    content: bytes
+    is_message: bool = False  # piped text with no prompt beside it
+
+
+Attachment = Path | str | Upload
 
 
 class Text(Struct, tag="text", frozen=True, omit_defaults=True):
@@ -72,6 +89,7 @@ class ToolResult(Struct, tag="tool_result", frozen=True, omit_defaults=True):
     subject: str = ""  # what the call was about, such as its command
     summary: str = ""  # how it went
     refused: bool = False
+    is_pending: bool = False  # it reports on something that is still running
     reason: str = ""  # what the user typed when they refused it
     diffs: list[FileDiff] = []
     plan: list[PlanStep] = []
@@ -151,3 +169,12 @@ def estimate_tokens(text: str) -> int:
     """A slight overestimate for code and English, and about one token a CJK character."""
     size = len(text) if text.isascii() else len(text.encode(errors="replace"))
     return size * 2 // 7 + 1
+
+
+def format_plan(steps: Sequence[PlanStep]) -> str:
+    marks = {"pending": " ", "active": ">", "done": "x"}
+    return "\n".join(f"[{marks[step.status]}] {step.text}" for step in steps)
+
+
+def is_image(name: str) -> bool:
+    return PurePath(name).suffix.lower() in IMAGE_SUFFIXES

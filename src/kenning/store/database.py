@@ -131,3 +131,14 @@ def _migrate(db: sqlite3.Connection, path: Path) -> None:
 
 def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def check(path: Path) -> str:
+    """What is damaged in it, or `ok`. Raises KenError if it cannot be opened and written."""
+    try:
+        with closing(connect(path)) as db:
+            (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+            db.executescript("BEGIN IMMEDIATE; ROLLBACK")
+    except sqlite3.Error as error:
+        raise explain(error, path) from error
+    return str(verdict)

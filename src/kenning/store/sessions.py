@@ -201,6 +201,19 @@ class SessionStore:
         self.db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
         scrub(self.db, "entry_text")
 
+    def user_messages(self, workspace: Path, sessions: int, limit: int) -> list[Message]:
+        """Those of the workspace's latest sessions, newest first."""
+        rows = self.db.execute(
+            "SELECT body FROM entries WHERE id IN ("
+            " SELECT id FROM entries WHERE kind = 'user' AND session_id IN ("
+            "  SELECT id FROM sessions WHERE workspace = ? AND +parent_id IS NULL"
+            "  ORDER BY updated_at DESC LIMIT ?)"
+            " ORDER BY id DESC LIMIT ?) "
+            "ORDER BY id DESC",
+            (str(workspace), sessions, limit),
+        )
+        return [msgspec.json.decode(body, type=Message) for (body,) in rows]
+
     def shared_with_forks(self, besides: str) -> dict[str, int]:
         """For each session that others were forked from: the number below which they share turns."""
         query = (

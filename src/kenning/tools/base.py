@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 
+from kenning.config.settings import Settings
 from kenning.permissions.gate import Gate, Verdict
 from kenning.protocol.effects import Effect
 from kenning.protocol.errors import ToolError
@@ -18,18 +19,27 @@ from kenning.workspace import paths
 A = TypeVar("A")
 
 
-class ToolContext(msgspec.Struct):
-    """What the tools of one session share."""
+class ToolContext(Protocol):
+    """What a tool sees of its session."""
 
     root: Path
-    gate: Gate
-    env: dict[str, str]  # for commands
     output_folder: Path
-    output_limit: int  # characters in one result
-    offline: bool
     seen: dict[str, str]  # path to digest, of each file as the model last saw it
     jobs: Jobs
-    secrets: set[str] = set()  # values that the model is never shown
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def gate(self) -> Gate: ...
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The environment of commands."""
+
+    @property
+    def output_limit(self) -> int:
+        """The most characters in one result."""
 
     def resolve(self, written: str) -> Path:
         return paths.resolve(self.root, written)
@@ -45,6 +55,7 @@ class Output(msgspec.Struct, frozen=True):
     text: str  # for the model
     summary: str = ""  # one line for the screen
     is_error: bool = False
+    is_pending: bool = False
     images: list[Image] = []
     diffs: list[FileDiff] = []
     plan: list[PlanStep] = []

@@ -16,20 +16,20 @@ from kenning.workspace.textfiles import digest, write_all
 MAX_FILES = 200  # each holds a descriptor until all are ready
 
 
-class Change(NamedTuple):
+class PendingWrite(NamedTuple):
     before: bytes | None
     after: bytes
 
 
 def change_files(
-    context: ToolContext, effects: Sequence[Effect], plan: Callable[[], dict[Path, Change]]
+    context: ToolContext, effects: Sequence[Effect], plan: Callable[[], dict[Path, PendingWrite]]
 ) -> Action:
     """`plan` runs again after an approval, since the files may have changed while it waited."""
 
     if sum(isinstance(effect, Write) for effect in effects) > MAX_FILES:
         raise ToolError(f"No file was changed: change at most {MAX_FILES} in one call.")
 
-    def diffs_of(changes: dict[Path, Change]) -> list[FileDiff]:
+    def diffs_of(changes: dict[Path, PendingWrite]) -> list[FileDiff]:
         return [file_diff(context.shown(path), *change) for path, change in changes.items()]
 
     async def run(_: Grant) -> Output:
@@ -57,12 +57,12 @@ def change_files(
     return Action(", ".join(names), effects, run, lambda: diffs_of(plan()))
 
 
-def _check_no_secret_is_lost(changes: dict[Path, Change], context: ToolContext) -> None:
+def _check_no_secret_is_lost(changes: dict[Path, PendingWrite], context: ToolContext) -> None:
     mark = REDACTED.encode()
     for path, (before, after) in changes.items():
         if before and after.count(mark) > before.count(mark):
             text = before.decode(errors="replace")
-            if masked(text, context.secrets) != text:
+            if masked(text, context.settings.secrets()) != text:
                 raise ToolError(
                     f"No file was changed: {REDACTED} stands for a value that you were not shown, "
                     f"and would replace it in {context.shown(path)}. Edit around it with edit_files."

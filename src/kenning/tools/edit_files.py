@@ -6,7 +6,7 @@ from msgspec import Meta
 from kenning.protocol.effects import Read, Write
 from kenning.protocol.errors import ToolError
 from kenning.tools.base import Action, Arguments, ToolContext, tool
-from kenning.tools.changes import Change, change_files
+from kenning.tools.changes import PendingWrite, change_files
 from kenning.workspace.encodings import as_utf8, from_utf8
 from kenning.workspace.replace import replace
 from kenning.workspace.textfiles import decode, encode, is_binary, read_whole
@@ -33,8 +33,8 @@ class EditFiles(Arguments):
 def edit_files(args: EditFiles, context: ToolContext) -> Action:
     paths = [context.resolve(edit.path) for edit in args.files]
 
-    def plan() -> dict[Path, Change]:
-        changes: dict[Path, Change] = {}
+    def plan() -> dict[Path, PendingWrite]:
+        changes: dict[Path, PendingWrite] = {}
         for number, (path, edit) in enumerate(zip(paths, args.files, strict=True), 1):
             name = context.shown(path)
             try:
@@ -46,7 +46,7 @@ def edit_files(args: EditFiles, context: ToolContext) -> Action:
                     edit.new_string,
                     everywhere=bool(edit.replace_all),
                 )
-                changes[path] = Change(before, from_utf8(encode(text), encoding))
+                changes[path] = PendingWrite(before, from_utf8(encode(text), encoding))
             except ToolError as error:
                 raise ToolError(f"No file was changed. Edit {number}, {name}: {error}") from error
         return changes
@@ -55,10 +55,10 @@ def edit_files(args: EditFiles, context: ToolContext) -> Action:
     return change_files(context, [*map(Write, unique), *map(Read, unique)], plan)
 
 
-def _original(path: Path, name: str) -> Change:
+def _original(path: Path, name: str) -> PendingWrite:
     content = read_whole(path, name)
     if content is None:
         raise ToolError("there is no such file. write_files creates one.")
     if is_binary(content):
         raise ToolError("it is a binary file.")
-    return Change(content, content)
+    return PendingWrite(content, content)

@@ -22,6 +22,8 @@ def job(args: JobRequest, context: ToolContext) -> Action:
         if status:
             return exit_report(found.read(), status)
         state = "Still running" if status is None else "Finished with exit status 0"
-        return Output(f"{found.read()}\n[{state}.]".lstrip("\n"), state.lower())
+        return Output(
+            f"{found.read()}\n[{state}.]".lstrip("\n"), state.lower(), is_pending=status is None
+        )
 
     return Action(f"{args.action} {args.id}", [], run)

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import BinaryIO
 
-from kenning.store.folders import data_folder
+from kenning.store.folders import data_path
 
 MAX_RESULT_CHARACTERS = 30_000
 MAX_SAVED_BYTES = 32_000_000  # of one result
@@ -15,7 +15,7 @@ _NOTE_ROOM = 300
 
 
 def output_folder(session_id: str) -> Path:
-    return data_folder().resolve() / "outputs" / session_id
+    return data_path().resolve() / "outputs" / session_id
 
 
 class OutputBuffer:

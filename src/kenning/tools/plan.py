@@ -1,5 +1,4 @@
 import re
-from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta
@@ -7,7 +6,6 @@ from msgspec import Meta
 from kenning.protocol.messages import PlanStep
 from kenning.tools.base import Action, Arguments, Grant, Output, ToolContext, tool
 
-_MARKS = {"pending": " ", "active": ">", "done": "x"}
 _STEP = re.compile(r"\s*(?:[-*]\s*)?(?:\[([ >xX]?)\])?\s*(.*)", re.DOTALL)
 
 
@@ -28,10 +26,6 @@ def plan(args: Plan, _: ToolContext) -> Action:
         return Output(f"Plan updated: {progress}.", progress, plan=steps)
 
     return Action(progress, [], run)
-
-
-def format_plan(steps: Sequence[PlanStep]) -> str:
-    return "\n".join(f"[{_MARKS[step.status]}] {step.text}" for step in steps)
 
 
 def _parse(step: str) -> PlanStep:

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from kenning.protocol.effects import Read
 from kenning.protocol.errors import ToolError
+from kenning.protocol.messages import MAX_TEXT_BYTES, is_image
 from kenning.protocol.words import counted
 from kenning.tools.base import (
     Action,
@@ -18,14 +19,8 @@ from kenning.tools.base import (
     tool,
 )
 from kenning.workspace.encodings import UTF_8, as_utf8
-from kenning.workspace.images import is_image, load_image
-from kenning.workspace.textfiles import (
-    MAX_TEXT_BYTES,
-    digest,
-    is_binary,
-    read_whole,
-    regular_file_size,
-)
+from kenning.workspace.images import load_image
+from kenning.workspace.textfiles import digest, is_binary, read_whole, regular_file_size
 
 MAX_PATHS = 50
 MAX_LINE_BYTES = 4000

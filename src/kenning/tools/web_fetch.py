@@ -31,7 +31,7 @@ class WebFetch(Arguments):
 
 @tool("web_fetch", "Fetch a web page as Markdown.", WebFetch, parallel=True)
 def web_fetch(args: WebFetch, context: ToolContext) -> Action:
-    if context.offline:
+    if context.settings.offline:
         raise ToolError("Kenning is offline (KEN_OFFLINE), so nothing can be fetched.")
     first = _web_url(args.url.strip())
 

@@ -7,7 +7,7 @@ from msgspec import Meta
 from kenning.protocol.effects import Write
 from kenning.protocol.errors import ToolError
 from kenning.tools.base import Action, Arguments, ToolContext, tool
-from kenning.tools.changes import Change, change_files
+from kenning.tools.changes import PendingWrite, change_files
 from kenning.workspace.encodings import as_utf8, from_utf8
 from kenning.workspace.textfiles import digest, encode, read_whole
 
@@ -38,17 +38,17 @@ def write_files(args: WriteFiles, context: ToolContext) -> Action:
     if len(contents) < len(args.files):
         raise ToolError("No file was written: one path is given twice.")
 
-    def plan() -> dict[Path, Change]:
+    def plan() -> dict[Path, PendingWrite]:
         return {path: _change(path, content, context) for path, content in contents.items()}
 
     return change_files(context, [*map(Write, contents)], plan)
 
 
-def _change(path: Path, content: bytes, context: ToolContext) -> Change:
+def _change(path: Path, content: bytes, context: ToolContext) -> PendingWrite:
     name = context.shown(path)
     before = read_whole(path, name)
     if not before:
-        return Change(before, content)
+        return PendingWrite(before, content)
     version, is_partial, reached = context.seen.get(str(path), "").partition(":")
     if str(path) not in context.seen:
         problem = "exists, and you have not read it. Read it first"
@@ -64,7 +64,7 @@ def _change(path: Path, content: bytes, context: ToolContext) -> Change:
             or text == text.decode(errors="ignore").encode()
         ):
             try:
-                return Change(before, from_utf8(after, encoding))
+                return PendingWrite(before, from_utf8(after, encoding))
             except ToolError as error:
                 raise ToolError(f"No file was written. {name}: {error}") from error
         problem = "holds bytes that are not UTF-8, which this would replace. Use edit_files"

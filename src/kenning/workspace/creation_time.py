@@ -10,16 +10,16 @@ from typing import Any
 _AT_FDCWD, _STATX_BTIME, _STATX_BTIME_OFFSET = -100, 0x800, 80
 
 
-def birthmark(folder: Path) -> str | None:
+def folder_mark(folder: Path) -> str | None:
     """A name that a move keeps. None without a time of birth, since inodes are reused."""
     try:
-        born = born_at(folder)
+        born = creation_time(folder)
         return f"{folder.stat().st_ino}-{born}" if born else None
     except OSError:
         return None
 
 
-def born_at(folder: Path) -> int:
+def creation_time(folder: Path) -> int:
     """In nanoseconds, or 0 where the file system does not record it."""
     if sys.platform != "linux":
         return int(getattr(folder.stat(), "st_birthtime", 0) * 1e9)

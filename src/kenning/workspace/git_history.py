@@ -28,7 +28,7 @@ _DIFF = (
 _COMMIT = "--format=%H%x00%an%x00%at%x00%s"
 
 
-class Change(Struct, frozen=True):
+class UncommittedFile(Struct, frozen=True):
     path: str
     state: State
     staged: bool
@@ -36,7 +36,7 @@ class Change(Struct, frozen=True):
 
 class Changes(Struct, frozen=True):
     is_repository: bool
-    files: list[Change]
+    files: list[UncommittedFile]
     left_out: int = 0
 
 
@@ -64,7 +64,7 @@ def changes(root: Path) -> Changes:
     records = status.split("\0")[1:-1]
     prefix = "" if root == repository else f"{root.relative_to(repository)}/"
     files = [
-        Change(record[3:].removeprefix(prefix), _state(record[:2]), record[0] not in " ?")
+        UncommittedFile(record[3:].removeprefix(prefix), _state(record[:2]), record[0] not in " ?")
         for record in records[:MAX_CHANGES]
     ]
     return Changes(True, files, len(records) - len(files))

@@ -2,20 +2,14 @@
 
 from base64 import b64encode
 from io import BytesIO
-from pathlib import PurePath
 
 from kenning.protocol.errors import ToolError
 from kenning.protocol.messages import Image
 
-SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff"})
 MAX_SIDE = 1568
 ROUGH_SIDE = 2 * MAX_SIDE
 MAX_BYTES = 1_500_000
 MAX_PIXELS = 80_000_000
-
-
-def is_image(name: str) -> bool:
-    return PurePath(name).suffix.lower() in SUFFIXES
 
 
 def load_image(content: bytes, name: str) -> Image:

@@ -24,13 +24,6 @@ def git_root(folder: Path) -> Path | None:
     return None
 
 
-def current_folder() -> Path | None:
-    try:
-        return Path.cwd()
-    except FileNotFoundError:
-        return None
-
-
 def existing_folder(path: Path | str) -> Path:
     try:
         folder = Path(os.path.realpath(os.path.expanduser(path)))

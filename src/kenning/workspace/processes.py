@@ -56,9 +56,11 @@ _HAS_PROC = os.path.isdir("/proc")
 Popen = Callable[..., subprocess.Popen[bytes]]
 
 
-def command_environment(session_id: str, withheld: set[str]) -> dict[str, str]:
+def command_environment(
+    user: Mapping[str, str], session_id: str, withheld: set[str]
+) -> dict[str, str]:
     """The user's environment, less Kenning's keys. Nothing from a .env is in it."""
-    kept = {name: value for name, value in os.environ.items() if name not in withheld}
+    kept = {name: value for name, value in user.items() if name not in withheld}
     return {**kept, **_UNATTENDED, "KEN_SESSION": session_id}
 
 

@@ -10,10 +10,9 @@ from hashlib import blake2b
 from pathlib import Path
 
 from kenning.protocol.errors import ToolError
+from kenning.protocol.messages import MAX_TEXT_BYTES
 from kenning.workspace.drafts import draft_of
 from kenning.workspace.encodings import UTF_8, as_utf8, marked_encoding
-
-MAX_TEXT_BYTES = 20_000_000
 
 
 def decode(content: bytes) -> str:

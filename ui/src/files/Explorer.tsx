@@ -10,13 +10,13 @@ import { Empty, Loaded } from "../common/states";
 import { StateMark, TONES } from "../git/StateMark";
 import { useChanges, useGo, useView, useWorkspace } from "../shell/workspace";
 
-type States = Map<string, Api["Change"]["state"]>;
+type States = Map<string, Api["UncommittedFile"]["state"]>;
 
 /** By workspace and path. It outlives the panel, so folders stay as they were left. */
 const useUnfolded = create<Record<string, boolean>>(() => ({}));
 
 /** Of each changed file, and of the folders above it. */
-function statesOf(changes: Api["Change"][] = []): States {
+function statesOf(changes: Api["UncommittedFile"][] = []): States {
   const states: States = new Map();
   for (const { path, state } of changes) {
     states.set(path, state);

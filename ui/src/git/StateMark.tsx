@@ -1,7 +1,7 @@
 import { useTranslation } from "react-i18next";
 import type { Api } from "../api/client";
 
-type State = Api["Change"]["state"];
+type State = Api["UncommittedFile"]["state"];
 
 export const TONES: Record<State, string> = {
   modified: "warn",

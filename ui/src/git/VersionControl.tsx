@@ -51,7 +51,7 @@ export function VersionControl() {
   );
 }
 
-function Changes({ title, files }: { title: string; files: Api["Change"][] }) {
+function Changes({ title, files }: { title: string; files: Api["UncommittedFile"][] }) {
   const go = useGo();
   const shown = useView((view) => view.shown);
   return (

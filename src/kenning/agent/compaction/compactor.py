@@ -1,19 +1,19 @@
 """Decides when to compact, and how much: drop old output first, summarise next, cut last."""
 
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Sequence
+from typing import Literal
 
-from kenning.agent.compaction.retained import keepsakes
+from kenning.agent.compaction.retained import retained_notes
 from kenning.agent.compaction.summary import previous_summary, summarise
+from kenning.agent.context import Context
 from kenning.agent.conversation import compacted
+from kenning.agent.feature import Feature
 from kenning.agent.history import message_tokens, without_reasoning
 from kenning.agent.transcript import is_from_user
 from kenning.protocol.entries import Compaction
 from kenning.protocol.errors import LimitError, ModelError
 from kenning.protocol.events import Compacted, Notice
 from kenning.protocol.messages import Message, note
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 # Shares of the room: the window, less the fixed prompt and space for a reply.
 WORTH_STOPPING_AT = 0.6  # pruning that leaves more than this would soon be needed again
@@ -23,39 +23,44 @@ SUMMARY_SHARE = 0.12
 MAX_SUMMARY_TOKENS = 4000
 MAX_RECENT_TOKENS = 30_000
 MIN_ROOM_TOKENS = 200
-MIN_KEEPSAKE_TOKENS = 1000
+MIN_RETAINED_TOKENS = 1000
 SQUEEZE = 0.75  # of a conversation that the provider refused as too long
 
 
-def request_limit(session: "Session") -> int:
+def request_limit(context: Context) -> int:
     """The largest request that leaves space for a reply."""
-    wanted = session.agent.fields.max_tokens or session.model.max_output
-    return session.window - max(min(wanted, session.window // 4), session.window // 10)
+    wanted = context.agent.fields.max_tokens or context.model.max_output
+    return context.window - max(min(wanted, context.window // 4), context.window // 10)
 
 
-async def make_room(session: "Session") -> None:
-    if session.conversation.tokens > request_limit(session):
-        await compact(session)
+async def make_room(context: Context, features: Sequence[Feature]) -> None:
+    if context.conversation.tokens > request_limit(context):
+        await compact(context, features)
 
 
-async def compact_after_overflow(session: "Session") -> None:
+async def compact_after_overflow(context: Context, features: Sequence[Feature]) -> None:
     """The request did not fit, whatever the window was thought to be."""
-    conversation = session.conversation
+    conversation = context.conversation
     # No model's window is as small as our fixed prompt, so such a refusal teaches nothing.
-    smallest = conversation.fixed_tokens * 2 + MIN_KEEPSAKE_TOKENS
-    if smallest < conversation.tokens < session.window:
-        session.models.ceilings[session.model.name] = max(
+    smallest = conversation.fixed_tokens * 2 + MIN_RETAINED_TOKENS
+    if smallest < conversation.tokens < context.window:
+        context.models.ceilings[context.model.name] = max(
             int(conversation.tokens * SQUEEZE), smallest
         )
-    await compact(session, at_most=int(_size(conversation.messages) * SQUEEZE))
+    await compact(context, features, at_most=int(_size(conversation.messages) * SQUEEZE))
 
 
 async def compact(
-    session: "Session", focus: str = "", *, requested: bool = False, at_most: int | None = None
+    context: Context,
+    features: Sequence[Feature],
+    focus: str = "",
+    *,
+    requested: bool = False,
+    at_most: int | None = None,
 ) -> None:
-    conversation = session.conversation
+    conversation = context.conversation
     before, messages = conversation.tokens, conversation.messages
-    full_room = _room(session)
+    full_room = _room(context)
     room = max(min(full_room, at_most or full_room), MIN_ROOM_TOKENS)
     recent = (
         0 if requested else _fitting(messages, min(int(room * RECENT_SHARE), MAX_RECENT_TOKENS))
@@ -74,36 +79,36 @@ async def compact(
             int(full_room * SUMMARY_SHARE), max(room // 4, MIN_ROOM_TOKENS), MAX_SUMMARY_TOKENS
         )
         try:
-            method, summary = "summarised", await summarise(session, older, budget, focus)
+            method, summary = "summarised", await summarise(context, older, budget, focus)
         except ModelError as error:
             if requested:
                 raise
-            session.emit(Notice(f"Older messages were cut without a summary. {error}", "warning"))
+            context.emit(Notice(f"Older messages were cut without a summary. {error}", "warning"))
             method, summary = "cut", previous_summary(older, budget) or "(Earlier steps were cut.)"
         kept = messages[len(older) :]
         if not requested and not kept and is_from_user(messages[-1]):
-            session.emit(
+            context.emit(
                 Notice(
                     "Your message is too long for the window. The model gets its two ends, and a file with all of it.",
                     "warning",
                 )
             )
         spare = int(room * 0.9) - _size(compacted(messages, Compaction([], keep, whole))) - budget
-        spare = max(min(spare, room // 2), min(MIN_KEEPSAKE_TOKENS, (full_room - room) // 2))
-        head = [*keepsakes(session, kept, spare), note("summary", summary)]
+        spare = max(min(spare, room // 2), min(MIN_RETAINED_TOKENS, (full_room - room) // 2))
+        head = [*retained_notes(context, features, kept, spare), note("summary", summary)]
         entry = Compaction([Message("user", [*head])], keep, whole)
     conversation.add(entry)
-    session.emit(Compacted(method, before, conversation.tokens))
+    context.emit(Compacted(method, before, conversation.tokens))
 
 
-def _room(session: "Session") -> int:
-    conversation = session.conversation
+def _room(context: Context) -> int:
+    conversation = context.conversation
     # In our own estimate's units, which undercounts some texts for some models.
-    room = int(request_limit(session) / max(conversation.undercount, 1)) - conversation.fixed_tokens
+    room = int(request_limit(context) / max(conversation.undercount, 1)) - conversation.fixed_tokens
     if room < MIN_ROOM_TOKENS:
         raise LimitError(
             f"The system prompt and tools take about {conversation.fixed_tokens:,} tokens, which leaves no room in a "
-            f"window of {session.window:,}. Shorten the prompt files, or use a larger window."
+            f"window of {context.window:,}. Shorten the prompt files, or use a larger window."
         )
     return room
 

@@ -1,15 +1,14 @@
 """What outlasts a summary word for word."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
+from kenning.agent.context import Context
+from kenning.agent.feature import Feature
 from kenning.agent.transcript import attachment_names, turns
 from kenning.protocol.entries import Shown
 from kenning.protocol.events import FilesChanged
 from kenning.protocol.messages import Message, Text, estimate_tokens, note
 from kenning.tools.output import capped, save_output
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 WORDS_SHARE = 0.5
 FILES_SHARE = 0.1
@@ -19,22 +18,24 @@ MIN_CUT_TOKENS = 300  # below this, dropping older messages beats cutting every 
 _SEPARATOR_TOKENS = 2
 
 
-def keepsakes(session: "Session", kept: list[Message], budget: int) -> list[Text]:
+def retained_notes(
+    context: Context, features: Sequence[Feature], kept: list[Message], budget: int
+) -> list[Text]:
     """Notes of about `budget` tokens, for all that is not among the `kept` messages."""
     own = [
-        *_user_words(session, kept, min(int(budget * WORDS_SHARE), MAX_WORDS_TOKENS)),
-        *_files_touched(session, min(int(budget * FILES_SHARE), 1000)),
+        *_user_words(context, kept, min(int(budget * WORDS_SHARE), MAX_WORDS_TOKENS)),
+        *_files_touched(context, min(int(budget * FILES_SHARE), 1000)),
     ]
     carried: list[Text] = []
-    for feature in session.features:
+    for feature in features:
         left = budget - sum(estimate_tokens(text.text) for text in [*own, *carried])
         carried += feature.carried_notes(max(min(left, int(budget * FEATURE_SHARE)), 0))
     return [*carried, *own]
 
 
-def _user_words(session: "Session", kept: list[Message], budget: int) -> list[Text]:
+def _user_words(context: Context, kept: list[Message], budget: int) -> list[Text]:
     """From the log, so that no earlier summary stands between. The newest and the first win."""
-    said = [message for _, message in turns(session.conversation.entries) if message not in kept]
+    said = [message for _, message in turns(context.conversation.entries) if message not in kept]
     sizes = [estimate_tokens(_words(message)) + _SEPARATOR_TOKENS for message in said]
     # The longest give way first, so that a paste cannot crowd out a rule.
     longest = max(_fair_share(sizes, budget), min(budget // 3, MIN_CUT_TOKENS))
@@ -43,7 +44,7 @@ def _user_words(session: "Session", kept: list[Message], budget: int) -> list[Te
         dict.fromkeys([len(said) - 1, 0, *reversed(range(len(said)))] if said else [])
     ):
         if rank < 2 or min(sizes[index], longest) <= budget:
-            chosen[index] = _as_typed(session, said[index], longest)
+            chosen[index] = _as_typed(context, said[index], longest)
             budget -= estimate_tokens(chosen[index]) + _SEPARATOR_TOKENS
     if not chosen:
         return []
@@ -67,39 +68,39 @@ def _words(message: Message) -> str:
     )
 
 
-def _as_typed(session: "Session", message: Message, tokens: int) -> str:
+def _as_typed(context: Context, message: Message, tokens: int) -> str:
     text = _words(message)
     if (size := estimate_tokens(text)) > tokens:
-        text = capped(text, session.context.output_folder, max(len(text) * tokens // size, 500))
+        text = capped(text, context.output_folder, max(len(text) * tokens // size, 500))
     references = []
     for name in attachment_names(message):
-        if not (session.project.root / name).exists():
-            name = _saved(session, message, name)
+        if not (context.root / name).exists():
+            name = _saved(context, message, name)
         references.append(f"[attached: {name}]")
     return " ".join([text, *references]).strip()
 
 
-def _saved(session: "Session", message: Message, name: str) -> str:
+def _saved(context: Context, message: Message, name: str) -> str:
     """Piped or uploaded text is in no file yet."""
     text = "\n".join(p.text for p in message.parts if isinstance(p, Text) and p.label == name)
-    return f"{name}, saved as {save_output(text, session.context.output_folder)}" if text else name
+    return f"{name}, saved as {save_output(text, context.output_folder)}" if text else name
 
 
-def _files_touched(session: "Session", budget: int) -> list[Text]:
+def _files_touched(context: Context, budget: int) -> list[Text]:
     results = [
         r
-        for e in session.conversation.entries
+        for e in context.conversation.entries
         if isinstance(e.entry, Message)
         for r in e.entry.results
     ]
     changed = dict.fromkeys(diff.path for result in reversed(results) for diff in result.diffs)
     shown = (
-        e.entry.event for e in reversed(session.conversation.entries) if isinstance(e.entry, Shown)
+        e.entry.event for e in reversed(context.conversation.entries) if isinstance(e.entry, Shown)
     )
     changed |= dict.fromkeys(
         path for event in shown if isinstance(event, FilesChanged) for path in event.paths
     )
-    prefix = f"{session.project.root}/"
+    prefix = f"{context.root}/"
     seen = dict.fromkeys(
         path.removeprefix(prefix) for result in reversed(results) for path in result.seen
     )

@@ -1,49 +1,21 @@
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+"""What the core's own slash commands have at hand."""
 
-from kenning.agent.questions import new_question_id
-from kenning.protocol.events import Choice, QuestionAsked
+from collections.abc import Sequence
 
-if TYPE_CHECKING:
-    from kenning.app.session import Session
-
-# Takes the rest of the line. Emits what it has to show, and may return a prompt for the model.
-Handler = Callable[["Session", str], Awaitable[str | None]]
+from kenning.agent.feature import SlashCommand
+from kenning.agent.runner import Runner
+from kenning.app.project import Project
+from kenning.protocol.events import CommandOutput
 
 
-@dataclass(frozen=True)
-class SlashCommand:
-    name: str
-    description: str
-    run: Handler
-    usage: str = ""  # of its arguments
-    words: tuple[str, ...] = ()  # first arguments to complete
-    origin: str = "built-in"
+class CoreCommands:
+    def __init__(self, project: Project, runner: Runner) -> None:
+        self.project, self.context, self.features = project, runner.context, runner.features
 
+    def commands(self) -> list[SlashCommand]:
+        raise NotImplementedError
 
-def slash(
-    name: str, description: str, usage: str = "", words: tuple[str, ...] = ()
-) -> Callable[[Handler], SlashCommand]:
-    return lambda run: SlashCommand(name, description, run, usage, words)
-
-
-def prompt_command(
-    name: str,
-    description: str,
-    expand: Callable[[str], str],
-    usage: str = "",
-    origin: str = "built-in",
-) -> SlashCommand:
-    """A command that only turns its arguments into a prompt."""
-
-    async def run(_: "Session", arguments: str) -> str:
-        return expand(arguments)
-
-    return SlashCommand(name, description, run, usage, origin=origin)
-
-
-async def pick(session: "Session", text: str, choices: list[Choice]) -> str:
-    """The value that the user picks. Empty if they decline, or if nobody can be asked."""
-    answer = await session.ask(QuestionAsked(new_question_id(), "pick", text, choices))
-    return "" if answer.choice == "no" else answer.choice
+    def show(
+        self, text: str = "", columns: Sequence[str] = (), rows: Sequence[list[str]] = ()
+    ) -> None:
+        self.context.emit(CommandOutput(text, list(columns), list(rows)))

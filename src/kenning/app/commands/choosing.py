@@ -1,133 +1,135 @@
 """Commands that choose how the session works: agent, model, effort, mode and tools."""
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+from kenning.agent.feature import SlashCommand
 from kenning.agent.prompt import gather_tools
-from kenning.app.commands.base import pick, slash
-from kenning.app.model_menu import model_choices
+from kenning.app.commands.base import CoreCommands
 from kenning.app.status import status_of
-from kenning.config.schema import EFFORTS
-from kenning.protocol.effects import MODES
+from kenning.protocol.effects import MODE_HELP, MODES
 from kenning.protocol.errors import UsageError
-from kenning.protocol.events import Choice, CommandOutput, StateChanged
+from kenning.protocol.events import Choice
+from kenning.protocol.messages import format_plan
+from kenning.protocol.options import EFFORTS
 from kenning.protocol.words import did_you_mean, shorten
-from kenning.tools.plan import format_plan
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 Word = TypeVar("Word", bound=str)
 
-MODE_HELP = {
-    "plan": "reads only, and ends with a plan",
-    "ask": "asks before anything but reading",
-    "smart": "also runs read-only commands",
-    "auto": "also edits, and runs commands in the sandbox",
-}
 
-
-@slash("agents", "List the agents")
-async def _agents(session: "Session", _: str) -> None:
-    rows = [
-        [
-            f"{number}{'*' * (name == session.agent.name)}",
-            name,
-            agent.origin,
-            agent.error or agent.fields.description,
+class Choosing(CoreCommands):
+    def commands(self) -> list[SlashCommand]:
+        return [
+            SlashCommand("agents", "List the agents", self._agents),
+            SlashCommand("switch", "Change to another agent", self._switch, "[number or name]"),
+            SlashCommand(
+                "model",
+                "Show or change this session's model",
+                self._model,
+                "[model or tier]",
+                ("fast", "balanced", "deep"),
+            ),
+            SlashCommand(
+                "effort",
+                "Show or change how hard the model reasons",
+                self._effort,
+                "[level]",
+                (*EFFORTS, "default"),
+            ),
+            SlashCommand(
+                "mode", "Show or change what runs without asking", self._mode, "[mode]", MODES[:-1]
+            ),
+            SlashCommand(
+                "agentic",
+                "Turn tools on or off, set the step limit, or see the plan",
+                self._agentic,
+                "[on|off|steps N|plan]",
+                ("on", "off", "steps", "plan"),
+            ),
+            SlashCommand("tools", "List the tools that the model can call", self._tools),
         ]
-        for number, (name, agent) in enumerate(session.project.agents.items(), 1)
-    ]
-    session.emit(CommandOutput(columns=["#", "Agent", "From", "What it is for"], rows=rows))
 
+    async def _agents(self, _: str) -> None:
+        rows = [
+            [
+                f"{number}*" if name == self.context.agent.name else str(number),
+                name,
+                agent.origin,
+                agent.error or agent.fields.description,
+            ]
+            for number, (name, agent) in enumerate(self.project.agents.items(), 1)
+        ]
+        self.show(columns=["#", "Agent", "From", "What it is for"], rows=rows)
 
-@slash("switch", "Change to another agent", "[number or name]")
-async def _switch(session: "Session", wanted: str) -> None:
-    agents = session.project.agents
-    choices = [
-        Choice(name, f"{name}: {agent.fields.description}") for name, agent in agents.items()
-    ]
-    if wanted := wanted or await pick(session, "Which agent?", choices):
-        by_number = {str(number): name for number, name in enumerate(agents, 1)}
-        session.set_agent(wanted if wanted in agents else by_number.get(wanted, wanted))
-    session.emit(CommandOutput(f"Agent: {session.agent.name}"))
+    async def _switch(self, wanted: str) -> None:
+        agents = self.project.agents
+        choices = [
+            Choice(name, f"{name}: {agent.fields.description}") for name, agent in agents.items()
+        ]
+        if wanted := wanted or await self.context.pick("Which agent?", choices):
+            by_number = {str(number): name for number, name in enumerate(agents, 1)}
+            self.context.choose(agent=wanted if wanted in agents else by_number.get(wanted, wanted))
+        self.show(f"Agent: {self.context.agent.name}")
 
+    async def _model(self, wanted: str) -> None:
+        if not wanted and self.context.caller.can_ask:
+            choices = await self.project.models.menu()
+            wanted = await self.context.pick(
+                f"Which model? It is {status_of(self.context).model or 'not set'} now.", choices
+            )
+        if wanted:
+            self.context.choose(model=wanted)
+        self.show(f"Model: {self.context.choices.endpoint().name}")
 
-@slash(
-    "model", "Show or change this session's model", "[model or tier]", ("fast", "balanced", "deep")
-)
-async def _model(session: "Session", wanted: str) -> None:
-    if not wanted and session.questions.can_ask:
-        choices = await model_choices(session.project.settings)
-        wanted = await pick(
-            session, f"Which model? It is {status_of(session).model or 'not set'} now.", choices
+    async def _effort(self, wanted: str) -> None:
+        if wanted:
+            effort = None if wanted == "default" else _one_of(wanted, EFFORTS, "effort")
+            self.context.choose(effort=effort or "default")
+        self.show(
+            f"Effort: {self.context.choices.effort or 'default'} (one of {', '.join(EFFORTS)}, default)"
         )
-    if wanted:
-        session.set_model(wanted)
-    session.emit(CommandOutput(f"Model: {session.models.next_name}"))
 
-
-@slash("effort", "Show or change how hard the model reasons", "[level]", (*EFFORTS, "default"))
-async def _effort(session: "Session", wanted: str) -> None:
-    if wanted:
-        session.effort = None if wanted == "default" else _one_of(wanted, EFFORTS, "effort")
-        session.emit(StateChanged())
-    session.emit(
-        CommandOutput(
-            f"Effort: {session.effort or 'default'} (one of {', '.join(EFFORTS)}, default)"
+    async def _mode(self, wanted: str) -> None:
+        choices = [
+            Choice(mode, f"{mode}: {MODE_HELP[mode]}") for mode in self.context.choices.modes
+        ]
+        if wanted := wanted or await self.context.pick(
+            f"Which mode? It is {self.context.mode} now.", choices
+        ):
+            self.context.choose(mode=_one_of(wanted, MODES, "mode"))
+        limit = (
+            f" (the agent {self.context.agent.name} allows no more)"
+            if wanted and self.context.mode != wanted
+            else ""
         )
-    )
+        self.show(f"Mode: {self.context.mode}{limit}")
 
-
-@slash("mode", "Show or change what runs without asking", "[mode]", tuple(MODE_HELP))
-async def _mode(session: "Session", wanted: str) -> None:
-    choices = [Choice(mode, f"{mode}: {meaning}") for mode, meaning in MODE_HELP.items()]
-    if wanted := wanted or await pick(session, f"Which mode? It is {session.mode} now.", choices):
-        session.pick_mode(_one_of(wanted, MODES, "mode"))
-    limit = (
-        f" (the agent {session.agent.name} allows no more)"
-        if wanted and session.mode != wanted
-        else ""
-    )
-    session.emit(CommandOutput(f"Mode: {session.mode}{limit}"))
-
-
-@slash(
-    "agentic",
-    "Turn tools on or off, set the step limit, or see the plan",
-    "[on|off|steps N|plan]",
-    ("on", "off", "steps", "plan"),
-)
-async def _agentic(session: "Session", arguments: str) -> None:
-    match arguments.split():
-        case ["on" | "off" as switch]:
-            session.tools_enabled = switch == "on"
-        case ["steps", number] | [number] if number.isdecimal() and int(number) > 0:
-            session.max_steps = int(number)
-        case [] | ["plan" | "status"]:
-            pass
-        case _:
-            raise UsageError("Usage: /agentic [on | off | steps N | plan]")
-    state = f"Tools are {'on' if session.tools_enabled else 'off'}. A turn stops after {session.max_steps} steps."
-    session.emit(
-        CommandOutput(
-            f"{state}\n{format_plan(session.conversation.plan) or 'There is no plan yet.'}"
+    async def _agentic(self, arguments: str) -> None:
+        match arguments.split():
+            case ["on" | "off" as switch]:
+                self.context.choose(tools=switch == "on")
+            case ["steps", number] | [number] if number.isdecimal() and int(number) > 0:
+                self.context.choose(max_steps=int(number))
+            case [] | ["plan" | "status"]:
+                pass
+            case _:
+                raise UsageError("Usage: /agentic [on | off | steps N | plan]")
+        choices = self.context.choices
+        tools = "on" if choices.tools_enabled else "off"
+        state = f"Tools are {tools}. A turn stops after {choices.max_steps} steps."
+        self.show(
+            f"{state}\n{format_plan(self.context.conversation.plan) or 'There is no plan yet.'}"
         )
-    )
 
-
-@slash("tools", "List the tools that the model can call")
-async def _tools(session: "Session", _: str) -> None:
-    rows = [
-        [name, shorten(tool.spec.description, 100)]
-        for name, tool in (await gather_tools(session)).items()
-    ]
-    session.emit(
-        CommandOutput(
+    async def _tools(self, _: str) -> None:
+        rows = [
+            [name, shorten(tool.spec.description, 100)]
+            for name, tool in (await gather_tools(self.context, self.features)).items()
+        ]
+        self.show(
             "" if rows else "Tools are off. /agentic on restores them.",
             ["Tool", "What it does"],
             rows,
         )
-    )
 
 
 def _one_of(word: str, known: tuple[Word, ...], what: str) -> Word:
@@ -137,6 +139,3 @@ def _one_of(word: str, known: tuple[Word, ...], what: str) -> Word:
     raise UsageError(
         f"There is no {what} {word!r}.{did_you_mean(word, known)} Choose from: {', '.join(known)}."
     )
-
-
-COMMANDS = [_agents, _switch, _model, _effort, _mode, _agentic, _tools]

@@ -6,18 +6,14 @@ import re
 import time
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from kenning.app.commands.registry import commands_of
+from kenning.app.commands.registry import Commands
 from kenning.app.project import Project
 from kenning.protocol.errors import ToolError
 from kenning.protocol.words import valid_unicode
 from kenning.workspace.ripgrep import walk_files
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 MAX_COMPLETIONS = 30
 MAX_FILES = 100_000
@@ -26,16 +22,18 @@ FRESH_SECONDS = 5
 _MENTION = re.compile(r'(?<![A-Za-z0-9_.+\-/\\@])@(?:"([^"\n]{0,200})|([^\s"@]{0,200}))$')
 
 
+_listed: dict[Path, tuple[float, list[str]]] = {}
+
+
 class Completion(Struct, frozen=True):
     text: str  # replaces the input from `start` up to the cursor
     start: int
     description: str = ""
 
 
-def complete(session: "Session", typed: str) -> list[Completion]:
-    """`typed` is the input up to the cursor. It may walk the workspace, so call it in a thread."""
+def complete(project: Project, registry: Commands, typed: str) -> list[Completion]:
     if mention := _MENTION.search(typed, max(len(typed) - 210, 0)):
-        paths = complete_path(session.project, mention[1] or mention[2] or "")
+        paths = complete_path(project, mention[1] or mention[2] or "")
         return [
             Completion(f'@"{path}"' if " " in path else f"@{path}", mention.start())
             for path in paths
@@ -43,7 +41,7 @@ def complete(session: "Session", typed: str) -> list[Completion]:
     command = re.fullmatch(r"/([\w:.-]*)(?: +(\S*))?", typed)
     if not command:
         return []
-    commands = commands_of(session)
+    commands = registry.by_name()
     name, argument = command[1], command[2]
     if argument is None:
         names = sorted(
@@ -51,13 +49,7 @@ def complete(session: "Session", typed: str) -> list[Completion]:
             key=lambda known: not known.startswith(name),
         )
         return [Completion(f"/{known}", 0, commands[known].description) for known in names]
-    words = (
-        session.project.agents
-        if name == "switch"
-        else commands[name].words
-        if name in commands
-        else ()
-    )
+    words = project.agents if name == "switch" else commands[name].words if name in commands else ()
     return [Completion(word, command.start(2)) for word in words if word.startswith(argument)]
 
 
@@ -66,7 +58,11 @@ def complete_path(project: Project, query: str) -> list[str]:
     if query.startswith(("/", "~", "../")):
         folder, start = os.path.split(query)
         entries = islice((project.root / os.path.expanduser(folder or query)).glob("*"), 5000)
-        found = (p.name + "/" * os.path.isdir(p) for p in entries if p.name.startswith(start))
+        found = (
+            f"{p.name}/" if os.path.isdir(p) else p.name
+            for p in entries
+            if p.name.startswith(start)
+        )
         return [
             valid_unicode(os.path.join(folder or query, name))
             for name in sorted(found)[:MAX_COMPLETIONS]
@@ -89,24 +85,20 @@ def complete_path(project: Project, query: str) -> list[str]:
             lower,
         )
 
-    paths = project.shared(_PathIndex).paths()
+    paths = _paths_in(project.root)
     return heapq.nsmallest(
         MAX_COMPLETIONS, (path for path in paths if in_order(path.lower())), key=rank
     )
 
 
-class _PathIndex:
-    def __init__(self, project: Project) -> None:
-        self._root: Path = project.root
-        self._paths: list[str] = []
-        self._read_at = -float("inf")
-
-    def paths(self) -> list[str]:
-        if time.monotonic() - self._read_at > FRESH_SECONDS:
-            try:
-                files = [valid_unicode(file) for file in islice(walk_files(self._root), MAX_FILES)]
-            except (ToolError, OSError):
-                files = []
-            folders = {file[: slash.end()] for file in files for slash in re.finditer("/", file)}
-            self._paths, self._read_at = [*folders, *files], time.monotonic()
-        return self._paths
+def _paths_in(root: Path) -> list[str]:
+    """Folders and files, as they were at most a few seconds ago."""
+    if root not in _listed or time.monotonic() - _listed[root][0] > FRESH_SECONDS:
+        try:
+            files = [valid_unicode(file) for file in islice(walk_files(root), MAX_FILES)]
+        except (ToolError, OSError):
+            files = []
+        folders = {file[: slash.end()] for file in files for slash in re.finditer("/", file)}
+        _listed.clear()  # only the workspace that is being typed in is worth the memory
+        _listed[root] = time.monotonic(), [*folders, *files]
+    return _listed[root][1]

@@ -1,18 +1,13 @@
 """Commands about what the model is sent."""
 
-from typing import TYPE_CHECKING
-
 import msgspec
 
 from kenning.agent.compaction.compactor import compact
-from kenning.app.commands.base import slash
+from kenning.agent.feature import SlashCommand
+from kenning.app.commands.base import CoreCommands
 from kenning.app.status import ContextReport, context_report, status_of
 from kenning.config.prompts import instructions_in
 from kenning.protocol.errors import UsageError
-from kenning.protocol.events import CommandOutput
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 _INIT = """\
 {verb} {name}, the instructions that every conversation in this project starts with. Look through \
@@ -22,26 +17,74 @@ too) and lint; how the code is laid out; the conventions that it really follows;
 State only what you saw, and leave out general advice."""
 
 
-@slash("compact", "Summarise the conversation to free the window", "[focus]")
-async def _compact(session: "Session", focus: str) -> None:
-    if not any(message.role == "assistant" for message in session.conversation.messages):
-        raise UsageError("There is nothing to compact yet.")
-    await session.prepare_model()
-    await compact(session, focus, requested=True)
+class ContextCommands(CoreCommands):
+    def commands(self) -> list[SlashCommand]:
+        return [
+            SlashCommand(
+                "compact", "Summarise the conversation to free the window", self._compact, "[focus]"
+            ),
+            SlashCommand(
+                "context",
+                "Show what fills the window, or the prompt as sent",
+                self._context,
+                "[prompt]",
+                ("prompt",),
+            ),
+            SlashCommand("init", "Draft the project's prompt file", self._init),
+            SlashCommand("status", "Show the session, model, mode, context and cost", self._status),
+        ]
 
+    async def _compact(self, focus: str) -> None:
+        if not any(message.role == "assistant" for message in self.context.conversation.messages):
+            raise UsageError("There is nothing to compact yet.")
+        await self.context.prepare_model()
+        await compact(self.context, self.features, focus, requested=True)
 
-@slash("context", "Show what fills the window, or the prompt as sent", "[prompt]", ("prompt",))
-async def _context(session: "Session", wanted: str) -> None:
-    report = await context_report(session)
-    if wanted:
-        session.emit(CommandOutput(_as_sent(report)))
-        return
-    rows = [
-        [name, f"{tokens:,}", f"{tokens / report.window:.1%}"]
-        for name, tokens in report.shares.items()
-    ]
-    text = f"About {report.tokens:,} of {report.window:,} tokens are in use. `/context prompt` shows them as sent."
-    session.emit(CommandOutput(text, ["Part", "Tokens", "Of the window"], rows))
+    async def _context(self, wanted: str) -> None:
+        report = await context_report(self.context, self.features)
+        if wanted:
+            self.show(_as_sent(report))
+            return
+        rows = [
+            [name, f"{tokens:,}", f"{tokens / report.window:.1%}"]
+            for name, tokens in report.shares.items()
+        ]
+        text = f"About {report.tokens:,} of {report.window:,} tokens are in use. `/context prompt` shows them as sent."
+        self.show(text, ["Part", "Tokens", "Of the window"], rows)
+
+    async def _init(self, wishes: str) -> str:
+        root = self.project.root
+        ours = root / ".agents" / "PROMPT.md"
+        existing = instructions_in(root, root) or (ours if ours.is_file() else None)
+        name = existing.relative_to(root) if existing else "AGENTS.md"
+        return f"{_INIT.format(verb='Improve' if existing else 'Create', name=name)}\n\n{wishes}".strip()
+
+    async def _status(self, _: str) -> None:
+        status, usage = status_of(self.context), self.context.conversation.usage
+        rows = [
+            ["Session", status.session_id],
+            [
+                "Workspace",
+                status.workspace + (" (settings not trusted)" if self.project.left_out else ""),
+            ],
+            ["Branch", status.branch or "none"],
+            ["Agent", status.agent],
+            ["Model", status.model or status.model_problem],
+            ["Effort", status.effort or "default"],
+            ["Mode", status.mode],
+            ["Context", f"{status.context_tokens:,} of {status.context_window:,} tokens"],
+            [
+                "Tokens",
+                f"{usage.input_tokens:,} in ({usage.cache_read_tokens:,} cached), {usage.output_tokens:,} out",
+            ],
+            [
+                "Cost",
+                "unknown"
+                if usage.cost is None and usage.input_tokens
+                else f"${usage.cost or 0:.4f}",
+            ],
+        ]
+        self.show(columns=["", ""], rows=rows)
 
 
 def _as_sent(report: ContextReport) -> str:
@@ -52,44 +95,3 @@ def _as_sent(report: ContextReport) -> str:
         lines = [message.text, *calls, *(result.full_text for result in message.results)]
         sections.append("\n".join([f"--- {message.role} ---", *filter(None, lines)]))
     return "\n\n".join(sections)
-
-
-@slash("init", "Draft the project's prompt file")
-async def _init(session: "Session", wishes: str) -> str:
-    root = session.project.root
-    ours = root / ".agents" / "PROMPT.md"
-    existing = instructions_in(root, root) or (ours if ours.is_file() else None)
-    name = existing.relative_to(root) if existing else "AGENTS.md"
-    return (
-        f"{_INIT.format(verb='Improve' if existing else 'Create', name=name)}\n\n{wishes}".strip()
-    )
-
-
-@slash("status", "Show the session, model, mode, context and cost")
-async def _status(session: "Session", _: str) -> None:
-    status, usage = status_of(session), session.conversation.usage
-    rows = [
-        ["Session", status.session_id],
-        [
-            "Workspace",
-            status.workspace + (" (settings not trusted)" if session.project.left_out else ""),
-        ],
-        ["Branch", status.branch or "none"],
-        ["Agent", status.agent],
-        ["Model", status.model or status.model_problem],
-        ["Effort", status.effort or "default"],
-        ["Mode", status.mode],
-        ["Context", f"{status.context_tokens:,} of {status.context_window:,} tokens"],
-        [
-            "Tokens",
-            f"{usage.input_tokens:,} in ({usage.cache_read_tokens:,} cached), {usage.output_tokens:,} out",
-        ],
-        [
-            "Cost",
-            "unknown" if usage.cost is None and usage.input_tokens else f"${usage.cost or 0:.4f}",
-        ],
-    ]
-    session.emit(CommandOutput(columns=["", ""], rows=rows))
-
-
-COMMANDS = [_compact, _context, _init, _status]

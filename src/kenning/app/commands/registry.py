@@ -1,61 +1,86 @@
-"""Finds and runs slash commands."""
+"""Finds and runs a session's slash commands."""
 
 import os
-from typing import TYPE_CHECKING
+import re
 
-from kenning.app.commands import choosing, context, conversations, permissions
-from kenning.app.commands.base import SlashCommand, slash
-from kenning.features.mcp import commands as mcp
-from kenning.features.mcp.feature import Mcp
-from kenning.features.memory import commands as memory
-from kenning.features.undo import commands as undo
+from msgspec.structs import replace
+
+from kenning.agent.context import Context
+from kenning.agent.feature import SlashCommand
+from kenning.agent.inputs import Entered
+from kenning.agent.runner import Runner
+from kenning.app.commands.choosing import Choosing
+from kenning.app.commands.context import ContextCommands
+from kenning.app.commands.conversations import ConversationCommands
+from kenning.app.commands.permissions import PermissionCommands
+from kenning.app.features import make_features
+from kenning.app.project import Project
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import CommandOutput
+from kenning.protocol.options import Options
 from kenning.protocol.words import did_you_mean
 
-if TYPE_CHECKING:
-    from kenning.app.session import Session
-
-
-@slash("help", "List the commands")
-async def _help(session: "Session", _: str) -> None:
-    rows = [[f"/{c.name} {c.usage}".strip(), c.description] for c in commands_of(session).values()]
-    session.emit(CommandOutput(columns=["Command", "What it does"], rows=rows))
-
-
-_MODULES = (choosing, permissions, mcp, memory, undo, context, conversations)
-BUILT_IN: list[SlashCommand] = [
-    _help,
-    *(command for module in _MODULES for command in module.COMMANDS),
-]
+_COMMAND = re.compile(r"/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
 _ALIASES = {"exit": "quit", "new": "clear"}
+# HyperChat's /memory is about saved conversations.
+_MEMORY_ALIASES = {"list": "list", "load": "resume", "delete": "delete"}
 
 
-def commands_of(session: "Session") -> dict[str, SlashCommand]:
-    """Every command by name. No file can replace a built-in one."""
-    found = {command.name: command for command in BUILT_IN}
-    for feature in session.features:
-        for command in feature.commands():
+class Commands:
+    def __init__(self, project: Project, runner: Runner) -> None:
+        self._context, self._features = runner.context, runner.features
+        kinds = Choosing, PermissionCommands, ContextCommands, ConversationCommands
+        self._core = [SlashCommand("help", "List the commands", self._help)]
+        self._core += [command for kind in kinds for command in kind(project, runner).commands()]
+
+    def by_name(self) -> dict[str, SlashCommand]:
+        """No file or server can replace a built-in command."""
+        everything = [*self._core, *(c for feature in self._features for c in feature.commands())]
+        found: dict[str, SlashCommand] = {}
+        for command in sorted(everything, key=lambda command: command.is_prompt):
             found.setdefault(command.name, command)
-    return found
+        return found
+
+    async def dispatch(self, entered: Entered) -> Entered | None:
+        """Runs what is meant as a command. None if that leaves nothing for the model."""
+        match = _COMMAND.fullmatch(entered.text)
+        if not (match and self._is_meant(match[1], is_typed=entered.is_typed)):
+            return entered
+        expansion = await self.run(match[1], match[2] or "")
+        return None if expansion is None else replace(entered, expansion=expansion)
+
+    async def run(self, name: str, arguments: str) -> str | None:
+        action, _, rest = arguments.partition(" ")
+        if name == "memory" and action in _MEMORY_ALIASES:
+            name, arguments = "session", f"{_MEMORY_ALIASES[action]} {rest}"
+        for feature in self._features if name not in self.by_name() else ():
+            await feature.find_command(name)
+        commands = self.by_name()
+        name = name if name in commands else _ALIASES.get(name, name)
+        if (
+            name not in commands
+            and len(nested := [n for n in commands if n.endswith(f":{name}")]) == 1
+        ):
+            name = nested[0]
+        if name not in commands:
+            suggestion = did_you_mean(f"/{name}", (f"/{known}" for known in commands))
+            raise UsageError(f"There is no command /{name}.{suggestion} /help lists them.")
+        return await commands[name].run(arguments.strip())
+
+    def _is_meant(self, name: str, *, is_typed: bool) -> bool:
+        """`/tmp is full` is not. Piped text may expand a template, but cannot work the session."""
+        command = self.by_name().get(name)
+        if not is_typed:
+            return command is not None and command.is_prompt
+        return command is not None or not os.path.exists(f"/{name}")
+
+    async def _help(self, _: str) -> None:
+        rows = [[f"/{c.name} {c.usage}".strip(), c.description] for c in self.by_name().values()]
+        self._context.emit(CommandOutput(columns=["Command", "What it does"], rows=rows))
 
 
-def is_meant_as_command(session: "Session", name: str, *, is_typed: bool) -> bool:
-    """`/tmp is full` is not. Piped text may expand a template, but cannot work the session."""
-    command = commands_of(session).get(name)
-    if not is_typed:
-        return command is not None and command not in BUILT_IN
-    return command is not None or not os.path.exists(f"/{name}")
-
-
-async def run_command(session: "Session", name: str, arguments: str) -> str | None:
-    if ":" in name and name not in commands_of(session):
-        await session.shared(Mcp).discover()  # a server's prompts are unknown until it has started
-    commands = commands_of(session)
-    name = name if name in commands else _ALIASES.get(name, name)
-    if name not in commands and len(nested := [n for n in commands if n.endswith(f":{name}")]) == 1:
-        name = nested[0]
-    if name not in commands:
-        suggestion = did_you_mean(f"/{name}", (f"/{known}" for known in commands))
-        raise UsageError(f"There is no command /{name}.{suggestion} /help lists them.")
-    return await commands[name].run(session, arguments.strip())
+def built_in_commands(project: Project) -> list[SlashCommand]:
+    """For a listing, without opening a session or the database."""
+    context = Context(project, Options())
+    commands = Commands(project, Runner(context, make_features(context, project))).by_name()
+    return [command for command in commands.values() if not command.is_prompt]

@@ -3,10 +3,9 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
-from kenning.agent.attachments import Upload
-from kenning.agent.transcript import replay
+from kenning.agent.choices import Choices
 from kenning.app.host.feed import ChatEvent, Feed, Happened, Submitted
 from kenning.app.host.timeline import Timeline, for_screen
 from kenning.app.project import Project
@@ -21,11 +20,13 @@ from kenning.protocol.events import (
     StateChanged,
     TurnStarted,
 )
+from kenning.protocol.messages import Upload
 from kenning.protocol.options import Options
 
 # How long the session stays open, and so closed to a terminal, once nothing happens in it.
 AFTER_LOOKING_SECONDS = 3
 AFTER_WORKING_SECONDS = 120
+_OPTIONS = Options(can_ask=True, confirm_downloads=True)
 
 
 class Chat:
@@ -34,7 +35,6 @@ class Chat:
         self.timeline = Timeline()
         self.used_at = time.monotonic()
         self._feed = feed
-        self._options = Options(can_ask=True, confirm_downloads=True)
         self._session: Session | None = None
         self._turn: asyncio.Task[None] | None = None
         self._opening = asyncio.Lock()
@@ -42,8 +42,8 @@ class Chat:
         self._open_until = 0.0
         self._last_entry = 0  # when last closed: a later one is another process's work
         self._sender = ""
-        self._switches = True, False  # what Options cannot carry over a close
-        self.id = resume or self._attach(Session(project, self._options)).id
+        self._choices: Choices | None = None  # of the session that was last closed
+        self.id = resume or self._attach(Session(project, _OPTIONS)).id
 
     @property
     def is_open(self) -> bool:
@@ -55,7 +55,7 @@ class Chat:
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self._session and self._session.questions.pending)
+        return bool(self._session and self._session.waiting)
 
     @property
     def is_draft(self) -> bool:
@@ -67,7 +67,7 @@ class Chat:
         in_use = self.is_busy or self.is_waiting or self._acting.locked()
         if not self._session or in_use or self.is_draft:
             return False
-        return time.monotonic() > self._open_until and not self._session.context.jobs.running
+        return time.monotonic() > self._open_until and not self._session.has_jobs
 
     async def session(self) -> Session:
         """Raises SessionBusyError while another process holds it."""
@@ -75,9 +75,10 @@ class Chat:
             self._keep_open(AFTER_LOOKING_SECONDS)
             if self._session:
                 return self._session
-            session = self._attach(Session(self.project, self._options, resume=self.id))
-            session.tools_enabled, session.gatekeeper.all_edits = self._switches
-            if _last_entry(session) != self._last_entry:
+            session = self._attach(
+                Session(self.project, _OPTIONS, resume=self.id, after=self._choices)
+            )
+            if session.last_entry != self._last_entry:
                 self.show_saved(announce=bool(self._last_entry))
             return session
 
@@ -121,17 +122,12 @@ class Chat:
             self._session.interrupt()
             await asyncio.wait([self._turn])
 
-    def apply_settings(self) -> None:
-        """A new deny rule, say, holds from the running turn's next call."""
-        if self._session:
-            with suppress(UsageError):  # a broken agent is reported by the next turn
-                self._session.refresh()
-
     def show_saved(self, *, announce: bool = True) -> None:
         """Starts again from the log, as after a rewind."""
-        session = self._session
-        entries = session.conversation.entries if session else self.project.store.entries(self.id)
-        self.timeline = Timeline(replay(self.id, entries))
+        saved = (
+            self._session.history() if self._session else self.project.conversations.events(self.id)
+        )
+        self.timeline = Timeline(saved)
         if announce:
             self._feed.publish(Happened(self.id, ActionRequested("reload"), ""))
 
@@ -140,12 +136,11 @@ class Chat:
             if not (session := self._session) or (only_if_idle and not self.is_idle):
                 return
             await self.finish()
-            self._options = _unsaved_choices(session)
-            self._switches = session.tools_enabled, session.gatekeeper.all_edits
+            self._choices = session.choices
             try:
                 await session.close()
             finally:
-                self._session, self._last_entry = None, _last_entry(session)
+                self._session, self._last_entry = None, session.last_entry
 
     def _attach(self, session: Session) -> Session:
         session.subscribe(self._tell)
@@ -169,24 +164,3 @@ class Chat:
                 self._feed.changed("sessions")
             case Learned():
                 self._feed.changed("knowledge")
-
-
-def _last_entry(session: Session) -> int:
-    entries = session.conversation.entries
-    return entries[-1].seq if entries else -1
-
-
-def _unsaved_choices(session: Session) -> Options:
-    """What the user chose, and neither the log nor the settings would bring back."""
-    setup, settings = session.conversation.setup, session.project.settings
-    agent, model = session.agent.name, session.models.chosen
-    is_new_agent = agent in session.project.agents and not (setup and setup.agent == agent)
-    return Options(
-        can_ask=True,
-        confirm_downloads=True,
-        agent=agent if is_new_agent else None,
-        model=None if setup and setup.chosen_model == model else model,
-        mode=session.chosen_mode,
-        effort=None if session.effort == settings.config.effort else session.effort,
-        max_steps=None if session.max_steps == settings.max_steps else session.max_steps,
-    )

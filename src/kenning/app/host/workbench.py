@@ -3,24 +3,18 @@
 import asyncio
 import logging
 import os
-import sqlite3
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from hashlib import sha256
-from typing import TypeVar
 
-from litestar.exceptions import NotFoundException
+from msgspec.structs import replace
 
 from kenning.app.host.chat import Chat
 from kenning.app.host.feed import Feed
 from kenning.app.project import Project
-from kenning.config.logs import start_logging
-from kenning.features.chatlogs.service import adopt_chatlogs
-from kenning.protocol.errors import UsageError
-from kenning.store.database import connect
+from kenning.protocol.errors import NotFoundError, UsageError
+from kenning.workspace.git import current_branch
 from kenning.workspace.paths import existing_folder
-
-T = TypeVar("T")
 
 MAX_WORKSPACES = 50
 KEPT_CHATS = 100  # in each workspace, of those that are closed or still empty
@@ -36,6 +30,10 @@ class Workspace:
         self.chats: dict[str, Chat] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
+    @property
+    def branch(self) -> str:
+        return current_branch(self.project.root)
+
     def new_chat(self) -> Chat:
         self.project.reload()
         chat = Chat(self.project, self.feed)
@@ -44,45 +42,26 @@ class Workspace:
 
     def find_chat(self, session_id: str) -> Chat | None:
         chat = self.chats.get(session_id)
-        if not (chat and chat.is_open) and not self._owns(session_id):
+        if not (chat and chat.is_open) and not self.project.conversations.is_here(session_id):
             return None  # perhaps deleted from a terminal
         return chat or self.chats.setdefault(session_id, Chat(self.project, self.feed, session_id))
 
-    def _owns(self, session_id: str) -> bool:
-        store = self.project.store
-        if store.exists(session_id) and store.find(session_id).workspace == str(self.project.root):
-            return True
-        return any(info.id == session_id for info in adopt_chatlogs(self.project))
-
-    async def query(self, read: Callable[[sqlite3.Connection], T]) -> T:
-        """Runs on a thread with a connection of its own, so that turns go on meanwhile."""
-
-        def run() -> T:
-            with closing(connect(self.project.settings.db_path)) as db:
-                return read(db)
-
-        return await asyncio.to_thread(run)
-
     @contextmanager
     def editing(self) -> Iterator[Project]:
-        with self.project.editing_settings():
-            yield self.project
+        """Around a change to the settings, of which every page then hears."""
+        yield self.project
         self.settings_changed()
 
     def settings_changed(self) -> None:
-        start_logging(self.project.settings.log_level, self.project.settings.secrets())
-        for chat in self.chats.values():
-            chat.apply_settings()
+        self.project.start_logging()
         self.feed.changed("settings", "workspaces", "files", "knowledge")
 
     async def delete(self, chat: Chat) -> None:
+        if chat.is_busy:
+            raise UsageError("A turn is running in this conversation. Stop it first.")
         await chat.close()
-        # Erasing rewrites the search index, so it gets a thread, and with it a connection.
-        twin = Project(self.project.root, trust=self.project.trusted)
-        try:
-            await asyncio.to_thread(twin.delete_session, chat.id)
-        finally:
-            await twin.close()
+        # Erasing rewrites the search index, so it gets a thread.
+        await asyncio.to_thread(self.project.conversations.delete, chat.id)
         self.chats.pop(chat.id, None)
         self.feed.changed("sessions", "knowledge")
 
@@ -128,15 +107,16 @@ class Workbench:
                 return workspace
         if len(self.workspaces) >= MAX_WORKSPACES:
             raise UsageError(f"{MAX_WORKSPACES} workspaces are open already. Close one first.")
-        workspace = Workspace(project := Project(root), self.feed)
-        start_logging(self.first.project.settings.log_level, project.settings.secrets())
+        project = Project(root, caller=replace(self.first.project.caller, folder=root))
+        project.start_logging()
+        workspace = Workspace(project, self.feed)
         self.workspaces[workspace.id] = workspace
         self.feed.changed("workspaces")
         return workspace
 
     def workspace(self, workspace_id: str) -> Workspace:
         if workspace_id not in self.workspaces:
-            raise NotFoundException("That workspace is not open.")
+            raise NotFoundError("That workspace is not open.")
         return self.workspaces[workspace_id]
 
     def chat(self, session_id: str) -> Chat:
@@ -144,7 +124,7 @@ class Workbench:
         for workspace in sorted(workspaces, key=lambda one: session_id not in one.chats):
             if chat := workspace.find_chat(session_id):
                 return chat
-        raise NotFoundException("No open workspace has that conversation.")
+        raise NotFoundError("No open workspace has that conversation.")
 
     def workspace_of(self, chat: Chat) -> Workspace:
         return next(one for one in self.workspaces.values() if one.project is chat.project)

@@ -1,14 +1,11 @@
+"""Saves the conversation after each turn, for an agent that keeps chatlogs."""
+
 from kenning.agent.feature import Feature
-from kenning.app.project import Project
-from kenning.features.chatlogs.service import delete_chatlogs, save_chatlog
+from kenning.features.chatlogs.service import Chatlogs
 
 
-class Chatlogs(Feature):
+class ChatlogKeeping(Feature):
     async def end_turn(self) -> None:
-        session = self.session
-        if session.agent.fields.chatlogs and session.parent is None:
-            save_chatlog(session.project, session.agent, session.id)
-
-    @classmethod
-    def erase(cls, project: Project, session_id: str) -> None:
-        delete_chatlogs(project, session_id)
+        context = self.context
+        if context.agent.fields.chatlogs and not context.is_delegate:
+            Chatlogs(context.project).save(context.agent, context.id)

@@ -4,8 +4,8 @@ import mimetypes
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
+from kenning.agent.context import Context
 from kenning.agent.prompt import instruction_block, prompt_files
 from kenning.agent.transcript import is_from_user
 from kenning.config.secrets import masked
@@ -14,9 +14,6 @@ from kenning.models.request import Request
 from kenning.protocol.messages import Image, Message, Text, estimate_tokens
 from kenning.protocol.words import shorten
 from kenning.workspace.outline import LANGUAGES
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 EARLIER_MESSAGES = 4
 EARLIER_CHARACTERS = 400  # of each
@@ -31,9 +28,9 @@ _FOLDER = re.compile(r"(?<![\w./<-])(?:\w[\w.-]{0,60}/)+")
 
 
 class Briefing:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
-        messages = session.conversation.messages
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        messages = context.conversation.messages
         at = max((n for n, m in enumerate(messages) if is_from_user(m)), default=len(messages) - 1)
         self._message, self._before = messages[at], messages[:at]
         self.request = _words(self._message)
@@ -55,9 +52,9 @@ class Briefing:
     @property
     def folder_names(self) -> list[str]:
         """Those that the request, a rule or the instructions mention, each with its slash."""
-        texts = [self.request, *self._notes(), *prompt_files(self._session).values()]
+        texts = [self.request, *self._notes(), *prompt_files(self._context).values()]
 
-        text, root = "\n".join(texts), self._session.project.root
+        text, root = "\n".join(texts), self._context.root
         words = dict.fromkeys(re.findall(r"\w{1,60}", text[:MAX_FOLDER_TEXT]))
         existing = [f"{word}/" for word in words if (root / word).is_dir()]
         return list(dict.fromkeys([*_FOLDER.findall(text), *existing]))[:MAX_FOLDERS]
@@ -83,41 +80,41 @@ class Briefing:
 
     def ask(self, shown: Sequence[str], question: str, *, with_situation: bool = False) -> Request:
         """The code comes first, so that a second question about it is read from the cache."""
-        session = self._session
+        context = self._context
         earlier = self._earlier()
         sections = [
             earlier and f"Earlier in this conversation:\n{earlier}",
-            self.pasted[: session.window],
+            self.pasted[: context.window],
             *shown,
             *self._notes(with_situation=with_situation),
             f"Request: {self.request}",
             self.objection,
             question,
         ]
-        instructions = [instruction_block(*item) for item in prompt_files(session).items()]
+        instructions = [instruction_block(*item) for item in prompt_files(context).items()]
         system = "\n\n".join([prompts.SYSTEM, *instructions])
         # Code is taken from the files, not from the conversation, which has been masked.
-        secrets = session.project.settings.secrets()
+        secrets = context.settings.secrets()
         system, text = masked(system, secrets), masked("\n\n".join(filter(None, sections)), secrets)
         images = [part for part in self._message.parts if isinstance(part, Image)]
-        room = max(session.window - estimate_tokens(system + text), 64)
+        room = max(context.window - estimate_tokens(system + text), 64)
         return Request(
             system=system,
             messages=[Message("user", [Text(text), *images])],
-            max_tokens=min(session.agent.fields.max_tokens or session.model.max_output, room),
-            effort=session.effort,
-            temperature=session.agent.fields.temperature or 0,
+            max_tokens=min(context.agent.fields.max_tokens or context.model.max_output, room),
+            effort=context.choices.effort,
+            temperature=context.agent.fields.temperature or 0,
         )
 
     def _notes(self, *, with_situation: bool = False) -> list[str]:
         return [
             note.text
-            for label, note in self._session.conversation.notes.items()
+            for label, note in self._context.conversation.notes.items()
             if note.text != self.objection and (with_situation or label != "session")
         ]
 
     def _is_findable(self, name: str) -> bool:
-        context = self._session.context
+        context = self._context
         path = context.resolve(name or ".")
         return path.is_file() and context.root in path.parents and context.gate.is_searchable(path)
 
@@ -131,7 +128,7 @@ class Briefing:
 
     def _recent_files(self) -> list[str]:
         """Those that were last changed or read."""
-        context = self._session.context
+        context = self._context
         results = [result for message in self._before for result in message.results]
         seen = [context.shown(context.resolve(path)) for result in results for path in result.seen]
         changed = [diff.path for result in results for diff in result.diffs]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kenning.features.guide.source import MAX_DOCUMENTATION_CHARACTERS, Source, is_program
-from kenning.features.memory.words import split_words, stem
 from kenning.protocol.messages import estimate_tokens
+from kenning.store.words import split_words, stem
 from kenning.workspace.outline import Piece, walk
 
 MAX_EXCERPTS = 6

@@ -12,13 +12,13 @@ class Guiding(Feature):
             return None
         from kenning.features.guide.work import handle_request
 
-        return await handle_request(self.session)
+        return await handle_request(self.context)
 
     def _applies(self) -> bool:
         """Not where a program or an agent has chosen tools that only the model can call."""
-        session = self.session
-        setting = session.project.settings.config.guide
-        named = session.agent.fields.tools or []
-        has_own_tools = session.added_tools or any(name.startswith("mcp_") for name in named)
-        is_wanted = session.model.needs_guiding if setting is None else setting
-        return is_wanted and session.tools.keys() >= _NEEDED and not has_own_tools
+        context = self.context
+        setting = context.settings.config.guide
+        named = context.agent.fields.tools or []
+        has_own_tools = context.added_tools or any(name.startswith("mcp_") for name in named)
+        is_wanted = context.model.needs_guiding if setting is None else setting
+        return is_wanted and context.tools.keys() >= _NEEDED and not has_own_tools

@@ -20,8 +20,8 @@ from kenning.features.guide.excerpts import (
     stems_of,
 )
 from kenning.features.guide.source import MAX_FILE_BYTES, is_program, is_test, read_source
-from kenning.features.memory.words import query_words, stem
 from kenning.protocol.words import valid_unicode
+from kenning.store.words import query_words, stem
 from kenning.workspace.outline import language_of
 from kenning.workspace.ripgrep import ripgrep, walk_files
 

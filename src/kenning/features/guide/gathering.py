@@ -1,8 +1,8 @@
 """Reads the code that the model is to see, by calls that the gate or a hook may refuse."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
+from kenning.agent.context import Context
 from kenning.features.guide.briefing import Briefing
 from kenning.features.guide.excerpts import Excerpt, choose
 from kenning.features.guide.finding import Finder
@@ -10,19 +10,16 @@ from kenning.features.guide.prompts import Task
 from kenning.features.guide.source import Source, read_source
 from kenning.features.guide.steps import Steps
 
-if TYPE_CHECKING:
-    from kenning.app.session import Session
-
 # Reading is most of the wait, and a small model is lost in more.
 CODE_TOKENS = 600
 SUSPECT_TOKENS = 1200  # for a bug: these are put to the model one at a time
 
 
 class Gatherer:
-    def __init__(self, session: "Session", steps: Steps, briefing: Briefing, task: Task) -> None:
-        self._steps, self._briefing, self._root = steps, briefing, session.project.root
-        self._is_open = session.context.gate.is_searchable
-        self._budget = min(SUSPECT_TOKENS if task.is_repair else CODE_TOKENS, session.window // 4)
+    def __init__(self, context: Context, steps: Steps, briefing: Briefing, task: Task) -> None:
+        self._steps, self._briefing, self._root = steps, briefing, context.root
+        self._is_open = context.gate.is_searchable
+        self._budget = min(SUSPECT_TOKENS if task.is_repair else CODE_TOKENS, context.window // 4)
         self._words = " ".join([briefing.request, *briefing.attached_names])
         self._gathered_for: tuple[str, str] | None = None
         self._may_list = False

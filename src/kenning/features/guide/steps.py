@@ -3,23 +3,20 @@
 import json
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
-from kenning.agent.calls import CallRunner
+from kenning.agent.context import Context
 from kenning.agent.replies import save_reply
 from kenning.models.request import Request
 from kenning.protocol.events import Event, ReplyDiscarded, TextDelta
 from kenning.protocol.messages import Message, Text, ToolCall, ToolResult, Usage
 
-if TYPE_CHECKING:
-    from kenning.app.session import Session
-
 
 class Steps:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._usage: Usage | None = None  # of the requests that no saved reply accounts for yet
 
     async def ask(self, request: Request, *, aloud: bool = False) -> str:
@@ -27,10 +24,10 @@ class Steps:
 
         def emit(event: Event) -> None:
             if aloud or not isinstance(event, TextDelta | ReplyDiscarded):
-                self._session.emit(event)
+                self._context.emit(event)
 
-        self._session.turn.check_limits()
-        reply = await self._session.model.complete(request, emit)
+        self._context.check_limits()
+        reply = await self._context.model.complete(request, emit)
         if reply.usage:
             self._usage = (self._usage or Usage()) + reply.usage
         return reply.text
@@ -40,24 +37,24 @@ class Steps:
 
     async def call_each(self, name: str, each: Sequence[dict[str, Any]]) -> list[ToolResult]:
         """Through the gate, hooks and undo, as if the model had made these calls."""
-        session = self._session
-        session.turn.check_limits()
+        context = self._context
+        context.check_limits()
         calls = [
             ToolCall(f"call_{os.urandom(6).hex()}", name, json.dumps(given, ensure_ascii=False))
             for given in each
         ]
         reply = self._save(Message("assistant", [*calls], stop="tool_calls"))
-        session.turn.record(reply)
-        return await CallRunner(session).run_all(reply.calls)
+        context.count_step(reply)
+        return await context.run_calls(reply.calls)
 
     def say(self, text: str, *, is_shown: bool = False) -> Message:
         """The reply that ends the work."""
         if not is_shown:
-            self._session.emit(TextDelta(text))
+            self._context.emit(TextDelta(text))
         return self._save(Message("assistant", [Text(text)], stop="end"))
 
     def _save(self, reply: Message) -> Message:
         usage, self._usage = self._usage, None
         return save_reply(
-            self._session, replace(reply, model=self._session.model.name, usage=usage)
+            self._context, replace(reply, model=self._context.model.name, usage=usage)
         )

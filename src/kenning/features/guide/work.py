@@ -1,10 +1,10 @@
 """One request, from gathering the code to the report: gather, plan, act, verify."""
 
 import time
-from typing import TYPE_CHECKING
 
 import msgspec
 
+from kenning.agent.context import Context
 from kenning.features.guide import checking, prompts
 from kenning.features.guide.briefing import Briefing
 from kenning.features.guide.edits import as_edits
@@ -15,18 +15,15 @@ from kenning.features.guide.writing import Attempt, Rewrite, Writer
 from kenning.protocol.errors import LimitError
 from kenning.protocol.messages import Message
 
-if TYPE_CHECKING:
-    from kenning.app.session import Session
-
 ATTEMPTS = 5
 CHECK_SECONDS = 300
 SLOW_CHECK_SECONDS = 5
 OUTPUT_CHARACTERS = 2500  # of a command that the user asked for, from its end
 
 
-async def handle_request(session: "Session") -> Message:
+async def handle_request(context: Context) -> Message:
     """Returns the reply that ends the work."""
-    steps, briefing = Steps(session), Briefing(session)
+    steps, briefing = Steps(context), Briefing(context)
 
     async def answer(shown: list[str], question: str) -> Message:
         request = briefing.ask(shown, question, with_situation=True)
@@ -36,25 +33,25 @@ async def handle_request(session: "Session") -> Message:
         task = msgspec.json.decode(await steps.ask(briefing.triage()), type=prompts.Task)
     except msgspec.DecodeError:
         task = prompts.Task()
-    root = session.project.root
-    if session.model.is_tiny and any(not (root / name).exists() for name in briefing.file_names):
+    root = context.root
+    if context.model.is_tiny and any(not (root / name).exists() for name in briefing.file_names):
         task = prompts.Task("create")  # it cannot tell the kinds apart, and this is its one use
     if task.kind == "chat":
         return await answer([], "")
-    if task.kind == "run" and task.command and "command" in session.tools:
+    if task.kind == "run" and task.command and "command" in context.tools:
         result = await steps.call("command", command=task.command)
         if result.refused:
             return steps.say(f"`{task.command}` was not run. {result.text}")
         output = fenced(result.text[-OUTPUT_CHARACTERS:].rstrip() or "(no output)")
         return await answer([f"`{task.command}` was run, and printed:\n{output}"], prompts.ANSWER)
-    gatherer = Gatherer(session, steps, briefing, task)
+    gatherer = Gatherer(context, steps, briefing, task)
     await gatherer.look_around()
     is_question = task.kind in ("question", "run")
-    may_edit = session.mode != "plan" and {"edit_files", "write_files"} <= session.tools.keys()
+    may_edit = context.mode != "plan" and {"edit_files", "write_files"} <= context.tools.keys()
     if is_question or not may_edit:
         await gatherer.gather()
         return await answer(gatherer.overview(), prompts.ANSWER if is_question else prompts.PLAN)
-    return await _Change(session, steps, briefing, gatherer, task).make()
+    return await _Change(context, steps, briefing, gatherer, task).make()
 
 
 class _StoppedError(Exception):
@@ -66,15 +63,15 @@ class _Change:
 
     def __init__(
         self,
-        session: "Session",
+        context: Context,
         steps: Steps,
         briefing: Briefing,
         gatherer: Gatherer,
         task: prompts.Task,
     ) -> None:
-        self._session, self._steps, self._briefing = session, steps, briefing
+        self._context, self._steps, self._briefing = context, steps, briefing
         self._gatherer, self._task = gatherer, task
-        self._writer = Writer(session, steps, briefing, gatherer, task)
+        self._writer = Writer(context, steps, briefing, gatherer, task)
         self._command = self._checking_command()
         self._failure = ""  # what that prints, for the files as they are now
         self._is_slow = False
@@ -93,7 +90,7 @@ class _Change:
             return self._steps.say(f"Nothing was changed: `{self._command}` passes as it is.")
         try:
             for number in range(ATTEMPTS):
-                if self._session.turn.steering or await self._attempt(number):
+                if self._context.turn.steering or await self._attempt(number):
                     return self._report()
         except _StoppedError as refusal:
             return self._report(str(refusal))
@@ -114,9 +111,9 @@ class _Change:
 
     def _checking_command(self) -> str:
         """Only the user's own words name a command: the model may have made one up."""
-        session, named = self._session, self._task.command.strip()
+        context, named = self._context, self._task.command.strip()
         request = self._briefing.request
-        root, search_path = session.project.root, session.context.env.get("PATH", "")
+        root, search_path = context.root, context.env.get("PATH", "")
         # A command that a named file holds is what the request is about, not a way to check it.
         files = (read_source(root, path) for path in self._gatherer.finder.named_in(request))
         is_quoted = self._task.kind != "failing_test" and any(f and named in f.text for f in files)
@@ -125,7 +122,7 @@ class _Change:
             checking.test_command(root, self._gatherer.finder.paths, search_path),
         ]
         runnable = (each for each in commands if checking.can_run(each, root, search_path))
-        return next(runnable, "") if "command" in session.tools else ""
+        return next(runnable, "") if "command" in context.tools else ""
 
     async def _reproduce(self) -> None:
         began = time.monotonic()
@@ -209,12 +206,12 @@ class _Change:
         return True
 
     def _describe(self, failure: str) -> str:
-        gist = checking.gist(failure, self._session.project.root)
+        gist = checking.gist(failure, self._context.root)
         return f"`{self._command}` fails:\n{fenced(gist)}"
 
     def _report(self, remark: str = "") -> Message:
         is_known_old = self._task.is_repair and not self._is_relevant  # it failed before the change
-        self._session.turn.unverified = bool(self._failure) and not is_known_old
+        self._context.turn.unverified = bool(self._failure) and not is_known_old
         sentences = [
             f"Changed {', '.join(self._changed)}." if self._changed else "Nothing was changed.",
             remark,

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
+from kenning.agent.context import Context
 from kenning.features.guide import prompts, vetting
 from kenning.features.guide.briefing import Briefing
 from kenning.features.guide.excerpts import identifiers_in
@@ -16,9 +16,6 @@ from kenning.features.guide.source import Source, fence_for, fenced, is_test, la
 from kenning.features.guide.steps import Steps
 from kenning.features.guide.suspects import Approach, Suspects
 from kenning.protocol.messages import estimate_tokens
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 RETRY_TEMPERATURE = 0.7
 COPY_PENALTY = 2.5  # enough to stop a copy only where the model was in doubt
@@ -46,13 +43,13 @@ class Attempt:
 class Writer:
     def __init__(
         self,
-        session: "Session",
+        context: Context,
         steps: Steps,
         briefing: Briefing,
         gatherer: Gatherer,
         task: prompts.Task,
     ) -> None:
-        self._session, self._steps, self._briefing = session, steps, briefing
+        self._context, self._steps, self._briefing = context, steps, briefing
         self._gatherer, self._task = gatherer, task
         self._last_code = ""
         self._doomed: list[str] = []  # the names that the request wants removed
@@ -160,7 +157,7 @@ class Writer:
             messages = [*examples, *request.messages]
             request = replace(request, messages=messages, fixed_messages=len(examples))
         old = "\n".join(map(target.text_of, target.shown_ranges()))
-        if not self._session.model.thinks(request):  # a grammar leaves no room for it
+        if not self._context.model.thinks(request):  # a grammar leaves no room for it
             grammar = prompts.code_grammar(
                 fence_for(old, target.path),
                 label_for(target.path),

@@ -2,50 +2,43 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
-from kenning.app.commands.base import SlashCommand
-from kenning.app.startup import Announcer
-from kenning.config.mcp_servers import McpServer
+from kenning.agent.context import Context
+from kenning.agent.feature import SlashCommand
 from kenning.features.mcp.catalogue import Catalogue, ServerPrompt
-from kenning.features.mcp.names import matches, model_names, server_name
+from kenning.features.mcp.names import matches, model_names
 from kenning.features.mcp.offer import Entry, Offer
-from kenning.features.mcp.pool import McpPool
 from kenning.features.mcp.prompts import parse_arguments, usage
 from kenning.features.mcp.server import Server
+from kenning.features.mcp.service import McpService
 from kenning.protocol.events import Notice
+from kenning.protocol.mcp import server_name
 from kenning.protocol.words import did_you_mean
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 FIRST_START_SECONDS = 15  # that a turn waits; the server goes on starting after that
 _HYPERCHAT_SERVERS = ("hyper_system", "hyper_browser")  # our own tools stand for them
 
 
 class McpAccess:
-    def __init__(self, session: "Session", parent: "McpAccess | None") -> None:
-        self._session, self._parent = session, parent
-        self.pool = session.project.shared(McpPool)
-        self._own: list[Server] = []
+    def __init__(self, context: Context, service: McpService, parent: "McpAccess | None") -> None:
+        """A delegate gets no more than its `parent` has."""
+        self._context, self.service, self._parent = context, service, parent
+        own = context.choices.options.mcp_servers
+        self._own = [service.build(name, "this session", server) for name, server in own.items()]
         self._entries: list[Entry] = []
         self._waited_for: set[Server] = set()
         # A server's tools stay as first seen, until the user restarts it: a change breaks the prefix.
         self._pinned: dict[tuple[Server, int], Catalogue] = {}
 
-    def add(self, servers: Mapping[str, McpServer]) -> None:
-        self._own += [self.pool.build(name, "this session", s) for name, s in servers.items()]
-
     def configured(self) -> dict[str, Server]:
         if self._parent:
             return self._parent.servers()
-        return self.pool.servers(self._session.agent) | {s.name: s for s in self._own}
+        return self.service.servers(self._context.agent) | {s.name: s for s in self._own}
 
     def servers(self) -> dict[str, Server]:
-        allowed = self._session.agent.fields.allow_mcps
+        allowed = self._context.agent.fields.allow_mcps
         return {
             name: server
             for name, server in self.configured().items()
@@ -58,18 +51,18 @@ class McpAccess:
         self._waited_for.update(new)
         if starting := [server for server in new if server.state in ("idle", "starting")]:
             names = ", ".join(server.name for server in starting)
-            self._session.emit(Notice(f"Asking MCP servers for their tools: {names}."))
+            self._context.emit(Notice(f"Asking MCP servers for their tools: {names}."))
             with suppress(TimeoutError):
                 async with asyncio.timeout(FIRST_START_SECONDS):
                     await asyncio.gather(*(server.start() for server in starting))
         for server in servers:
             if server.catalogue is None:
                 reason = server.error or "It is still starting. `ken mcp list` waits for it."
-                self._warn(f"MCP server {server.name} is left out. {reason}")
+                self._context.notify_once(f"MCP server {server.name} is left out. {reason}")
 
     async def offer(self) -> Offer:
         self._report_unknown_servers()
-        named = self._session.agent.fields.tools
+        named = self._context.agent.fields.tools
         if named is not None and not any(name.startswith(("mcp_", "*")) for name in named):
             entries = []
         elif self._parent:
@@ -81,7 +74,7 @@ class McpAccess:
             names = model_names([(server.name, tool.name) for server, tool in tools])
             entries = [Entry(name, *found) for name, found in zip(names, tools, strict=True)]
         self._entries = [entry for entry in entries if self._may_use(entry)]
-        return Offer(self._entries, self._session.window, self._warn)
+        return Offer(self._entries, self._context.window, self._context.notify_once)
 
     def instructions(self) -> str:
         """What the servers in use say about themselves, in about a thirtieth of the window."""
@@ -90,7 +83,7 @@ class McpAccess:
         said = {name: text for name, text in said.items() if text}
         return "\n\n".join(
             f"From the server of the {server_name(name)} tools, not from the user:\n"
-            + text[: self._session.window // 8 // len(said)]
+            + text[: self._context.window // 8 // len(said)]
             for name, text in said.items()
         )
 
@@ -101,7 +94,7 @@ class McpAccess:
                 prompt.description,
                 partial(_run_prompt, server, prompt),
                 usage(prompt),
-                origin="mcp",
+                is_prompt=True,
             )
             for server in self.servers().values()
             for prompt in (server.catalogue or Catalogue()).prompts
@@ -116,36 +109,33 @@ class McpAccess:
             return Catalogue()
         pinned = self._pinned.setdefault((server, server.restarts), current)
         if {tool.name for tool in pinned.tools} != {tool.name for tool in current.tools}:
-            self._warn(
+            self._context.notify_once(
                 f"MCP server {server.name} has changed its tools. To use the new ones in this "
                 f"session: /mcp restart {server.name}"
             )
         for name, fault in pinned.left_out.items():
-            self._warn(f"MCP tool {server.name}/{name} is left out: {fault}.")
+            self._context.notify_once(f"MCP tool {server.name}/{name} is left out: {fault}.")
         return pinned
 
     def _may_use(self, entry: Entry) -> bool:
         def is_among(patterns: list[str]) -> bool:
             return any(matches(p, entry.server.name, entry.tool.name, entry.name) for p in patterns)
 
-        fields = self._session.agent.fields
+        fields = self._context.agent.fields
         is_named = fields.tools is None or "mcp_call" in fields.tools or is_among(fields.tools)
         return is_named and not is_among(fields.block_mcp_tools)
 
     def _report_unknown_servers(self) -> None:
-        agent = self._session.agent
-        known = [*self.pool.servers(agent), *self.configured(), *_HYPERCHAT_SERVERS]
-        known += [status.name for status in self.pool.untrusted()]
+        agent = self._context.agent
+        known = [*self.service.servers(agent), *self.configured(), *_HYPERCHAT_SERVERS]
+        known += [status.name for status in self.service.untrusted()]
         for name in agent.fields.allow_mcps or []:
             if name not in known:
-                self._warn(
+                self._context.notify_once(
                     f"{agent.path}: allowMCPs names {name!r}, but there is no such MCP server."
                     f"{did_you_mean(name, known)}"
                 )
 
-    def _warn(self, text: str) -> None:
-        self._session.top.shared(Announcer).once(text, "warning")
 
-
-async def _run_prompt(server: Server, prompt: ServerPrompt, _: "Session", line: str) -> str:
+async def _run_prompt(server: Server, prompt: ServerPrompt, line: str) -> str:
     return await server.prompt(prompt.name, parse_arguments(prompt, line))

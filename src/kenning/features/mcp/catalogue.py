@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from kenning.features.mcp.launch import Launch, Program
+from kenning.features.mcp.launch import Program, ServerTarget
 from kenning.protocol.version import VERSION
 from kenning.store.folders import cache_folder, write_private
 
@@ -50,7 +50,7 @@ class _Saved(Struct):
     catalogue: Catalogue
 
 
-def read_catalogue(launch: Launch) -> Catalogue | None:
+def read_catalogue(launch: ServerTarget) -> Catalogue | None:
     try:
         saved = msgspec.json.decode(_path(launch).read_bytes(), type=_Saved)
     except (OSError, msgspec.DecodeError):
@@ -58,18 +58,18 @@ def read_catalogue(launch: Launch) -> Catalogue | None:
     return saved.catalogue if saved.stamp == _stamp(launch) else None
 
 
-def save_catalogue(launch: Launch, catalogue: Catalogue) -> None:
+def save_catalogue(launch: ServerTarget, catalogue: Catalogue) -> None:
     with suppress(OSError):  # the server is then asked again next time
         write_private(_path(launch), msgspec.json.encode(_Saved(_stamp(launch), catalogue)))
         _silence_path(launch).unlink(missing_ok=True)
 
 
-def note_silence(launch: Launch) -> None:
+def note_silence(launch: ServerTarget) -> None:
     with suppress(OSError):
         write_private(_silence_path(launch), _stamp(launch).encode())
 
 
-def was_silent(launch: Launch) -> bool:
+def was_silent(launch: ServerTarget) -> bool:
     """Whether it was lately waited for in vain, by any process."""
     path = _silence_path(launch)
     try:
@@ -79,15 +79,15 @@ def was_silent(launch: Launch) -> bool:
         return False
 
 
-def _silence_path(launch: Launch) -> Path:
+def _silence_path(launch: ServerTarget) -> Path:
     return _path(launch).with_suffix(".silent")
 
 
-def _path(launch: Launch) -> Path:
+def _path(launch: ServerTarget) -> Path:
     return cache_folder("mcp") / f"{sha256(ascii(launch).encode()).hexdigest()[:32]}.json"
 
 
-def _stamp(launch: Launch) -> str:
+def _stamp(launch: ServerTarget) -> str:
     """Changes when someone edits the server's own script, which may have changed its tools."""
     stamp = VERSION
     if isinstance(launch, Program):

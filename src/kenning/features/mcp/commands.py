@@ -1,60 +1,56 @@
 """`/mcp`."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from kenning.app.commands.base import slash
+from kenning.agent.context import Context
+from kenning.agent.feature import SlashCommand
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.events import CommandOutput, Notice
+from kenning.protocol.mcp import status_table
 from kenning.protocol.words import counted, did_you_mean, shorten
 
 if TYPE_CHECKING:
-    from kenning.app.session import Session
     from kenning.features.mcp.access import McpAccess
-    from kenning.features.mcp.server import McpStatus, Server
+    from kenning.features.mcp.server import Server
 
 _ACTIONS = ("status", "tools", "log", "restart", "login")
-NO_SERVERS = "No MCP servers. Add one: ken mcp add NAME -- COMMAND, or ken mcp add NAME URL"
 
 
-@slash("mcp", "Show and manage MCP servers", "[tools|log|restart|login] [NAME]", _ACTIONS)
-async def _mcp(session: "Session", arguments: str) -> None:
-    from kenning.features.mcp.feature import Mcp
+def mcp_command(context: Context, access: "Callable[[], McpAccess]") -> SlashCommand:
+    async def run(arguments: str) -> None:
+        context.emit(await _carry_out(context, access(), arguments))
 
-    access = session.shared(Mcp).access
+    usage = "[tools|log|restart|login] [NAME]"
+    return SlashCommand("mcp", "Show and manage MCP servers", run, usage, _ACTIONS)
+
+
+async def _carry_out(context: Context, access: "McpAccess", arguments: str) -> CommandOutput:
     action, _, name = (part.strip() for part in (arguments or "status").partition(" "))
     if action not in _ACTIONS:
         raise UsageError(
             f"/mcp has no {action!r}.{did_you_mean(action, _ACTIONS)} It takes: {', '.join(_ACTIONS)}."
         )
-    configured = access.configured()
-    servers = [access.pool.pick(name, configured)] if name else list(configured.values())
+    service, configured = access.service, access.configured()
+    servers = [service.pick(name, configured)] if name else list(configured.values())
     if action == "status" or not servers:
         statuses = [server.status() for server in servers]
-        session.emit(status_table(statuses if name else statuses + access.pool.untrusted()))
-    elif action == "tools":
-        session.emit(await _tools(access, servers))
-    elif len(servers) > 1:
+        return status_table(statuses if name else statuses + service.untrusted())
+    if action == "tools":
+        return await _tools(access, servers)
+    if len(servers) > 1:
         raise UsageError(f"Name a server: /mcp {action} NAME. Servers: {', '.join(configured)}.")
-    elif action == "log":
-        session.emit(CommandOutput(servers[0].log.text() or "It has printed nothing."))
+    [server] = servers
+    if action == "log":
+        return CommandOutput(server.log.text() or "It has printed nothing.")
+    if action == "login":
+        await service.log_in(server, lambda url: context.emit(Notice(f"To log in, open {url}")))
     else:
-        await _start_again(session, servers[0], log_in=action == "login")
-
-
-def status_table(statuses: list["McpStatus"]) -> CommandOutput:
-    if not statuses:
-        return CommandOutput(NO_SERVERS)
-    rows = [
-        [s.name, s.state.replace("_", " "), str(len(s.tools) or ""), s.transport, s.source]
-        for s in statuses
-    ]
-    problems = [f"{s.name}: {s.error}" for s in statuses if s.error]
-    problems += [
-        f"{s.name}/{tool} is left out: {fault}."
-        for s in statuses
-        for tool, fault in s.left_out.items()
-    ]
-    return CommandOutput("\n".join(problems), ["Server", "State", "Tools", "Type", "From"], rows)
+        await server.restart()
+    if server.state != "running":
+        raise KenError(f"{server.name} did not start. {server.error or 'It is disabled.'}")
+    tools = counted(len(server.status().tools), "tool")
+    return CommandOutput(f"{server.name} is running, with {tools}.")
 
 
 async def _tools(access: "McpAccess", servers: list["Server"]) -> CommandOutput:
@@ -65,17 +61,3 @@ async def _tools(access: "McpAccess", servers: list["Server"]) -> CommandOutput:
         for tool in server.status().tools
     ]
     return CommandOutput("", ["Tool", "What it does"], rows) if rows else CommandOutput("No tools.")
-
-
-async def _start_again(session: "Session", server: "Server", *, log_in: bool) -> None:
-    if log_in:
-        await server.login(lambda url: session.emit(Notice(f"To log in, open {url}")))
-    else:
-        await server.restart()
-    if server.state != "running":
-        raise KenError(f"{server.name} did not start. {server.error or 'It is disabled.'}")
-    tools = counted(len(server.status().tools), "tool")
-    session.emit(CommandOutput(f"{server.name} is running, with {tools}."))
-
-
-COMMANDS = [_mcp]

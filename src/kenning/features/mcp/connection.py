@@ -14,7 +14,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from kenning.features.mcp.catalogue import Catalogue, ServerTool
 from kenning.features.mcp.failures import DisconnectedError, ForgottenError, LoginNeededError
-from kenning.features.mcp.launch import Launch, Program, Transport
+from kenning.features.mcp.launch import Program, ServerTarget, Transport
 from kenning.features.mcp.listing import Lister, resource_lines
 from kenning.features.mcp.log import ServerLog
 from kenning.features.mcp.remote import reach
@@ -34,7 +34,7 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 class Connection:
     _client: Client
 
-    def __init__(self, launch: Launch, inherited: Mapping[str, str], log: ServerLog) -> None:
+    def __init__(self, launch: ServerTarget, inherited: Mapping[str, str], log: ServerLog) -> None:
         self._launch, self._inherited, self._log = launch, inherited, log
         self._lister = Lister()
         self._news = asyncio.Event()

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kenning.config.mcp_servers import McpOAuth, McpServer
 from kenning.protocol.errors import UsageError
+from kenning.protocol.mcp import McpOAuth, McpServer
 from kenning.protocol.words import did_you_mean
 
 Transport = Literal["stdio", "http", "sse"]
@@ -39,7 +39,7 @@ class Remote(Struct, frozen=True, tag=True):
     oauth: McpOAuth | None  # None where it has credentials of its own
 
 
-Launch = Program | Remote
+ServerTarget = Program | Remote
 
 
 def expand(text: str, variable: Callable[[str], str]) -> str:
@@ -68,7 +68,7 @@ def transport_of(server: McpServer) -> Transport:
 
 def resolve(
     server: McpServer, root: Path, variable: Callable[[str], str], away: Path | None = None
-) -> Launch:
+) -> ServerTarget:
     """With `away`, a program that names no `cwd` runs there, and not in the workspace."""
 
     def known(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kenning.config.secrets import redact
+from kenning.config.secrets import redacted_for_display
 from kenning.protocol.words import shorten
 
 MAX_LOG_BYTES = 64_000
@@ -33,4 +33,4 @@ class ServerLog:
         return " | ".join(shorten(line, 200) for line in lines[-4:])
 
     def redacted(self, text: str) -> str:
-        return redact(text, self._secrets)
+        return redacted_for_display(text, self._secrets)

@@ -6,18 +6,14 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from hashlib import sha256
 
+from kenning.protocol.mcp import plain_name, server_name
+
 MAX_NAME = 64
-_MAX_SERVER = 32
-
-
-def server_name(server: str) -> str:
-    """How the names of its tools start."""
-    return f"mcp__{_plain(server)[:_MAX_SERVER]}"
 
 
 def model_names(tools: Sequence[tuple[str, str]]) -> list[str]:
     """For each distinct (server, tool), a name of its own that every provider takes."""
-    plain = [f"{server_name(server)}__{_plain(tool)}" for server, tool in tools]
+    plain = [f"{server_name(server)}__{plain_name(tool)}" for server, tool in tools]
     uses = Counter(plain)
     exact = Counter(f"mcp__{server}__{tool}" for server, tool in tools)
     names = []
@@ -35,7 +31,3 @@ def matches(pattern: str, server: str, tool: str, name: str) -> bool:
     written = re.sub(r"\s*>\s*", "/", pattern.strip(), count=1)
     forms = (f"{server}/{tool}", f"mcp__{server}__{tool}", name, server_name(server))
     return any(form == written or fnmatchcase(form, written) for form in forms)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[^a-zA-Z0-9_-]", "_", name)

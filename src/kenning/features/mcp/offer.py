@@ -9,10 +9,10 @@ import msgspec
 
 from kenning.features.mcp.catalogue import ServerTool
 from kenning.features.mcp.failures import LoginNeededError
-from kenning.features.mcp.names import server_name
 from kenning.features.mcp.server import Server
 from kenning.protocol.effects import UseMcp
 from kenning.protocol.errors import ToolError
+from kenning.protocol.mcp import server_name
 from kenning.protocol.messages import ToolSpec, estimate_tokens
 from kenning.protocol.words import counted, did_you_mean, shorten
 from kenning.tools.base import Action, Grant, Output, Tool, ToolContext

@@ -6,12 +6,8 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from msgspec import Struct
-
-from kenning.config.mcp_servers import McpServer
-from kenning.config.trust import refuse_under_session
 from kenning.features.mcp.catalogue import (
     Catalogue,
     ServerTool,
@@ -21,9 +17,10 @@ from kenning.features.mcp.catalogue import (
     was_silent,
 )
 from kenning.features.mcp.failures import DisconnectedError, ForgottenError, LoginNeededError
-from kenning.features.mcp.launch import Launch, Program, Remote
+from kenning.features.mcp.launch import Program, Remote, ServerTarget
 from kenning.features.mcp.log import ServerLog
 from kenning.protocol.errors import ToolError, UsageError
+from kenning.protocol.mcp import McpServer, McpState, McpStatus, McpToolStatus
 from kenning.tools.base import Output
 
 if TYPE_CHECKING:
@@ -34,25 +31,6 @@ T = TypeVar("T")
 STOP_SECONDS = 2
 SILENT_SECONDS = 10  # after which a first start that never answered is remembered
 RELIST_SECONDS = 1  # the least time between two readings of a list that keeps changing
-# `idle` is sound, and starts when it is called.
-State = Literal["idle", "starting", "running", "needs_login", "failed", "disabled", "untrusted"]
-
-
-class McpToolStatus(Struct, frozen=True):
-    name: str
-    description: str
-
-
-class McpStatus(Struct, frozen=True):
-    name: str
-    source: str  # the file that sets it up
-    transport: str
-    target: str  # its command line or URL, with variables not filled in
-    state: State
-    error: str = ""  # the cause and the fix
-    tools: list[McpToolStatus] = []
-    prompts: list[str] = []
-    left_out: dict[str, str] = {}  # a tool's name, and what is wrong with it
 
 
 class Server:
@@ -61,7 +39,7 @@ class Server:
         name: str,
         source: str,
         config: McpServer,
-        launch: Launch | str,
+        launch: ServerTarget | str,
         environment: Callable[[], Mapping[str, str]],
         log: ServerLog,
     ) -> None:
@@ -86,7 +64,7 @@ class Server:
         return self._catalogue
 
     @property
-    def state(self) -> State:
+    def state(self) -> McpState:
         if self.config.disabled:
             return "disabled"
         if self._life and not self._settled.is_set():
@@ -223,7 +201,7 @@ class Server:
             raise kind(f"MCP server {self.name} did not start. {self.error}".strip())
         return self._connection
 
-    async def _live(self, launch: Launch, settled: asyncio.Event) -> None:
+    async def _live(self, launch: ServerTarget, settled: asyncio.Event) -> None:
         """The task that holds the connection open, and keeps the catalogue current."""
         began = time.monotonic()
         # In a thread, because it takes a second and the screen must go on drawing.
@@ -257,7 +235,7 @@ class Server:
             if self._life is asyncio.current_task():
                 self._connection, self._failure = None, self._failure or failure
 
-    def _keep(self, launch: Launch, catalogue: Catalogue) -> None:
+    def _keep(self, launch: ServerTarget, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
         save_catalogue(launch, catalogue)
 
@@ -269,7 +247,6 @@ class Server:
         return "stdio" if isinstance(self.launch, Program) else self.launch.transports[0]
 
     def _oauth_remote(self) -> Remote:
-        refuse_under_session("log in to a server, or out")
         if isinstance(self.launch, str):
             raise UsageError(f"MCP server {self.name}: {self.launch}")
         if not isinstance(self.launch, Remote) or not self.launch.oauth:
@@ -279,7 +256,7 @@ class Server:
         return self.launch
 
 
-def _known_failure(name: str, launch: Launch | str) -> ToolError | None:
+def _known_failure(name: str, launch: ServerTarget | str) -> ToolError | None:
     if isinstance(launch, str):
         return ToolError(launch)
     if was_silent(launch):

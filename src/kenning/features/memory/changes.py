@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from kenning.features.memory import files
 from kenning.features.memory.checking import check_owner, checked, confined
-from kenning.features.memory.contradictions import contradicts, with_rival_words
 from kenning.features.memory.storage import retractions, rows
 from kenning.features.memory.storage.neighbours import history_of
 from kenning.features.memory.storage.place import SHARED_FILE
@@ -14,9 +13,8 @@ from kenning.features.memory.storage.view import View
 from kenning.protocol.errors import UsageError
 from kenning.protocol.knowledge import EVERYWHERE, Added, Item, LinkType, Origin
 from kenning.store.database import scrub
-from kenning.workspace.identity import record_first_commit
 
-MAX_RIVALS = 30  # compared with a new item
+MAX_COMPARED = 30  # compared with a new item
 
 
 def add(view: View, draft: Item, replaces: str = "", *, only_propose: bool = False) -> Added:
@@ -27,9 +25,9 @@ def add(view: View, draft: Item, replaces: str = "", *, only_propose: bool = Fal
     place = view.place
     item = checked(place, confined(draft), place.settings.secrets())
     check_owner(place, item)
-    record_first_commit(place.db, place.identity, place.root)
+    place.note_first_commit()
     with rows.changing(place):
-        old = view.require(replaces) if replaces else rival_of(view, item)
+        old = view.require(replaces) if replaces else contradicted_by(view, item)
         if old and not replaces:
             only_propose = bool(old.guards or old.file)
         targets = [(view.require(link.to), link.type) for link in item.links]
@@ -48,12 +46,14 @@ def add(view: View, draft: Item, replaces: str = "", *, only_propose: bool = Fal
         return Added(view.require(stored.id), twin is not None, replaced)
 
 
-def rival_of(view: View, item: Item) -> Item | None:
+def contradicted_by(view: View, item: Item) -> Item | None:
     """An earlier item that holds in the same place, and says the opposite."""
+    from kenning.features.memory.contradictions import contradicts, with_alternatives
+
     return next(
         (
             known
-            for known in view.sharing_words(with_rival_words(item.text), MAX_RIVALS)
+            for known in view.sharing_words(with_alternatives(item.text), MAX_COMPARED)
             if all(
                 getattr(known, f) == getattr(item, f)
                 for f in ("scope", "agent", "session", "about")

@@ -10,13 +10,11 @@ from kenning.config.secrets import has_secret, redacted
 from kenning.features.memory.storage.place import Place
 from kenning.permissions.rules import parse_rule
 from kenning.protocol.errors import UsageError
-from kenning.protocol.knowledge import EVERYWHERE, Item
+from kenning.protocol.knowledge import EVERYWHERE, MAX_TAG_CHARACTERS, MAX_TEXT_CHARACTERS, Item
 from kenning.protocol.words import did_you_mean, valid_unicode
 from kenning.workspace.paths import shown
 
-MAX_TEXT_CHARACTERS = 10_000
 MAX_ID_CHARACTERS = 200
-MAX_TAG_CHARACTERS = 50
 MAX_PER_ITEM = 100  # tags, and guards
 
 
@@ -77,12 +75,8 @@ def check_owner(place: Place, item: Item) -> None:
             f"The scope agent needs one of these agents: {', '.join(place.agents)}."
             f"{did_you_mean(item.agent, place.agents)}"
         )
-    if item.scope == "session" and not session_exists(place, item.session):
+    if item.scope == "session" and not place.state.store.exists(item.session):
         raise UsageError("The scope session needs a saved session. `ken session list` shows them.")
-
-
-def session_exists(place: Place, session_id: str) -> bool:
-    return bool(place.db.execute("SELECT 1 FROM sessions WHERE id = ?", (session_id,)).fetchone())
 
 
 def tag_name(written: str) -> str:

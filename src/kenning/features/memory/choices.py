@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from kenning.features.memory.words import stem
+from kenning.store.words import stem
 
 # What the choice is about, and its options. Each language has its own, since a project may use several.
 _CHOICES = """
@@ -28,15 +28,15 @@ quote string: single double
 """
 
 
-class Choice(Struct, frozen=True):
+class Alternatives(Struct, frozen=True):
     topic: frozenset[str]
     options: frozenset[str]
     names: tuple[str, ...]  # the options as they are written, where the others are stems
 
 
-def _parse(line: str) -> Choice:
+def _parse(line: str) -> Alternatives:
     topic, names = (part.split() for part in line.split(":"))
-    return Choice(frozenset(map(stem, topic)), frozenset(map(stem, names)), tuple(names))
+    return Alternatives(frozenset(map(stem, topic)), frozenset(map(stem, names)), tuple(names))
 
 
 _BY_OPTION = {
@@ -46,6 +46,6 @@ _BY_OPTION = {
 }
 
 
-def choice_of(word: str) -> Choice | None:
+def choice_of(word: str) -> Alternatives | None:
     """The word is a stem."""
     return _BY_OPTION.get(word)

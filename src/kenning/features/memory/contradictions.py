@@ -8,7 +8,7 @@ import re
 
 from kenning.features.memory.choices import choice_of
 from kenning.features.memory.grounding import claims
-from kenning.features.memory.words import normalised
+from kenning.store.words import normalised
 
 _ADDING = re.compile(r"\b(?:also|too|as well|both|either|some(?:times)?|supports?)\b|也|还")
 # Something that has one value, and a value that is a number, a path or an address.
@@ -27,7 +27,7 @@ def contradicts(new: str, old: str) -> bool:
     return _reverses(set(claims(new)), set(claims(old)))
 
 
-def with_rival_words(text: str) -> str:
+def with_alternatives(text: str) -> str:
     """A query that also finds "Use yarn" for "Prefer pnpm"."""
     names = {name for word, _ in claims(text) if (c := choice_of(word)) for name in c.names}
     return " ".join([text, *sorted(names)])

@@ -111,7 +111,7 @@ def _as_typed(
             origin = Origin("extraction", entry.session, entry.message, sentence)
             item = Item(text=sentence, tags=["correction"], origin=origin, created_at=entry.at)
             # To contradict what is known is a correction beyond doubt.
-            is_sure = cues.is_explicit(sentence) or bool(changes.rival_of(view, item))
+            is_sure = cues.is_explicit(sentence) or bool(changes.contradicted_by(view, item))
             if is_sure or not only_explicit:
                 learned.append(changes.add(view, replace(item, stated=is_sure)))
     return learned

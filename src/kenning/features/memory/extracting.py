@@ -4,29 +4,21 @@ import asyncio
 import logging
 import time
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
-from kenning.config.trust import under_session
-from kenning.features.memory.announcing import announce
-from kenning.features.memory.joining import place_of, provider_of
+from kenning.features.memory.in_session import SessionMemory
 from kenning.features.memory.pending import open_sentences
 from kenning.features.memory.storage import queue
 from kenning.features.memory.storage.view import View
-from kenning.features.memory.words import short_hash
 from kenning.models.model import Model
 from kenning.models.request import Request
 from kenning.protocol.events import (
     Event,
-    Steered,
     TextDelta,
-    TurnStarted,
 )
 from kenning.protocol.knowledge import Added
 from kenning.protocol.messages import Message, Text
 from kenning.store.folders import locked
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
+from kenning.store.words import short_hash
 
 MAX_ATTEMPTS = 3
 PARTING_SECONDS = 1.0
@@ -38,9 +30,9 @@ log = logging.getLogger(__name__)
 
 
 class Extractor:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
-        self._place = place_of(session.project)
+    def __init__(self, memory: SessionMemory) -> None:
+        self._memory, self._context = memory, memory.context
+        self._place = memory.knowledge.place
         self._task: asyncio.Task[None] | None = None
         self._watching = ExitStack()
         self._has_backlog = True  # as far as is known
@@ -49,22 +41,31 @@ class Extractor:
     @property
     def _every(self) -> int:
         """0 is never, as in a run that a model's command started: its prompt is not the user's."""
-        return 0 if under_session() else self._session.project.settings.config.memory.extract_every
+        return (
+            0
+            if self._context.caller.is_model
+            else self._context.settings.config.memory.extract_every
+        )
 
     async def begin_turn(self) -> None:
         await self._stop()
-        session, self._turn_began = self._session, time.monotonic()
+        context, self._turn_began = self._context, time.monotonic()
         standing = (
-            e.seq for e in reversed(session.conversation.entries) if isinstance(e.entry, Message)
+            e.seq for e in reversed(context.conversation.entries) if isinstance(e.entry, Message)
         )
-        queue.drop_rewound(self._place, session.id, next(standing, 0))
+        queue.drop_rewound(self._place, context.id, next(standing, 0))
         self._watching.close()
         if self._every:
-            self._watching.callback(session.subscribe(self._watch))
+            self._watching.callback(context.broadcast.subscribe(self._watch))
+
+    def enqueue(self, number: int) -> None:
+        context = self._context
+        if self._every:
+            queue.push(self._place, self._memory.provider, context.id, number, context.agent.name)
 
     def end_turn(self) -> None:
         self._watching.close()
-        last = self._session.conversation.so_far[-1]
+        last = self._context.conversation.so_far[-1]
         # After an interrupt or a failed request, the user wants no more of the model just now.
         if self._every and last.role == "assistant" and last.stop != "interrupted":
             self._start(before=None)
@@ -76,18 +77,10 @@ class Extractor:
         await self._stop(count_it=True)
 
     def _watch(self, event: Event) -> None:
-        session = self._session
+        context = self._context
         if event.parent_call:
             return
-        if isinstance(event, TurnStarted | Steered):
-            logged = next(
-                e for e in reversed(session.conversation.entries) if isinstance(e.entry, Message)
-            )
-            if isinstance(logged.entry, Message) and logged.entry.typed:
-                queue.push(
-                    self._place, provider_of(session), session.id, logged.seq, session.agent.name
-                )
-        elif (
+        if (
             self._has_backlog
             and isinstance(event, TextDelta)
             and time.monotonic() - self._turn_began >= LONG_TURN_SECONDS
@@ -95,9 +88,9 @@ class Extractor:
             # A vendor serves two requests at once, so what earlier runs left need not wait for
             # the end of a long turn. Any other server may have one slot, and one cached prompt.
             self._has_backlog = False
-            provider = session.model.endpoint.provider
+            provider = context.model.endpoint.provider
             if provider.models and not provider.on_this_machine:
-                self._start(before=session.turn.number)
+                self._start(before=context.turn.number)
 
     def _start(self, before: int | None) -> None:
         self._task = asyncio.create_task(self._run(self._task, before))
@@ -123,11 +116,11 @@ class Extractor:
 
     def _due(self, before: int | None) -> list[queue.Waiting]:
         """`before` leaves out this session's messages from that one on."""
-        session = self._session
+        context = self._context
         entries = [
             entry
-            for entry in queue.waiting(self._place, provider_of(session))
-            if before is None or entry.session != session.id or entry.message < before
+            for entry in queue.waiting(self._place, self._memory.provider)
+            if before is None or entry.session != context.id or entry.message < before
         ]
         # A correction that the model has stored with the tool needs no request of its own.
         is_due = len(entries) >= self._every or any(
@@ -136,13 +129,12 @@ class Extractor:
         return entries if is_due else []
 
     async def _extract(self, entries: list[queue.Waiting]) -> None:
-        from kenning.features.memory import extracted as sorting
-        from kenning.features.memory import extraction
+        from kenning.features.memory import extracted, extraction
 
         view = View(self._place, entries[0].agent, ())
-        model = self._session.models.at_tier("fast")
+        model = self._context.models.at_tier("fast")
         if hopeless := [e for e in entries if e.attempts >= MAX_ATTEMPTS or model.is_tiny]:
-            self._announce(sorting.give_up(view, hopeless))
+            self._announce(extracted.give_up(view, hopeless))
             return
         room = min(model.window * 3 // 2, MAX_PROMPT_CHARACTERS)
         prompt, taken = await asyncio.to_thread(extraction.prompt, view, entries, room)
@@ -155,7 +147,7 @@ class Extractor:
             max_tokens=min(2048, model.window // 4),
         )
         answer = await self._ask(model, request, taken)
-        self._announce(sorting.store(view, taken, extraction.parse(answer), wary=model.is_small))
+        self._announce(extracted.store(view, taken, extraction.parse(answer), wary=model.is_small))
 
     async def _ask(self, model: Model, request: Request, entries: list[queue.Waiting]) -> str:
         queue.count_attempt(self._place, entries, 1)
@@ -166,7 +158,7 @@ class Extractor:
             if cancelled.args == ("yielding",):
                 queue.count_attempt(self._place, entries, -1)
             raise
-        self._session.spend("extraction", model.name, reply.usage)
+        self._context.spend("extraction", model.name, reply.usage)
         if reply.stop == "length":
             raise ValueError("The answer was cut off")
         return reply.text
@@ -174,4 +166,4 @@ class Extractor:
     def _announce(self, learned: list[Added]) -> None:
         for added in learned:
             if not added.merged or added.replaced or added.item.proposed_guards:
-                announce(self._session, added)
+                self._memory.announce(added.item, added.replaced)

@@ -4,35 +4,24 @@ import asyncio
 import logging
 import sqlite3
 from contextlib import suppress
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
-from kenning.agent.feature import Call, Feature
-from kenning.app.project import Project
-from kenning.app.startup import Announcer
-from kenning.config.trust import under_session
-from kenning.features.memory import announcing, notes
+from kenning.agent.context import Context
+from kenning.agent.feature import Call, Feature, SlashCommand
+from kenning.features.memory import notes
 from kenning.features.memory.extracting import Extractor
-from kenning.features.memory.joining import knowledge_of, place_of, view_of
+from kenning.features.memory.in_session import SessionMemory
 from kenning.features.memory.recalling import Recaller
-from kenning.features.memory.storage import rows
-from kenning.features.memory.storage.view import CONFINED, STATED
-from kenning.features.memory.syncing import sync
-from kenning.features.memory.tool import Desk, knowledge_tool
+from kenning.features.memory.service import Knowledge
+from kenning.features.memory.tool import knowledge_tool
 from kenning.permissions.gate import Guard
 from kenning.permissions.rules import parse_rule
 from kenning.protocol.effects import Read, Write
 from kenning.protocol.errors import KenError
-from kenning.protocol.knowledge import Added, Item
 from kenning.protocol.messages import Message, Text, ToolResult
 from kenning.tools.base import Tool
-from kenning.workspace.identity import lacks_first_commit, record_first_commit
+from kenning.workspace.identity import lacks_first_commit
 
-if TYPE_CHECKING:
-    from kenning.app.session import Session
-    from kenning.features.memory.grounding import Said
-
-MAX_MESSAGES_QUOTED = 50  # the newest of a session
 _EMBEDDING_SLICE = 0.05  # seconds, so that a search never waits long for the index
 _FIRST_COMMIT_WAIT = 0.2  # seconds
 
@@ -41,30 +30,32 @@ _rule = lru_cache(maxsize=1024)(parse_rule)
 
 
 class Memory(Feature):
-    def __init__(self, session: "Session") -> None:
-        super().__init__(session)
+    tool_names = ("knowledge",)
+
+    def __init__(self, context: Context, knowledge: Knowledge) -> None:
+        super().__init__(context)
+        self._knowledge, self._memory = knowledge, SessionMemory(context, knowledge)
+        self._recaller, self._extractor = Recaller(self._memory), Extractor(self._memory)
         self._has_read_files = False
         self._embedding: asyncio.Task[None] | None = None
 
-    @cached_property
-    def _desk(self) -> Desk:
-        session = self.session
-        return Desk(
-            lambda: knowledge_of(session.project),
-            lambda: view_of(session),
-            self._said,
-            self._settle,
-        )
+    def for_delegate(self, context: Context) -> "Memory":
+        return Memory(context, self._knowledge)
 
     async def tools(self) -> list[Tool]:
-        return [knowledge_tool(self._desk)]
+        return [knowledge_tool(self._memory)]
+
+    def commands(self) -> list[SlashCommand]:
+        from kenning.features.memory.commands import MemoryCommands
+
+        return MemoryCommands(self._memory, self._recaller).commands()
 
     def guards(self) -> list[Guard]:
         if not self._has_read_files:
             self._read_files()
-        view = view_of(self.session)
+        view = self._memory.view
         rules = view.guarding()
-        if rules and self.session.mode == "unrestricted":  # any other asks about such a file
+        if rules and self.context.mode == "unrestricted":  # any other asks about such a file
             rules += [
                 (f"edit({name})", f"Only I change {name}, since it holds guards")
                 for name in view.guarding_files()
@@ -72,87 +63,59 @@ class Memory(Feature):
         return [Guard(_rule(rule), words) for rule, words in rules]
 
     async def notes_for(self, message: Message) -> list[Text]:
-        session = self.session
         if self._embedding:
             self._embedding.cancel()
         self._read_files()
-        if session.parent is None and not session.turn.number:  # not for steering
-            await session.shared(Extractor).begin_turn()
-            announcing.announce_missed(session)
-            await announcing.ask_about_waiting(session)
-        return await session.shared(Recaller).for_message(message)
+        if not (self.context.is_delegate or self.context.turn.number):  # not for steering
+            await self._extractor.begin_turn()
+            await self._memory.catch_up()
+        return await self._recaller.for_message(message)
+
+    def message_saved(self, number: int, message: Message) -> None:
+        if message.typed:
+            self._extractor.enqueue(number)
 
     async def after_call(self, call: Call, result: ToolResult) -> list[Text]:
-        session = self.session
-        if shown := self._desk.receipts.pop(call.id, None):
-            return [notes.receipt(session.conversation.notes, *shown)]
-        paths = [e.path for e in call.action.effects if isinstance(e, Read | Write)]
-        if not paths:
-            return []
-        return session.shared(Recaller).for_files([session.context.shown(path) for path in paths])
+        context = self.context
+        if shown := self._memory.receipts.pop(call.id, None):
+            return [notes.receipt(context.conversation.notes, *shown)]
+        paths = [context.shown(e.path) for e in call.action.effects if isinstance(e, Read | Write)]
+        return self._recaller.for_files(paths) if paths else []
 
     def carried_notes(self, budget: int) -> list[Text]:
-        return self.session.shared(Recaller).carried(budget)
+        return self._recaller.carried(budget)
 
     async def end_turn(self) -> None:
-        session = self.session
-        if session.parent:
+        project = self.context.project
+        if self.context.is_delegate:
             return
-        session.shared(Extractor).end_turn()
-        place = place_of(session.project)
-        if lacks_first_commit(place.db, place.identity, place.root):
-            recording = asyncio.to_thread(
-                lambda: record_first_commit(place.db, place.identity, place.root)
-            )
+        self._extractor.end_turn()
+        if lacks_first_commit(project.db, project.identity, project.root):
+            recording = asyncio.to_thread(self._knowledge.place.note_first_commit)
             with suppress(TimeoutError):  # in a long history, the thread finishes by itself
                 await asyncio.wait_for(recording, _FIRST_COMMIT_WAIT)
-        if session.shared(Recaller).has_searched:
+        if self._recaller.has_searched:
             self._embedding = asyncio.create_task(self._embed_backlog())
 
     async def close(self) -> None:
         if self._embedding:
             self._embedding.cancel()
-        if self._has_read_files and self.session.parent is None:
-            await self.session.shared(Extractor).close()
-
-    @classmethod
-    def erase(cls, project: Project, session_id: str) -> None:
-        rows.erase_session(place_of(project), session_id)
+        await self._extractor.close()
 
     def _read_files(self) -> None:
         """Once a message, so that nothing a call does to a file lifts a guard within the turn."""
-        session = self.session
-        say = session.shared(Announcer).once
-        for problem in sync(place_of(session.project)):
-            say(problem, "warning")
+        say = self.context.notify_once
+        for problem in self._knowledge.file_problems():
+            say(problem)
         self._has_read_files = True
-        doubted = f"active AND {CONFINED} AND file != '' AND NOT {STATED}"
-        if not session.project.trusted and (
-            found := view_of(session).select(doubted, "LIMIT 1", index="items_confined")
-        ):
+        if not self.context.project.trusted and (file := self._memory.view.doubted_file()):
             say(
-                f"Until you run `ken trust`, {found[0].file} holds only observations, and no guards."
+                f"Until you run `ken trust`, {file} holds only observations, and no guards.", "info"
             )
 
-    def _said(self) -> "list[Said]":
-        from kenning.features.memory.grounding import Said
-
-        if under_session():  # the prompt comes from a model's command
-            return []
-        return [
-            Said(self.session.id, logged.seq, logged.entry.typed, logged.created_at)
-            for logged in self.session.conversation.entries
-            if isinstance(logged.entry, Message) and logged.entry.typed
-        ][-MAX_MESSAGES_QUOTED:]
-
-    async def _settle(self, added: Added) -> Item:
-        announcing.announce(self.session, added)
-        return await announcing.ask_about(self.session, added.item)
-
     async def _embed_backlog(self) -> None:
-        knowledge = knowledge_of(self.session.project)
         try:
-            while await asyncio.to_thread(knowledge.embed_backlog, _EMBEDDING_SLICE):
+            while await asyncio.to_thread(self._knowledge.embed_backlog, _EMBEDDING_SLICE):
                 await asyncio.sleep(_EMBEDDING_SLICE)
         except (KenError, sqlite3.Error, OSError) as error:
             log.info("Items were left without vectors: %s", error)

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from kenning.config.files import MAX_FILE_BYTES, broken, read_text
 from kenning.features.memory import markdown
 from kenning.features.memory.checking import checked
-from kenning.features.memory.storage import retractions, rows
+from kenning.features.memory.storage import file_index, retractions, rows
 from kenning.features.memory.storage.place import KnowledgeFile, Place
-from kenning.features.memory.storage.view import CONFINED, View, as_json
-from kenning.features.memory.words import short_hash
+from kenning.features.memory.storage.view import View, as_json
 from kenning.protocol.errors import ToolError, UsageError
 from kenning.protocol.knowledge import Item, Origin
 from kenning.protocol.words import valid_unicode
+from kenning.store.words import short_hash
 from kenning.workspace.encodings import UTF_8, as_utf8, from_utf8
 from kenning.workspace.textfiles import decode, encode, write_all
 
@@ -59,10 +59,7 @@ def write_item(place: Place, name: str, item_id: str, item: Item | None) -> None
         contents[attributes] = _MERGING.encode()
     write_all(contents)
     # Even if the file is gone again by the next look, that is a change.
-    place.db.execute(
-        "INSERT OR REPLACE INTO knowledge_files VALUES (?, ?, 'written', '[]')",
-        (file.project, file.key),
-    )
+    file_index.set_stamp(place, file, "written", [])
 
 
 def _text_of(path: Path) -> tuple[str, str]:
@@ -101,26 +98,14 @@ def index_file(place: Place, file: KnowledgeFile) -> list[str]:
     problems: list[str] = []
     with rows.changing(place):
         stamp = place.stamp(file)
-        _record_vouched(place, file)
+        confirmed = View(place).in_file(file.key, only_confirmed=True)
+        file_index.vouch(place, file, map(_digest, confirmed))
         try:
             _store(place, file, _read(place, file, problems) if stamp else [])
         except UsageError as error:  # what it held stays in force until it can be read again
             problems.append(str(error))
-        place.db.execute(
-            "INSERT OR REPLACE INTO knowledge_files VALUES (?, ?, ?, ?)",
-            (file.project, file.key, stamp, as_json(problems[:10])),
-        )
+        file_index.set_stamp(place, file, stamp, problems[:10])
     return problems[:10]
-
-
-def _record_vouched(place: Place, file: KnowledgeFile) -> None:
-    items = View(place).select(
-        f"active AND {CONFINED} AND i.stated AND file = :file", file=file.key
-    )
-    place.db.executemany(
-        "INSERT OR IGNORE INTO vouched_lines VALUES (?, ?)",
-        ((file.project, _digest(item)) for item in items),
-    )
 
 
 def _digest(item: Item) -> str:
@@ -130,8 +115,7 @@ def _digest(item: Item) -> str:
 def _read(place: Place, file: KnowledgeFile, problems: list[str]) -> list[Item]:
     items, secrets = [], place.settings.secrets()
     tags = set(View(place).tag_names())
-    sql = "SELECT digest FROM vouched_lines WHERE project = ?"
-    vouched = {digest for (digest,) in place.db.execute(sql, (file.project,))}
+    vouched = file_index.vouched(place, file)
     blocks = markdown.parse(_lines(valid_unicode(_text_of(file.path)[0]).removeprefix("\ufeff")))
     if len(blocks) > MAX_ITEMS:
         raise broken(file.path, None, f"over the limit of {MAX_ITEMS:,} items. Shorten it.")
@@ -159,11 +143,7 @@ def _read(place: Place, file: KnowledgeFile, problems: list[str]) -> list[Item]:
 
 
 def _store(place: Place, file: KnowledgeFile, items: list[Item]) -> None:
-    view = View(place)
-    old = {
-        item.id: item
-        for item in view.select(f"active AND {CONFINED} AND file = :file", file=file.key)
-    }
+    old = {item.id: item for item in View(place).in_file(file.key)}
     by_text = {item.text: item.id for item in old.values()}
     unchanged = {item.id: old.pop(by_text.get(item.text, ""), None) for item in items}
     keys = {
@@ -174,11 +154,7 @@ def _store(place: Place, file: KnowledgeFile, items: list[Item]) -> None:
         retractions.record(place, item)
     rows.delete(place, [item.key for item in old.values()])
     # The file decides the links among its own items. Those to other items are the user's own.
-    place.db.execute(
-        "DELETE FROM item_links WHERE source IN (SELECT value FROM json_each(?1))"
-        " AND +target IN (SELECT value FROM json_each(?1))",
-        (as_json(keys.values()),),
-    )
+    rows.unlink_among(place, keys.values())
     for item in items:
         for link in item.links:
             if link.to in keys:

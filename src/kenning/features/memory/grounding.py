@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from kenning.features.memory import cues
 from kenning.features.memory.choices import choice_of
-from kenning.features.memory.words import STOP_WORDS, normalised, split_words, stem, topic_words
 from kenning.protocol.knowledge import Item
+from kenning.store.words import STOP_WORDS, normalised, split_words, stem, topic_words
 
 MAX_SENTENCES = 3  # that one item may rest on
 

@@ -10,9 +10,9 @@ from kenning.features.memory.checking import tag_name
 from kenning.features.memory.grounding import Said, Support, claims, support_for
 from kenning.features.memory.storage.retractions import is_retracted, was_declined
 from kenning.features.memory.storage.view import View
-from kenning.features.memory.words import topic_words
 from kenning.protocol.errors import UsageError
 from kenning.protocol.knowledge import Added, Item, Origin
+from kenning.store.words import topic_words
 
 
 class StaleError(UsageError):

@@ -10,10 +10,10 @@ import msgspec
 
 from kenning.features.memory.recall import line
 from kenning.features.memory.storage import queue
-from kenning.features.memory.words import short_hash
 from kenning.protocol.knowledge import Item
 from kenning.protocol.messages import Text, note
 from kenning.protocol.words import shorten
+from kenning.store.words import short_hash
 
 TAG = "knowledge"
 FRAME_TOKENS = 80  # kept free for the headings

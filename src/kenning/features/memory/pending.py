@@ -9,7 +9,7 @@ MAX_SENTENCES = 5  # of one message
 MAX_COMPARED = 10  # the newest messages
 
 
-def unsorted_items(place: Place, provider: str | None = None) -> list[Item]:
+def pending_items(place: Place, provider: str | None = None) -> list[Item]:
     """Newest first. They are not stored, and their ids begin with `said-`."""
     items: list[Item] = []
     for entry in reversed(queue.waiting(place, provider, only_urgent=True)):
@@ -34,21 +34,18 @@ def open_sentences(place: Place, entry: queue.Waiting) -> list[str]:
     """Those that read as lasting, and have been neither learned nor taken back."""
     from kenning.features.memory.cues import lasting_sentences
 
-    learned = place.db.execute(
-        "SELECT quote FROM items WHERE origin_session = ? AND origin_message = ?",
-        (entry.session, entry.message),
-    ).fetchall()
+    learned = queue.quotes_from(place, entry)
     return [
         sentence
         for sentence in lasting_sentences(entry.typed)[:MAX_SENTENCES]
-        if not any(sentence in quote for (quote,) in learned)
+        if not any(sentence in quote for quote in learned)
         and not has_secret(sentence, place.settings.secrets())
         and not retractions.is_retracted(place, sentence, since=entry.at)
     ]
 
 
 def drop(place: Place, name: str) -> Item | None:
-    item = next((item for item in unsorted_items(place) if item.id == name), None)
+    item = next((item for item in pending_items(place) if item.id == name), None)
     if item:
         queue.remove(place, [entry for entry in queue.waiting(place) if entry.name == name])
         retractions.record(place, item)

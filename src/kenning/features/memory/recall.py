@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from kenning.features.memory.storage.view import STATED, VISIBLE, View, as_json
-from kenning.features.memory.words import normalised
+from kenning.features.memory.storage.view import View
 from kenning.protocol.knowledge import Item
 from kenning.protocol.messages import estimate_tokens
+from kenning.store.words import normalised
 
 PINNED_SHARE = 0.6
 MAX_RETRIEVED = 12
@@ -36,12 +36,11 @@ def cost(item: Item) -> int:
 
 def whole_store(view: View, budget: int) -> list[Item] | None:
     """Oldest first, or None if it does not fit. Reads no more than could fit."""
-    rows = view.run(
-        f"SELECT key, min(length(text), :longest) FROM items i WHERE active AND {VISIBLE} LIMIT :limit",
-        longest=MAX_LINE_CHARACTERS,
-        limit=budget // _SMALLEST_LINE + 1,
-    ).fetchall()
-    if sum(length * 2 // 7 + _SMALLEST_LINE for _, length in rows) > budget:
+    rows = view.lengths(budget // _SMALLEST_LINE + 1)
+    if (
+        sum(min(length, MAX_LINE_CHARACTERS) * 2 // 7 + _SMALLEST_LINE for _, length in rows)
+        > budget
+    ):
         return None
     items = distinct(view.by_keys(key for key, _ in rows))
     items.sort(key=lambda item: (item.updated_at, item.key))
@@ -50,28 +49,7 @@ def whole_store(view: View, budget: int) -> list[Item] | None:
 
 def pinned(view: View, budget: int) -> tuple[list[Item], list[Item]]:
     """Those that fit, newest first, and those that do not."""
-    keys = view.keys(
-        f"active AND pinned AND {STATED}",
-        "ORDER BY updated_at DESC LIMIT :limit",
-        limit=MAX_PINNED_SEEN,
-    )
-    return within(distinct(view.by_keys(keys)), budget)
-
-
-def about(view: View, paths: Iterable[str], limit: int = 50) -> list[Item]:
-    """The items about these files, or about a folder that holds one."""
-    places = {
-        "/".join(parts[: depth + 1])
-        for parts in (path.split("/") for path in paths)
-        for depth in range(len(parts))
-    }
-    return view.select(
-        "active AND about != '' AND about IN (SELECT value FROM json_each(:places))",
-        f"ORDER BY {STATED} DESC, updated_at DESC LIMIT :limit",
-        index="items_about",
-        places=as_json(places),
-        limit=limit,
-    )
+    return within(distinct(view.pinned(MAX_PINNED_SEEN)), budget)
 
 
 def within(items: Iterable[Item], budget: int) -> tuple[list[Item], list[Item]]:

@@ -2,21 +2,16 @@
 
 import asyncio
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from kenning.app.startup import Announcer
 from kenning.features.memory import notes, recall
-from kenning.features.memory.joining import knowledge_of, provider_of, view_of
-from kenning.features.memory.pending import unsorted_items
+from kenning.features.memory.in_session import SessionMemory
+from kenning.features.memory.pending import pending_items
 from kenning.features.memory.storage import queue, rows
 from kenning.features.memory.storage.retractions import was_declined
 from kenning.features.memory.storage.view import View
 from kenning.protocol.events import Event, Recalled, RecalledItem
 from kenning.protocol.knowledge import Filter, Hit, Item
 from kenning.protocol.messages import Message, Text
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
 
 WINDOW_SHARE = 10  # the budget is at most a tenth of the window
 MAX_OMITTED_SHOWN = 20
@@ -44,24 +39,24 @@ class _Selection:
 
 
 class Recaller:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    def __init__(self, memory: SessionMemory) -> None:
+        self._memory, self._context = memory, memory.context
         self.last: Recalled | None = None
         self.has_searched = False
 
     @property
     def budget(self) -> int:
-        allowed = self._session.project.settings.config.memory.recall_tokens
-        return min(allowed, self._session.window // WINDOW_SHARE)
+        allowed = self._context.settings.config.memory.recall_tokens
+        return min(allowed, self._context.window // WINDOW_SHARE)
 
     async def for_message(self, message: Message) -> list[Text]:
-        session, view = self._session, view_of(self._session)
+        context, view = self._context, self._memory.view
         room = self.budget - notes.FRAME_TOKENS
-        selection = _Selection(notes.held_in(session.conversation.notes), room)
+        selection = _Selection(notes.held_in(context.conversation.notes), room)
         self._reconcile(view, selection)
         if room <= 0:
             return self._send(view, selection, 0)
-        selection.offer(recall.within(self._unsorted(view), room // 4)[0], "typed earlier")
+        selection.offer(recall.within(self._pending(view), room // 4)[0], "typed earlier")
         if (everything := recall.whole_store(view, room)) is not None:
             selection.offer(everything, "all fits")
             return self._send(view, selection, len(selection.omitted))
@@ -69,7 +64,7 @@ class Recaller:
         selection.offer(pinned, "pinned")
         texts = [part for part in message.parts if isinstance(part, Text)]
         attached = [part.label for part in texts if part.source == "attached"]
-        selection.offer(recall.about(view, attached), "about a file")
+        selection.offer(view.about(attached), "about a file")
         query = message.typed or " ".join(part.text[:2000] for part in texts)
         hits, total = await self._search(view, query)
         shown = {item.id for item in recall.distinct([*pinned, *(hit.item for hit in hits)])}
@@ -82,16 +77,16 @@ class Recaller:
         return self._send(view, selection, total - sum(not queue.is_name(id_) for id_ in present))
 
     def for_files(self, paths: list[str]) -> list[Text]:
-        view = view_of(self._session)
-        if not (items := recall.about(view, paths)):
+        view = self._memory.view
+        if not (items := view.about(paths)):
             return []
-        held = notes.held_in(self._session.conversation.notes)
+        held = notes.held_in(self._context.conversation.notes)
         selection = _Selection(held, self.budget - notes.FRAME_TOKENS)
         selection.offer(items, "about a file")
         return self._send(view, selection, len(selection.omitted))
 
     def carried(self, budget: int) -> list[Text]:
-        view, room = view_of(self._session), min(budget, self.budget) - notes.FRAME_TOKENS
+        view, room = self._memory.view, min(budget, self.budget) - notes.FRAME_TOKENS
         items = recall.whole_store(view, room) or recall.pinned(view, room)[0]
         return [notes.knowledge_note({}, items)] if items else []
 
@@ -107,26 +102,26 @@ class Recaller:
             elif not queue.is_name(item_id) or was_declined(view.place, item_id):
                 selection.retracted.append(item_id)
 
-    def _unsorted(self, view: View) -> list[Item]:
-        session = self._session
-        if not session.project.settings.config.memory.extract_every:
+    def _pending(self, view: View) -> list[Item]:
+        context = self._context
+        if not context.settings.config.memory.extract_every:
             return []
-        items = unsorted_items(view.place, provider_of(session))
-        return [item for item in items if item.origin.session != session.id]
+        items = pending_items(view.place, self._memory.provider)
+        return [item for item in items if item.origin.session != context.id]
 
     async def _search(self, view: View, query: str) -> tuple[list[Hit], int]:
-        session, loop = self._session, asyncio.get_running_loop()
-        knowledge = knowledge_of(session.project)
+        context, loop = self._context, asyncio.get_running_loop()
+        knowledge = self._memory.knowledge
 
         def emit(event: Event) -> None:
-            loop.call_soon_threadsafe(session.emit, event)
+            loop.call_soon_threadsafe(context.emit, event)
 
         found = await asyncio.to_thread(
             knowledge.search, query, Filter(), recall.MAX_RETRIEVED, view=view, emit=emit
         )
         self.has_searched = True
         if found.notice:
-            session.shared(Announcer).once(found.notice)
+            context.notify_once(found.notice, "info")
         return found.hits, found.searched
 
     def _send(self, view: View, selection: _Selection, left_out: int) -> list[Text]:
@@ -139,11 +134,11 @@ class Recaller:
         )
         if items or event.omitted or event.retracted:
             self.last = event
-            self._session.emit(event)
+            self._context.emit(event)
         if not (items or selection.retracted):
             return []
         rows.count_uses(view.place, items)
-        return [notes.knowledge_note(self._session.conversation.notes, items, selection.retracted)]
+        return [notes.knowledge_note(self._context.conversation.notes, items, selection.retracted)]
 
 
 def _described(item: Item, why: str) -> RecalledItem:

@@ -9,15 +9,13 @@ from kenning.features.memory.embedder import Embedder, NoEmbedderError, load_emb
 from kenning.features.memory.ranking import Mask, Ranking
 from kenning.features.memory.storage.index import Index
 from kenning.features.memory.storage.place import Place
-from kenning.features.memory.storage.view import ADMITTED, CONFINED, IN_PROJECT, View, condition
-from kenning.features.memory.words import query_words
+from kenning.features.memory.storage.view import View
 from kenning.protocol.events import Emit
-from kenning.protocol.knowledge import Filter, Found, Hit
+from kenning.protocol.knowledge import SMALL_BACKLOG, Filter, Found, Hit
 from kenning.protocol.words import counted, valid_unicode
+from kenning.store.words import query_words
 
 MAX_QUERY_CHARACTERS = 4000
-# A search spends a moment on a backlog up to this size, and none on one that it would not dent.
-SMALL_BACKLOG = 3000
 _BATCH = 8
 
 
@@ -93,15 +91,8 @@ class Searcher:
 
     def _visible(self, view: View, only: Filter) -> Mask:
         unfiltered = only == Filter()
-        if unfiltered:  # few items are confined, so it is quicker to ask which are hidden
-            rows = view.run(
-                "SELECT key FROM items i INDEXED BY items_confined"
-                f" WHERE {IN_PROJECT} AND active AND {CONFINED} AND NOT ({ADMITTED})"
-            )
-            exceptions = [key for (key,) in rows]
-        else:
-            where, values = condition(only)
-            exceptions = view.keys(where, **values)
+        # Few items are confined, so without a filter it is quicker to ask which are hidden.
+        exceptions = view.hidden_keys() if unfiltered else view.keys_of(only)
         visible = np.full(len(self._index.keys), unfiltered)
         visible[self._index.rows_of(np.array(exceptions, np.int64))] = not unfiltered
         return visible

@@ -1,20 +1,21 @@
-"""The knowledge graph of one project, as front ends, importers and tools use it."""
+"""The knowledge graph of one project: every operation, with its rules."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from msgspec.structs import replace
 
-from kenning.features.memory import changes, transfer
-from kenning.features.memory import pending as unsorted
+from kenning.agent.project_state import ProjectState
+from kenning.features.memory import changes
 from kenning.features.memory.checking import tag_name
+from kenning.features.memory.recall import whole_store
 from kenning.features.memory.storage import neighbours, rows
 from kenning.features.memory.storage.place import Place
 from kenning.features.memory.storage.view import View
 from kenning.features.memory.syncing import sync
 from kenning.protocol.errors import UsageError
-from kenning.protocol.events import Emit
+from kenning.protocol.events import CommandOutput, Emit
 from kenning.protocol.knowledge import (
     Added,
     Detail,
@@ -28,10 +29,14 @@ from kenning.protocol.knowledge import (
     Scope,
     TagCount,
 )
+from kenning.protocol.options import DEFAULT_AGENT
 from kenning.protocol.words import did_you_mean
 
 if TYPE_CHECKING:
     from kenning.features.memory.search import Searcher
+
+from kenning.features.memory import markdown, pending, showing
+from kenning.features.memory.storage import queue
 
 EVERYTHING = Filter()
 
@@ -41,20 +46,30 @@ def _ignore(_: object) -> None:
 
 
 class Knowledge:
-    """Acts with the user's authority: a caller that speaks for a model passes `stated=False`.
+    """Only the user changes what is stated. A caller that speaks for a model adds observations.
 
     Any thread may call it. From an event loop, run `search`, `embed_backlog` and `import_items`
     in a thread. Bad input, such as an unknown id, raises UsageError.
     """
 
-    def __init__(self, place: Place) -> None:
-        self.place = place
+    def __init__(self, project: ProjectState, *, guest: str = "") -> None:
+        self.place = Place(project)
+        self._project, self._guest = project, guest
+
+    def for_guest(self, name: str) -> "Knowledge":
+        """For another assistant: it sees nothing of one agent or session, and is not the user."""
+        return Knowledge(self._project, guest=name)
 
     @property
     def view(self) -> View:
-        """Of the whole project, with the Markdown files as they are now."""
+        """With the Markdown files as they are now."""
         sync(self.place)
-        return View(self.place)
+        return View(self.place, "", ()) if self._guest else View(self.place)
+
+    def require_user(self) -> None:
+        if self._guest:
+            raise UsageError("Only the user can do this, with `ken memory`.")
+        self._project.caller.require_user("change stated knowledge")
 
     @cached_property
     def searcher(self) -> "Searcher":
@@ -67,6 +82,35 @@ class Knowledge:
 
     def get(self, item_id: str) -> Item:
         return self.view.require(item_id)
+
+    def find(self, item_id: str) -> Item:
+        """`get`, which also takes the id of a correction that waits for extraction."""
+        typed = self.pending_corrections() if queue.is_name(item_id) else []
+        return next((item for item in typed if item.id == item_id), None) or self.get(item_id)
+
+    def table(self, items: list[Item]) -> CommandOutput:
+        return showing.table(View(self.place), items)
+
+    def describe(self, item_id: str) -> str:
+        return showing.described(View(self.place), self.detail(item_id))
+
+    def lookalikes(self, item: Item) -> list[Item]:
+        from kenning.features.memory.learning import lookalikes
+
+        return lookalikes(self.view, item)
+
+    def owner(self, scope: Scope | None, agent: str | None, session: str | None) -> dict[str, Any]:
+        """The scope follows from an agent or a session, and each of those from its scope."""
+        implied = "session" if session else "agent" if agent else None
+        if (agent and session) or (scope and implied and scope != implied):
+            raise UsageError("--agent goes with --scope agent, and --session with --scope session.")
+        store = self._project.store
+        if session:
+            session = store.find(session).id
+        elif scope == "session":
+            session = next((info.id for info in store.recent(self.place.root, limit=1)), "")
+        agent = agent or (DEFAULT_AGENT if scope == "agent" else None)
+        return {"scope": scope or implied, "agent": agent, "session": session}
 
     def detail(self, item_id: str) -> Detail:
         view = self.view
@@ -83,9 +127,9 @@ class Knowledge:
         """Observations, and items with a guard or a replacement that waits for the user."""
         return self.page(Filter(waiting=True), limit, offset)
 
-    def unsorted(self) -> list[Item]:
+    def pending_corrections(self) -> list[Item]:
         """Corrections that wait for extraction, as they were typed."""
-        return unsorted.unsorted_items(self.place)
+        return pending.pending_items(self.place)
 
     def search(
         self,
@@ -105,6 +149,10 @@ class Knowledge:
         sync(self.place)
         return self.searcher.embed_backlog(seconds, emit)
 
+    def needs_search(self) -> bool:
+        """Whether there is more than can be sent whole with a message."""
+        return whole_store(self.view, self.place.settings.config.memory.recall_tokens) is None
+
     def around_item(self, item_id: str, depth: int = 2, limit: int = 100) -> Neighbourhood:
         view = self.view
         return neighbours.around(view, [view.require(item_id)], depth, limit)
@@ -117,6 +165,7 @@ class Knowledge:
         """Merges with a duplicate. An observation only proposes its guards and its replacement."""
         view = self.view
         if item.stated:
+            self.require_user()
             rows.add_tags(self.place, [tag_name(tag) for tag in item.tags])
         return changes.add(view, item, replaces)
 
@@ -133,7 +182,7 @@ class Knowledge:
         session: str | None = None,
     ) -> Item:
         """Changes what is given. New text is the user's word, and the old goes into the history."""
-        view = self.view
+        view = self._users_view
         old = view.require(item_id)
         given = {"text": text, "scope": scope, "about": about, "agent": agent, "session": session}
         new = replace(old, **{name: value for name, value in given.items() if value is not None})
@@ -147,47 +196,62 @@ class Knowledge:
         return changes.edit(view, old, new)
 
     def forget(self, item_id: str) -> Item:
-        """Also takes the id of a correction that waits for extraction."""
+        """Erases it with its history."""
         view = self.view
-        if not view.find(item_id) and (typed := unsorted.drop(self.place, item_id)):
-            return typed
-        changes.forget(view, item := view.require(item_id))
+        item = self.find(item_id)
+        if self._guest and (item.stated or item.origin.source != self._guest):
+            raise UsageError(f"Only the user can remove this item: ken memory forget {item.id}")
+        if item.stated or item.file:
+            self.require_user()
+        if item.key:
+            changes.forget(view, item)
+        else:
+            pending.drop(self.place, item_id)
         return item
+
+    def review(self, item_id: str, *, agrees: bool) -> Item | None:
+        """Settles what waits for review. An observation that the user rejects is forgotten."""
+        self.require_user()
+        if agrees or self.get(item_id).stated:
+            return (self.confirm if agrees else self.decline)(item_id)
+        self.forget(item_id)
+        return None
 
     def confirm(self, item_id: str) -> Item:
         """States an observation, and puts what an item proposes into effect."""
-        view = self.view
+        view = self._users_view
         return changes.confirm(view, view.require(item_id))
 
     def decline(self, item_id: str) -> Item:
         """Drops what an item proposes, and keeps the item."""
-        view = self.view
+        view = self._users_view
         return changes.decline(view, view.require(item_id))
 
     def share(self, item_id: str) -> Item:
         """Moves it into .agents/knowledge.md, or its agent's memory.md."""
-        view = self.view
+        view = self._users_view
         return changes.share(view, view.require(item_id))
 
     def link(self, source: str, target: str, kind: LinkType = "relates_to") -> None:
         """`supersedes` also retires the target."""
-        view = self.view
+        view = self._users_view
         changes.link(view, view.require(source), view.require(target), kind)
 
     def unlink(self, source: str, target: str, kind: LinkType | None = None) -> None:
-        view = self.view
+        view = self._users_view
         changes.unlink(view, view.require(source), view.require(target), kind)
 
     def tags(self) -> list[TagCount]:
         return self.view.tags()
 
     def add_tag(self, name: str) -> str:
+        self.require_user()
         rows.add_tags(self.place, [name := tag_name(name)])
         return name
 
     def delete_tag(self, name: str) -> None:
         """From every item of every project. Only the user brings it back."""
-        name, known = tag_name(name), self.view.tag_names()
+        name, known = tag_name(name), self._users_view.tag_names()
         if name not in known:
             raise UsageError(f"There is no tag {name!r}.{did_you_mean(name, known)}")
         with rows.changing(self.place):
@@ -195,7 +259,30 @@ class Knowledge:
 
     def import_items(self, items: Iterable[Item]) -> Imported:
         """Keeps ids where they are free, and dates. Only exact duplicates merge."""
-        return transfer.import_items(self.view, items)
+        from kenning.features.memory.transfer import import_items
+
+        self.require_user()
+        return import_items(self.view, items)
+
+    def import_file(self, file: BinaryIO) -> Imported:
+        from kenning.features.memory.transfer import MAX_IMPORT_BYTES, parse_lines
+
+        return self.import_items(parse_lines(file.read(MAX_IMPORT_BYTES + 1), file.name))
 
     def export_lines(self) -> Iterator[bytes]:
-        return transfer.export_lines(self.view)
+        from kenning.features.memory.transfer import export_lines
+
+        return export_lines(self.view)
+
+    def erase(self, session_id: str) -> None:
+        rows.erase_session(self.place, session_id)
+
+    @property
+    def _users_view(self) -> View:
+        self.require_user()
+        return self.view
+
+
+def texts_in(content: str) -> set[str]:
+    """Of the items in a knowledge file."""
+    return {block.text for block in markdown.parse(content.splitlines(keepends=True))}

@@ -2,22 +2,35 @@
 
 import time
 
-from kenning.features.memory.announcing import proposal_of
-from kenning.features.memory.service import Knowledge
 from kenning.features.memory.storage.view import View
+from kenning.protocol.events import CommandOutput
 from kenning.protocol.knowledge import Detail, Item
 from kenning.protocol.words import shorten
 
 COLUMNS = ["ID", "Scope", "Text"]
 
 
-def row(knowledge: Knowledge, item: Item) -> list[str]:
-    remarks = "; ".join(remarks_on(knowledge, item))
+def proposal_of(view: View, item: Item) -> str:
+    """What confirming the item would do, beyond making it stated."""
+    wishes = [f"refuse {', '.join(item.proposed_guards)}"] if item.proposed_guards else []
+    old = view.find(item.would_replace) if item.would_replace else None
+    if old and old.active:
+        lifted = f", which lifts {', '.join(old.guards)}" if old.guards else ""
+        wishes.append(f'replace "{old.text}"{f" in {old.file}" if old.file else ""}{lifted}')
+    return ", and ".join(wishes)
+
+
+def table(view: View, items: list[Item], text: str = "") -> CommandOutput:
+    return CommandOutput(text, COLUMNS if items else [], [row(view, item) for item in items])
+
+
+def row(view: View, item: Item) -> list[str]:
+    remarks = "; ".join(remarks_on(view, item))
     return [item.id, item.scope, shorten(item.text, 300) + (f"  ({remarks})" if remarks else "")]
 
 
-def remarks_on(knowledge: Knowledge, item: Item) -> list[str]:
-    proposal = proposal_of(View(knowledge.place), item)
+def remarks_on(view: View, item: Item) -> list[str]:
+    proposal = proposal_of(view, item)
     forbids = "forbids" if item.stated and item.active else "would forbid"
     remarks = [
         "" if item.active else "superseded",
@@ -34,13 +47,13 @@ def remarks_on(knowledge: Knowledge, item: Item) -> list[str]:
     return [remark for remark in remarks if remark]
 
 
-def described(knowledge: Knowledge, detail: Detail) -> str:
+def described(view: View, detail: Detail) -> str:
     item, origin = detail.item, detail.item.origin
     texts = {other.id: shorten(other.text, 80) for other in detail.linked.items}
     where = f", session {origin.session}" if origin.session else ""
     lines = [
         item.text,
-        f"  {'; '.join([item.id, f'scope {item.scope}', *remarks_on(knowledge, item)])}",
+        f"  {'; '.join([item.id, f'scope {item.scope}', *remarks_on(view, item)])}",
         f"  from: {origin.source}{where}{f', message {origin.message}' if origin.message else ''}",
         origin.quote and f'  you said: "{origin.quote}"',
         f"  added {_day(item.created_at)}, changed {_day(item.updated_at)}, recalled {item.uses} times",

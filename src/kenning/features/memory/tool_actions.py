@@ -10,21 +10,21 @@ from msgspec.structs import replace
 from kenning.config.secrets import redacted
 from kenning.features.memory import changes, recall
 from kenning.features.memory.grounding import support_for, takes_back
+from kenning.features.memory.in_session import SessionMemory
 from kenning.features.memory.learning import existing_tags, grounded, learn, needs_approval
-from kenning.features.memory.storage import rows
-from kenning.features.memory.tool import Call, Desk
+from kenning.features.memory.storage import queue, rows
+from kenning.features.memory.tool_arguments import KnowledgeCall
 from kenning.protocol.effects import Confirm
 from kenning.protocol.errors import ToolError, UsageError
 from kenning.protocol.knowledge import LINK_TYPES, Added, Filter, Item, Origin
 from kenning.protocol.words import counted, shorten
-from kenning.store.sessions import SessionStore
 from kenning.tools.base import Action, Grant, Output
 
 MAX_RESULTS = 10
 MAX_ITEM_CHARACTERS = 2000  # that a model may store
 
 
-def prepare_call(call: Call, desk: Desk) -> Action:
+def prepare_call(call: KnowledgeCall, memory: SessionMemory) -> Action:
     actions = {
         "add": _add,
         "search": _search,
@@ -38,8 +38,8 @@ def prepare_call(call: Call, desk: Desk) -> Action:
         raise ToolError(
             f"text is over {MAX_ITEM_CHARACTERS:,} characters. Keep to one fact a note."
         )
-    run, approval = actions[call.action](call, desk)
-    subject = shorten(redacted(call.text or call.id, desk.view().place.settings.secrets()), 100)
+    run, approval = actions[call.action](call, memory)
+    subject = shorten(redacted(call.text or call.id, memory.view.place.settings.secrets()), 100)
     return Action(f"{call.action} {subject}".strip(), [Confirm(approval)] if approval else [], run)
 
 
@@ -47,25 +47,25 @@ def prepare_call(call: Call, desk: Desk) -> Action:
 Prepared = tuple[Callable[[Grant], Awaitable[Output]], str]
 
 
-def _add(call: Call, desk: Desk) -> Prepared:
+def _add(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
     _need(call, "text")
-    view = desk.view()
-    old = _item(desk, call.replaces) if call.replaces else None
+    view = memory.view
+    old = _item(memory, call.replaces) if call.replaces else None
 
     async def run(grant: Grant) -> Output:
         proposal = _proposal(
-            call, desk, Item(text=call.text, scope=old.scope if old else "project")
+            call, memory, Item(text=call.text, scope=old.scope if old else "project")
         )
-        added = learn(view, proposal, desk.said(), old.id if old else "")
+        added = learn(view, proposal, memory.said(), old.id if old else "")
         rival = added.replaced or view.find(added.item.would_replace)
-        return await _report(call, desk, grant, added, old or rival)
+        return await _report(call, memory, grant, added, old or rival)
 
     return run, ""
 
 
-def _update(call: Call, desk: Desk) -> Prepared:
-    view, old = desk.view(), _item(desk, call.id)
-    wanted = _proposal(call, desk, old)
+def _update(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
+    view, old = memory.view, _item(memory, call.id)
+    wanted = _proposal(call, memory, old)
     new = replace(
         old,
         scope=wanted.scope,
@@ -77,7 +77,7 @@ def _update(call: Call, desk: Desk) -> Prepared:
     )
     asks = old.stated and (new.scope, new.about) != (old.scope, old.about)
     if wanted.text != old.text:
-        said = [one for one in desk.said() if one.at >= old.updated_at]
+        said = [one for one in memory.said() if one.at >= old.updated_at]
         reworded = grounded(view, wanted, support_for(wanted.text, call.quote, said))
         asks = asks or needs_approval(old, reworded)
         new = replace(
@@ -86,44 +86,43 @@ def _update(call: Call, desk: Desk) -> Prepared:
     asks = asks or bool(old.file and set(new.tags) != set(old.tags))
 
     async def run(grant: Grant) -> Output:
-        if _item(desk, old.id).updated_at != old.updated_at:
+        if _item(memory, old.id).updated_at != old.updated_at:
             raise ToolError(f"{old.id} has changed meanwhile. Search for it, and try again.")
         item = changes.edit(view, old, new, by_user=False)
         added = Added(item, replaced=old if item.text != old.text else None)
-        return await _report(call, desk, grant, added, None)
+        return await _report(call, memory, grant, added, None)
 
     change = f'"{new.text}" (scope {new.scope}{f", about {new.about}" if new.about else ""})'
     return run, f'it changes what you stated, "{old.text}", to {change}' if asks else ""
 
 
-def _forget(call: Call, desk: Desk) -> Prepared:
-    typed = (item for item in desk.knowledge().unsorted() if item.id == call.id)
-    item = next(typed, None) or _item(desk, call.id)
+def _forget(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
+    item = memory.knowledge.find(call.id) if queue.is_name(call.id) else _item(memory, call.id)
 
     async def run(grant: Grant) -> Output:
-        desk.knowledge().forget(item.id)
-        desk.receipts[grant.call_id] = [], [item.id]
+        memory.knowledge.forget(item.id)
+        memory.receipts[grant.call_id] = [], [item.id]
         return Output(
             f"Forgot [{item.id}]. No longer follow it.", f"forgot {shorten(item.text, 80)}"
         )
 
-    borne_out = not item.guards and takes_back(item, call.quote, desk.said())
+    borne_out = not item.guards and takes_back(item, call.quote, memory.said())
     asks = item.file or (item.stated and not borne_out)
     lifted = f", and lifts {', '.join(item.guards)}" if item.guards else ""
     return run, f'it forgets "{item.text}"{lifted}' if asks else ""
 
 
-def _link(call: Call, desk: Desk) -> Prepared:
+def _link(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
     _need(call, "to")
-    source, target = _item(desk, call.id), _item(desk, call.to)
+    source, target = _item(memory, call.id), _item(memory, call.to)
     kind = next((kind for kind in LINK_TYPES if kind == (call.type or "relates_to")), None)
     if kind is None:
         raise ToolError(f"type must be one of: {', '.join(LINK_TYPES)}.")
 
     async def run(grant: Grant) -> Output:
-        changes.link(desk.view(), source, target, kind)
+        changes.link(memory.view, source, target, kind)
         if kind == "supersedes":
-            desk.receipts[grant.call_id] = [], [target.id]
+            memory.receipts[grant.call_id] = [], [target.id]
         return Output(f"[{source.id}] {kind} [{target.id}].")
 
     if kind == "supersedes" and (target.stated or target.file):
@@ -135,35 +134,35 @@ def _link(call: Call, desk: Desk) -> Prepared:
     )
 
 
-def _search(call: Call, desk: Desk) -> Prepared:
-    view = desk.view()
+def _search(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
+    view = memory.view
     only = Filter(scope=call.scope, tag=call.tags[0] if call.tags else None)
 
     async def run(grant: Grant) -> Output:
         notice = ""
         if call.id:
-            items = [_item(desk, call.id)]
+            items = [_item(memory, call.id)]
         elif call.text:
             found = await asyncio.to_thread(
-                desk.knowledge().search, call.text, only, MAX_RESULTS, view=view
+                memory.knowledge.search, call.text, only, MAX_RESULTS, view=view
             )
             items, notice = [hit.item for hit in found.hits], found.notice
         else:
             items = view.page(only, MAX_RESULTS).items
         rows.count_uses(view.place, items)
-        desk.receipts[grant.call_id] = items, []
+        memory.receipts[grant.call_id] = items, []
         lines = [recall.line(item, len(item.text)) for item in items] or ["Nothing found."]
         return Output("\n".join([*lines, notice]).strip(), counted(len(items), "item"))
 
     return run, ""
 
 
-def _history(call: Call, desk: Desk) -> Prepared:
+def _history(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
     _need(call, "text")
-    view = desk.view()
+    view = memory.view
 
     def search() -> list[str]:
-        found = SessionStore(view.place.db).search(call.text, view.place.root, MAX_RESULTS + 1)
+        found = view.place.state.store.search(call.text, view.place.root, MAX_RESULTS + 1)
         return [
             f"- {time.strftime('%Y-%m-%d', time.localtime(info.updated_at))} {info.title}: {info.snippet}"
             for info in found
@@ -180,8 +179,8 @@ def _history(call: Call, desk: Desk) -> Prepared:
     return run, ""
 
 
-def _proposal(call: Call, desk: Desk, base: Item) -> Item:
-    view = desk.view()
+def _proposal(call: KnowledgeCall, memory: SessionMemory, base: Item) -> Item:
+    view = memory.view
     session = (view.sessions or ("",))[-1]  # the one that the user talks to
     return Item(
         text=call.text.strip() or base.text,
@@ -195,11 +194,14 @@ def _proposal(call: Call, desk: Desk, base: Item) -> Item:
     )
 
 
-async def _report(call: Call, desk: Desk, grant: Grant, added: Added, old: Item | None) -> Output:
-    item = await desk.settle(added)
-    gone = [old.id] if old and not ((now := desk.view().find(old.id)) and now.active) else []
-    desk.receipts[grant.call_id] = [item], gone
-    unknown = len(set(call.tags)) > len(existing_tags(desk.view(), call.tags))
+async def _report(
+    call: KnowledgeCall, memory: SessionMemory, grant: Grant, added: Added, old: Item | None
+) -> Output:
+    memory.announce(added.item, added.replaced)
+    item = await memory.ask_about(added.item)
+    gone = [old.id] if old and not ((now := memory.view.find(old.id)) and now.active) else []
+    memory.receipts[grant.call_id] = [item], gone
+    unknown = len(set(call.tags)) > len(existing_tags(memory.view, call.tags))
     remarks = {
         f"{'Already known' if added.merged else 'Saved'} as [{item.id}].": True,
         "It is an observation until the user confirms it, as their typed words do not bear it "
@@ -209,18 +211,18 @@ async def _report(call: Call, desk: Desk, grant: Grant, added: Added, old: Item 
         "The user declined the guard.": call.forbid and not (item.guards or item.proposed_guards),
         f"It replaces [{old and old.id}].": gone,
         f"[{old and old.id}] holds until the user agrees to replace it.": old and not gone,
-        f"Tags to choose from: {', '.join(desk.view().tag_names()[:30])}.": unknown,
+        f"Tags to choose from: {', '.join(memory.view.tag_names()[:30])}.": unknown,
     }
     return Output(" ".join(remark for remark, holds in remarks.items() if holds))
 
 
-def _item(desk: Desk, item_id: str) -> Item:
+def _item(memory: SessionMemory, item_id: str) -> Item:
     with suppress(UsageError):
-        if (item := desk.view().require(item_id)).active:
+        if (item := memory.view.require(item_id)).active:
             return item
     raise ToolError(f"No current item has the id {item_id!r}. Search shows ids in [brackets].")
 
 
-def _need(call: Call, name: str) -> None:
+def _need(call: KnowledgeCall, name: str) -> None:
     if not getattr(call, name).strip():
         raise ToolError(f"{call.action} needs {name}.")

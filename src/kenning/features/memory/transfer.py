@@ -6,15 +6,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from kenning.config.agents import DEFAULT_AGENT
-from kenning.features.memory.checking import SecretError, checked, confined, session_exists
+from kenning.features.memory.checking import SecretError, checked, confined
 from kenning.features.memory.storage import rows
 from kenning.features.memory.storage.view import View
-from kenning.features.memory.words import normalised, short_hash
 from kenning.protocol.errors import UsageError
 from kenning.protocol.knowledge import Imported, Item, Link, Origin
+from kenning.protocol.options import DEFAULT_AGENT
 from kenning.protocol.words import nearest, shorten
-from kenning.workspace.identity import record_first_commit
 
 MAX_IMPORT_BYTES = 200_000_000
 _LOCAL_FIELDS = ("key", "outdated", "file")  # they mean nothing in another database
@@ -23,7 +21,7 @@ _FIELDS = [field for field in Item.__struct_fields__ if field not in _LOCAL_FIEL
 
 def export_lines(view: View) -> Iterator[bytes]:
     blank = Item(text="")
-    for item in view.stream("true", "ORDER BY key"):
+    for item in view.everything():
         yield (
             msgspec.json.encode(
                 {
@@ -72,7 +70,7 @@ def import_items(view: View, items: Iterable[Item]) -> Imported:
     ready: list[Item] = []
     for number, item in enumerate(items, 1):
         name = f"Item {item.id or number}"
-        if item.scope == "session" and not session_exists(place, item.session):
+        if item.scope == "session" and not place.state.store.exists(item.session):
             report.problems.append(f"{name}: its session is not here, so it joins the project.")
             item = replace(item, scope="project")
         if item.scope == "agent" and not item.agent:
@@ -83,7 +81,7 @@ def import_items(view: View, items: Iterable[Item]) -> Imported:
             report.problems.append(f"{name} was left out. {error}")
         except UsageError as error:
             raise UsageError(f"{name}: {error} Nothing was imported.") from error
-    record_first_commit(place.db, place.identity, place.root)
+    place.note_first_commit()
     with rows.changing(place):
         stored = [_store(view, item, report) for item in ready]
         by_id = {item.id: now for item, now in zip(ready[::-1], stored[::-1], strict=True)}
@@ -91,17 +89,13 @@ def import_items(view: View, items: Iterable[Item]) -> Imported:
             for link in item.links:
                 _link(view, now, link, by_id.get(link.to) or view.find(link.to), report)
             if moved := report.ids.get(item.would_replace):
-                place.db.execute(
-                    "UPDATE items SET would_replace = ? WHERE key = ?", (moved, now.key)
-                )
+                rows.set_would_replace(place, now.key, moved)
     return report
 
 
 def _store(view: View, item: Item, report: Imported) -> Item:
     place = view.place
-    digest = short_hash(normalised(item.text))
-    maybe = place.db.execute("SELECT 1 FROM items WHERE digest = ?", (digest,)).fetchone()
-    twins = view.worded_like(item.text) if maybe else []
+    twins = view.worded_like(item.text)
     if twin := next((known for known in twins if _is_same(known, item)), None):
         report.merged += 1
         merged = replace(
@@ -135,4 +129,4 @@ def _link(view: View, source: Item, link: Link, target: Item | None, report: Imp
     rows.link(view.place, source.key, target.key, link.type)
     replaces = link.type == "supersedes" and source.stated >= target.stated and not target.file
     if replaces and source.key != target.key:
-        view.place.db.execute("UPDATE items SET active = 0 WHERE key = ?", (target.key,))
+        rows.retire(view.place, target.key)

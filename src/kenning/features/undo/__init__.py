@@ -1,1 +1,1 @@
-"""Undo, redo and rewind. Front ends use `api`, whose types are in `plans`."""
+"""Checkpoints of every call that can write, and undo, redo and rewind."""

@@ -13,9 +13,9 @@ from kenning.features.undo.checkpoints.reversal import Reversal
 from kenning.features.undo.checkpoints.states import Change, is_within
 from kenning.features.undo.notes import leave_note
 from kenning.features.undo.showing import diffs_of, left_files, name_of, planned_files
-from kenning.features.undo.wording import listed
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.undo import LeftFile, UndoPlan, UndoRequest
+from kenning.protocol.words import listed
 
 # For a session and those that it was forked from: the numbers of the turns that it has from each.
 Lineage = Mapping[str, range]
@@ -24,15 +24,15 @@ Lineage = Mapping[str, range]
 def revert(
     recorder: Recorder, root: Path, request: UndoRequest, lineage: Lineage, *, apply: bool
 ) -> UndoPlan:
-    journal, vault, is_redo = recorder.journal, recorder.vault, request.action == "redo"
-    with vault.exclusive():
-        with vault.transaction():
+    journal, store, is_redo = recorder.journal, recorder.store, request.action == "redo"
+    with store.exclusive():
+        with store.transaction():
             recorder.settle()
-        with vault.transaction():
+        with store.transaction():
             turns = _chosen(journal, request, lineage)
             recorded = [journal.changes(turn.id, by_undo=is_redo) for turn in turns]
             keep = _kept_paths(root, request.keep, [c for changes in recorded for c in changes])
-            reversal = Reversal(vault, keep, include_unsure=request.include_unsure or is_redo)
+            reversal = Reversal(store, keep, include_unsure=request.include_unsure or is_redo)
             steps = [reversal.take_back(changes) for changes in recorded]
             plan = _plan(recorder, root, request, turns, reversal, with_diffs=not apply)
             if not apply or plan.conflicts:
@@ -40,7 +40,7 @@ def revert(
             if not is_redo:  # the present is committed before any of it is overwritten
                 for turn, step in zip(turns, steps, strict=True):
                     journal.add(turn.id, step, by_undo=True)
-        with vault.transaction():
+        with store.transaction():
             write_back(recorder, root, reversal)
             for turn in turns:
                 (journal.mark_redone if is_redo else journal.mark_undone)(turn.id)
@@ -55,7 +55,7 @@ def revert(
 def write_back(recorder: Recorder, root: Path, reversal: Reversal) -> None:
     writes, moves = reversal.writes, reversal.moves
     try:
-        restore(recorder.vault, writes, moves)
+        restore(recorder.store, writes, moves)
     except OSError as error:
         name = name_of(root, os.fsencode(error.filename or root))
         raise KenError(
@@ -146,7 +146,7 @@ def _plan(
         request,
         turns[-1].title if turns else "",
         files,
-        diffs_of(root, recorder.vault, reversal.writes) if with_diffs else [],
+        diffs_of(root, recorder.store, reversal.writes) if with_diffs else [],
         left_files(root, reversal.conflicts),
         left_files(root, reversal.unsure),
         left_files(root, reversal.not_covered) + pruned,

@@ -6,20 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from kenning.agent.transcript import attachment_names, shown_text
-from kenning.features.undo.checkpoints.ignoring import MAX_IGNORED_ENTRIES
 from kenning.features.undo.checkpoints.reversal import Reversal
 from kenning.features.undo.checkpoints.scanning import MAX_ENTRIES
 from kenning.features.undo.checkpoints.states import Change, State, is_folder, parents
-from kenning.features.undo.checkpoints.store import Vault
-from kenning.protocol.messages import FileDiff, Message
+from kenning.features.undo.checkpoints.store import CheckpointStore
+from kenning.protocol.messages import FileDiff
 from kenning.protocol.undo import LeftFile, PlannedFile
-from kenning.protocol.words import shorten, valid_unicode
+from kenning.protocol.words import valid_unicode
+from kenning.workspace.build_folders import MAX_IGNORED_ENTRIES
 from kenning.workspace.diffs import file_diff
 from kenning.workspace.paths import shown
 
 MAX_DIFFS = 200
-TITLE_LENGTH = 60
 
 _REASONS = {
     "edited": "edited since, in a way that cannot be merged",
@@ -39,10 +37,6 @@ _REASONS = {
     "unwatched": f"the home folder, / and folders of over {MAX_ENTRIES:,} files get no snapshot",
     "moved": "moved here from a place that is not covered",
 }
-
-
-def title_of(message: Message) -> str:
-    return shorten(shown_text(message) or ", ".join(attachment_names(message)), TITLE_LENGTH)
 
 
 def name_of(root: Path, path: bytes, folder: bool = False) -> str:
@@ -95,11 +89,11 @@ def left_files(root: Path, reasons: Mapping[bytes, str]) -> list[LeftFile]:
     ]
 
 
-def diffs_of(root: Path, vault: Vault, changes: Sequence[Change]) -> list[FileDiff]:
+def diffs_of(root: Path, store: CheckpointStore, changes: Sequence[Change]) -> list[FileDiff]:
     def content(state: State | None) -> bytes | None:
         if state is None or is_folder(state):
             return None
-        return b"\0" if state.skipped else vault.content(state)  # a large file shows as binary
+        return b"\0" if state.skipped else store.content(state)  # a large file shows as binary
 
     diffs = []
     files = [change for change in changes if not (change.is_folder or change.skipped)]

@@ -5,61 +5,59 @@ import os
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from kenning.agent.context import Context
 from kenning.agent.feature import Call
+from kenning.agent.transcript import title_of
 from kenning.features.undo.checkpoints.journal import TurnName
 from kenning.features.undo.checkpoints.pruning import prune_if_due
 from kenning.features.undo.checkpoints.recorder import Recorder
+from kenning.features.undo.checkpoints.reversal import Reversal
 from kenning.features.undo.checkpoints.states import UNSURE, Change, apart_from, renames
-from kenning.features.undo.showing import names_of, title_of
-from kenning.features.undo.worker import Worker
+from kenning.features.undo.reverting import write_back
+from kenning.features.undo.service import UndoService
+from kenning.features.undo.showing import diffs_of, names_of
 from kenning.protocol.effects import Confirm, Read, Write
 from kenning.protocol.errors import KenError, ToolError
 from kenning.protocol.events import FilesChanged, Progress
-from kenning.protocol.messages import Message
-from kenning.workspace.paths import existing_folder
-
-if TYPE_CHECKING:
-    from kenning.app.session import Session
+from kenning.protocol.messages import FileDiff, Message
+from kenning.protocol.undo import TURN_TITLE_LENGTH
 
 SLOW_SECONDS = 1
 CLAIM_WAITS = (0.005, 0.02, 0.1, 0.5, 1, 3)  # seconds, for another call on the same file
 
 
 class Watcher:
-    """Get it with `session.top.shared(Watcher)`."""
-
-    def __init__(self, top: "Session") -> None:
-        self._top = top
-        self._worker = top.project.shared(Worker)
+    def __init__(self, top: Context, service: UndoService) -> None:
+        """`top` is the session that the user talks to."""
+        self._top, self._service = top, service
         self._turn: TurnName | None = None
         self._reported = 0  # the id of the last change that `_news` has returned
 
-    async def open(self, session: "Session", call: Call) -> int:
-        """Returns the call's window. A call that could not be undone does not run."""
+    async def open(self, context: Context, call: Call) -> int:
+        """Returns the call's watch. A call that could not be undone does not run."""
         effects = call.action.effects
         writes = [effect for effect in effects if isinstance(effect, Write)]
         try:
             if writes and all(isinstance(effect, Read | Write | Confirm) for effect in effects):
                 return await self._open_for_tool(writes)
-            return await self._open_for_command(session, call.action.summary)
+            return await self._open_for_command(context, call.action.summary)
         except KenError as error:
             raise ToolError(f"Not run, since it could not have been undone. {error}") from error
 
-    async def close(self, window: int, *, goes_on: bool = False) -> list[Change]:
+    async def close(self, watch: int, *, goes_on: bool = False) -> list[Change]:
         """Returns what the turn has changed since the last time."""
 
         def work(recorder: Recorder) -> list[Change]:
             with recorder.working():
-                recorder.after_call(window, goes_on=goes_on)
+                recorder.after_call(watch, goes_on=goes_on)
                 return self._news(recorder)
 
-        return await self._worker.run(work)
+        return await self._service.run(work)
 
     async def end_turn(self) -> list[Change]:
         """Announces the turn's changes, and returns those that no call has reported."""
-        turn, root = self._turn, self._top.project.root
+        turn, root = self._turn, self._top.root
         if turn is None:
             return []
 
@@ -76,12 +74,36 @@ class Watcher:
             return news, FilesChanged(turn.number, covered, others)
 
         try:
-            news, event = await self._worker.run(work)
+            news, event = await self._service.run(work)
         finally:
             self._turn = None
         if event.paths or event.not_covered:
             self._top.emit(event)
         return news
+
+    async def diffs(self, changes: list[Change]) -> list[FileDiff]:
+        def work(recorder: Recorder) -> list[FileDiff]:
+            with recorder.working():
+                return diffs_of(self._top.root, recorder.store, changes)
+
+        return await self._service.run(work)
+
+    async def take_back(self, changes: list[Change]) -> None:
+        """Some changes of the running turn, as a part of that turn."""
+        top = self._top
+
+        def work(recorder: Recorder) -> None:
+            with recorder.working():
+                recorder.settle()
+                reversal = Reversal(recorder.store, include_unsure=True)
+                step = reversal.take_back(changes)
+                if reversal.conflicts:
+                    raise KenError("It was not taken back, because it has been edited since.")
+                write_back(recorder, top.root, reversal)
+                if turn := recorder.journal.turn(top.id, top.turn.number):
+                    recorder.journal.add(turn.id, [Change(c.path, c.before, c.after) for c in step])
+
+        await self._service.run(work)
 
     async def _open_for_tool(self, writes: Sequence[Write]) -> int:
         turn = self._current_turn()
@@ -96,26 +118,26 @@ class Watcher:
 
         # Two calls on one file take turns, or each would record the other's edit as its own.
         waits = list(CLAIM_WAITS)
-        while not (window := await self._worker.run(work)):
+        while not (watch := await self._service.run(work)):
             await asyncio.sleep(waits.pop(0))
-        return window
+        return watch
 
-    async def _open_for_command(self, session: "Session", command: str) -> int:
-        turn, roots, stop = self._current_turn(), _roots(session), threading.Event()
+    async def _open_for_command(self, context: Context, command: str) -> int:
+        turn, roots, stop = self._current_turn(), _roots(context), threading.Event()
 
         def work(recorder: Recorder) -> int:
             with recorder.working(stop):
                 return recorder.before_command(turn, command, roots)
 
         label, loop = "Taking a checkpoint", asyncio.get_running_loop()
-        announcement = loop.call_later(SLOW_SECONDS, session.emit, Progress(label))
+        announcement = loop.call_later(SLOW_SECONDS, context.emit, Progress(label))
         try:
-            return await self._worker.run(work)
+            return await self._service.run(work)
         finally:
             stop.set()  # an interrupt need not wait for a long first snapshot
             announcement.cancel()
             if loop.time() >= announcement.when():
-                session.emit(Progress(label, finished=True))
+                context.emit(Progress(label, finished=True))
 
     def _current_turn(self) -> TurnName:
         top = self._top
@@ -124,7 +146,7 @@ class Watcher:
                 (e.entry for e in reversed(top.conversation.entries) if e.seq == top.turn.number),
                 None,
             )
-            title = title_of(message) if isinstance(message, Message) else ""
+            title = title_of(message, TURN_TITLE_LENGTH) if isinstance(message, Message) else ""
             self._turn = TurnName(top.id, top.turn.number, title)
         return self._turn._replace(reached=top.conversation.entries[-1].seq)
 
@@ -135,7 +157,7 @@ class Watcher:
         return changes
 
 
-def _roots(session: "Session") -> list[bytes]:
-    folders = {session.project.root, *map(existing_folder, session.options.add_dirs)}
+def _roots(context: Context) -> list[bytes]:
+    folders = {context.root, *context.choices.add_dirs}
     scanned = folders - {Path("/"), Path.home().resolve()}
     return [os.fsencode(folder) for folder in folders if scanned.isdisjoint(folder.parents)]

@@ -1,6 +1,7 @@
 """The methods that an editor calls."""
 
 import asyncio
+import os
 import signal
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -13,18 +14,15 @@ from acp import PROTOCOL_VERSION, Agent, Client, RequestError, run_agent, schema
 from acp.connection import StreamDirection, StreamEvent
 from msgspec.structs import replace
 
+from kenning.app.process import explained, find_workspace
 from kenning.app.project import Project
 from kenning.app.session import Session
-from kenning.config.logs import start_logging
-from kenning.features.mcp.feature import Mcp
 from kenning.frontends.acp.inputs import Block, EditorServer, read_prompt, read_servers
 from kenning.frontends.acp.thread import Thread
-from kenning.models.choices import list_choices
+from kenning.protocol.caller import Caller
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.options import Options
 from kenning.protocol.version import VERSION
-from kenning.store.database import explain
-from kenning.workspace.paths import find_workspace
 
 SESSIONS_A_PAGE = 100
 _INVALID_PARAMS, _INTERNAL_ERROR, _NOT_FOUND = -32602, -32603, -32002
@@ -49,10 +47,8 @@ def _explained() -> Iterator[None]:
         yield
     except UsageError as error:
         raise RequestError(_INVALID_PARAMS, str(error)) from error
-    except (KenError, OSError) as error:
-        raise RequestError(_INTERNAL_ERROR, str(error)) from error
-    except sqlite3.Error as error:
-        raise RequestError(_INTERNAL_ERROR, str(explain(error))) from error
+    except (KenError, OSError, sqlite3.Error) as error:
+        raise RequestError(_INTERNAL_ERROR, str(explained(error))) from error
 
 
 class EditorAgent:
@@ -114,7 +110,7 @@ class EditorAgent:
             start = int(cursor or 0)
             end = start + SESSIONS_A_PAGE
             project = self._project(cwd or str(Path.home()))
-            found = project.sessions(limit=end + 1) if cwd else project.store.recent(limit=end + 1)
+            found = project.conversations.recent(limit=end + 1, everywhere=not cwd)
         sessions = [
             schema.SessionInfo(
                 session_id=info.id,
@@ -168,14 +164,15 @@ class EditorAgent:
     ) -> Thread:
         with _explained():
             project, servers = self._project(cwd), read_servers(mcp_servers or [])
-            models = await list_choices(project.settings)
+            models = await project.models.at_hand()
             if session_id is not None:
-                if not project.store.exists(session_id):
+                if not project.conversations.exists(session_id):
                     raise RequestError(_NOT_FOUND, f"No saved session {session_id!r}.")
                 await self.close_session(session_id)
-            options = replace(self._options, add_dirs=additional_directories or ())
+            options = replace(
+                self._options, add_dirs=additional_directories or (), mcp_servers=servers
+            )
             session = Session(project, options, resume=session_id)
-            session.shared(Mcp).add_servers(servers)
         thread = self._threads[session.id] = Thread(self._client, session, models)
         return thread
 
@@ -185,9 +182,8 @@ class EditorAgent:
         if project := self._projects.get(root := find_workspace(cwd)):
             project.reload()
         else:
-            project = self._projects[root] = Project(root)
-        level = "debug" if self._verbose else project.settings.log_level
-        start_logging(level, project.settings.secrets())
+            project = self._projects[root] = Project(root, caller=Caller(Path(cwd), os.environ))
+        project.start_logging(verbose=self._verbose)
         return project
 
     def _thread(self, session_id: str) -> Thread:

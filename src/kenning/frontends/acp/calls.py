@@ -96,7 +96,7 @@ class Calls:
 
     def subject_of(self, question: events.Question) -> schema.ToolCallUpdate:
         if isinstance(question, events.ApprovalRequested):
-            rules = f"Always or never saves: {', '.join(question.rules)}" * bool(question.rules)
+            rules = f"Always or never saves: {', '.join(question.rules)}" if question.rules else ""
             lines = [question.command or question.summary, question.reason, rules]
         else:
             lines = [question.detail]

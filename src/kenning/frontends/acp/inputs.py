@@ -8,10 +8,9 @@ from urllib.parse import unquote, urlsplit
 
 from acp import schema
 
-from kenning.agent.attachments import Attachment, Upload
-from kenning.config.mcp_servers import McpServer
 from kenning.protocol.errors import UsageError
-from kenning.workspace.paths import shown
+from kenning.protocol.mcp import McpServer
+from kenning.protocol.messages import Attachment, Upload
 
 Block = (
     schema.TextContentBlock
@@ -31,7 +30,8 @@ def read_prompt(blocks: Sequence[Block], root: Path) -> tuple[str, list[Attachme
     attachments: list[Attachment] = []
     for block in blocks:
         words, attachment = _read_block(block, root)
-        text += " " * bool(text[-1:].strip() and words[:1].strip()) + words
+        would_run_on = text[-1:].strip() and words[:1].strip()
+        text += f" {words}" if would_run_on else words
         attachments += [attachment] if attachment else []
     return text, attachments
 
@@ -60,7 +60,10 @@ def _local(uri: str) -> Path | None:
 def _name(uri: str, root: Path) -> str:
     """With the lines that were selected."""
     path, lines = _local(uri), uri.partition("#")[2]
-    return f"{shown(root, path)}{'#' * bool(lines)}{lines}" if path else uri
+    if path is None:
+        return uri
+    name = path.relative_to(root) if path.is_relative_to(root) else path
+    return f"{name}#{lines}" if lines else str(name)
 
 
 def _decoded(data: str) -> bytes:

@@ -5,21 +5,12 @@ from typing import Any, cast
 
 from acp import schema
 
-from kenning.app.commands.base import SlashCommand
-from kenning.app.commands.registry import commands_of
-from kenning.app.session import Session
+from kenning.app.models import ModelOption
+from kenning.app.session import Session, SlashCommand
 from kenning.frontends.acp.updates import Update
-from kenning.models.choices import ModelOption
-from kenning.protocol.effects import Mode
+from kenning.protocol.effects import MODE_HELP, Mode
 from kenning.protocol.errors import UsageError
 
-_MODES = {
-    "plan": "Reads and plans, and changes nothing",
-    "ask": "Asks before anything but reading",
-    "smart": "Also runs commands that only read",
-    "auto": "Edits the workspace, and runs commands in a sandbox",
-    "unrestricted": "Runs all that no rule denies",
-}
 # The editor has its own controls for these.
 _HIDDEN_COMMANDS = ("quit", "copy", "clear", "resume", "workspace")
 
@@ -28,11 +19,7 @@ class Pickers:
     def __init__(self, session: Session, models: Sequence[ModelOption]) -> None:
         self._session = session
         self._models = {model.name: model.detail for model in models if model.fits is not False}
-        self._modes = {
-            mode: text
-            for mode, text in _MODES.items()
-            if mode != "unrestricted" or session.mode == mode  # only by flag or settings
-        }
+        self._modes: dict[str, str] = {m: MODE_HELP[m].capitalize() for m in session.choices.modes}
         self._told: dict[type, Update] = {type(update): update for update in self._selections()}
 
     def offered(self) -> dict[str, Any]:
@@ -48,20 +35,18 @@ class Pickers:
         session = self._session
         agents = {name: agent.fields.description for name, agent in session.project.agents.items()}
         try:
-            model = session.models.chosen or session.models.next_name
+            model = session.choices.model or session.choices.endpoint().name
         except UsageError:  # the first prompt says what is wrong
             model = "(none)"
         return [
             _select("mode", session.mode, self._modes),
             _select("model", model, self._models),
-            _select("agent", session.agent.name, agents),
+            _select("agent", session.choices.agent.name, agents),
         ]
 
     def choose(self, picker: str, value: str) -> None:
-        if picker == "mode" and value in self._modes:
+        if picker == "mode":
             self._session.set_mode(cast(Mode, value))
-        elif picker == "mode":
-            raise UsageError(f"{value!r} is not a mode here. Modes: {', '.join(self._modes)}.")
         elif picker not in ("model", "agent"):
             raise UsageError(f"There is no option {picker!r}. Options: mode, model, agent.")
         elif self._session.is_busy:
@@ -75,11 +60,15 @@ class Pickers:
         """What the editor has not been told yet."""
         session = self._session
         commands = [
-            _command(c) for c in commands_of(session).values() if c.name not in _HIDDEN_COMMANDS
+            _command(c)
+            for c in session.commands.by_name().values()
+            if c.name not in _HIDDEN_COMMANDS
         ]
         now = [*self._selections(), schema.AvailableCommandsUpdate(available_commands=commands)]
         if session.is_saved:
-            now.append(schema.SessionInfoUpdate(title=session.project.store.find(session.id).title))
+            now.append(
+                schema.SessionInfoUpdate(title=session.project.conversations.find(session.id).title)
+            )
         changed = [update for update in now if self._told.get(type(update)) != update]
         self._told |= {type(update): update for update in changed}
         return changed
@@ -93,7 +82,7 @@ class Pickers:
 
 def _command(command: SlashCommand) -> schema.AvailableCommand:
     # An editor may send at once a command that takes no input, and any file's takes some.
-    hint = command.usage or ("" if command.origin == "built-in" else "[arguments]")
+    hint = command.usage or ("[arguments]" if command.is_prompt else "")
     takes = schema.AvailableCommandInput(schema.UnstructuredCommandInput(hint=hint))
     return schema.AvailableCommand(
         name=command.name, description=command.description, input=takes if hint else None

@@ -7,15 +7,14 @@ from typing import Literal
 
 from acp import Client, RequestError, schema
 
-from kenning.agent.attachments import Attachment
-from kenning.agent.transcript import replay
+from kenning.app.models import ModelOption
 from kenning.app.session import Session
 from kenning.frontends.acp.calls import permission_options
 from kenning.frontends.acp.pickers import Pickers
 from kenning.frontends.acp.updates import Translator, Update
-from kenning.models.choices import ModelOption
 from kenning.protocol import events
 from kenning.protocol.errors import KenError
+from kenning.protocol.messages import Attachment
 
 StopReason = Literal["end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled"]
 _STOPS: dict[str | None, StopReason] = {
@@ -43,7 +42,7 @@ class Thread:
         self._events.put_nowait(events.StateChanged())
 
     async def replay(self) -> None:
-        for event in replay(self.id, self.session.conversation.entries):
+        for event in self.session.history():
             await self._send(self._translator.replayed(event))
 
     async def prompt(self, text: str, attachments: Sequence[Attachment]) -> StopReason:

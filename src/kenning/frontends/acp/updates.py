@@ -73,7 +73,7 @@ class Translator:
             case events.ReplyDiscarded():
                 return _said(quoted("The reply starts again."))
             case events.Replied():
-                cost = self._session.conversation.usage.cost
+                cost = self._session.status().usage.cost
                 spent = None if cost is None else schema.Cost(amount=cost, currency="USD")
                 used, size = event.context_tokens, event.context_window
                 return [schema.UsageUpdate(used=used, size=size, cost=spent)]

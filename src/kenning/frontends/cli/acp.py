@@ -7,11 +7,10 @@ from typing import Any
 
 import click
 
-from kenning.config.logs import start_logging
-from kenning.config.schema import EFFORTS
+from kenning.app.process import start_logging
 from kenning.protocol.effects import MODES
 from kenning.protocol.errors import UsageError
-from kenning.protocol.options import Options
+from kenning.protocol.options import EFFORTS, Options
 
 
 @click.command("acp")

@@ -8,19 +8,18 @@ import msgspec
 
 from kenning.app import authoring
 from kenning.app.project import Project
-from kenning.config.agents import read_agents
 from kenning.frontends.cli.chat import chat
 from kenning.frontends.cli.common import (
     confirm,
     json_option,
     print_json,
     print_table,
-    say,
-    warn,
     with_project,
     yes_option,
 )
-from kenning.frontends.cli.turn_options import Launch, with_launch
+from kenning.frontends.cli.turn_options import with_launch
+from kenning.frontends.common.launch import Launch
+from kenning.frontends.common.plain import say, warn
 from kenning.protocol.errors import UsageError
 
 _global_option = click.option(
@@ -63,8 +62,8 @@ def _run(launch: Launch, name: str, prompt: tuple[str, ...]) -> int:
 @with_project
 def list_agents(project: Project, is_global: bool, as_json: bool) -> None:
     """List the agents."""
-    agents = read_agents(project.settings.levels[0], []) if is_global else project.agents
-    for warning in [*project.warnings, *(agent.error for agent in agents.values() if agent.error)]:
+    agents = authoring.list_agents(project, only_global=is_global)
+    for warning in [*project.warnings, *(agent.error for agent in agents if agent.error)]:
         warn(warning)
     if as_json:
         print_json(
@@ -74,16 +73,14 @@ def list_agents(project: Project, is_global: bool, as_json: bool) -> None:
                     "name": a.name,
                     "description": a.fields.description,
                     "origin": a.origin,
-                    "path": a.path and str(a.path),
+                    "path": a.path or None,
                     "error": a.error,
                 }
-                for a in agents.values()
+                for a in agents
             ]
         )
         return
-    rows = [
-        [a.name, a.origin, "(broken)" if a.error else a.fields.description] for a in agents.values()
-    ]
+    rows = [[a.name, a.origin, "(broken)" if a.error else a.fields.description] for a in agents]
     print_table(["Agent", "From", "What it is for"], rows, "You have no global agents yet.")
 
 

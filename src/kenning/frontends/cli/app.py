@@ -1,45 +1,16 @@
 """Routes a command line to its command, and turns errors into messages and exit statuses."""
 
 import os
-import re
 import sqlite3
-import sys
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 
 import click
 
-from kenning.frontends.common.plain import printable
-from kenning.protocol.errors import KenError, UsageError
+from kenning.frontends.cli.routing import COMMANDS, routed
+from kenning.frontends.common.plain import warn
+from kenning.protocol.errors import KenError
 from kenning.protocol.version import VERSION
-from kenning.protocol.words import nearest
-
-# Name to the module whose `command` it is. Only the one in use is imported.
-COMMANDS = {
-    "run": "run",
-    "chat": "chat",
-    "serve": "serve",
-    "app": "desktop",
-    "agent": "agent",
-    "memory": "memory",
-    "session": "session",
-    "undo": "undo",
-    "redo": "redo",
-    "model": "model",
-    "mcp": "mcp",
-    "permissions": "permissions",
-    "trust": "trust",
-    "workspace": "workspace",
-    "config": "config",
-    "doctor": "doctor",
-    "import": "importing",
-    "acp": "acp",
-    "completion": "completion",
-}
-_TAKES_VALUE = frozenset(
-    {"--model", "--effort", "--mode", "--allow", "--workspace", "--add-dir", "--resume"}
-    | {"--attach", "--max-steps", "--max-cost"}
-)
 
 
 class _Commands(click.Group):
@@ -50,7 +21,7 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = import_module(f"kenning.frontends.cli.{COMMANDS[cmd_name]}")
-        command: click.Command = module.command
+        command: click.Command = getattr(module, "command", None) or getattr(module, cmd_name)
         return command
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -89,43 +60,6 @@ def ken() -> None:
     pass
 
 
-def routed(arguments: list[str]) -> list[str]:
-    """Puts a command first: options may stand before it, and a bare prompt has none."""
-    if arguments[:1] == ["help"] and len(arguments) <= 2 and set(arguments[1:]) <= set(COMMANDS):
-        return [*arguments[1:], "--help"]
-    arguments = _with_prose_last(arguments)
-    index = 0
-    while (
-        index < len(arguments)
-        and arguments[index].startswith("-")
-        and arguments[index] not in ("-", "--")
-    ):
-        if arguments[index] in ("-h", "--help", "--version"):
-            return [arguments[index]]
-        index += 2 if arguments[index] in _TAKES_VALUE else 1
-    options, rest = arguments[:index], arguments[index:]
-    if not rest:
-        return ["chat", *options]
-    if rest[0] in COMMANDS:
-        end = rest.index("--") if "--" in rest else len(rest)
-        return [*rest[:end], *options, *rest[end:]]
-    # Unquoted words are a prompt, but a slip in a command's name should not cost a model call.
-    if rest[0].isalpha() and len(rest) <= 3 and (meant := nearest(rest[0], COMMANDS, cutoff=0.82)):
-        raise UsageError(
-            f"There is no command {rest[0]!r}. Did you mean {meant}? To send it as a prompt: ken run ..."
-        )
-    return ["run", *arguments]
-
-
-def _with_prose_last(arguments: list[str]) -> list[str]:
-    """A prompt such as "- fix a" or "--version is broken" is no option."""
-    for index, argument in enumerate(arguments):
-        is_value = index and arguments[index - 1] in _TAKES_VALUE
-        if "--" not in arguments and not is_value and re.match(r"-[^=\s]*\s", argument):
-            return [*arguments[:index], *arguments[index + 1 :], "--", argument]
-    return arguments
-
-
 def run(arguments: list[str]) -> int:
     if "_KEN_COMPLETE" in os.environ:
         from kenning.frontends.cli.completion import complete
@@ -140,18 +74,14 @@ def run(arguments: list[str]) -> int:
     except click.ClickException as error:
         error.show()
         return error.exit_code
-    except KenError as error:
-        return _report(error)
-    except sqlite3.Error as error:
-        from kenning.store.database import explain
-
-        return _report(explain(error))
     except BrokenPipeError:
         raise
-    except OSError as error:
-        return _report(
-            KenError(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-        )
+    except (KenError, OSError, sqlite3.Error) as error:
+        from kenning.app.process import explained
+
+        problem = explained(error)
+        warn(f"ken: {problem}")
+        return problem.exit_status
 
 
 def _first_prompt(route: list[str]) -> AbstractContextManager[object]:
@@ -161,8 +91,3 @@ def _first_prompt(route: list[str]) -> AbstractContextManager[object]:
     from kenning.frontends.terminal.early import early_prompt
 
     return early_prompt()
-
-
-def _report(error: KenError) -> int:
-    print(f"ken: {printable(str(error))}", file=sys.stderr)
-    return error.exit_status

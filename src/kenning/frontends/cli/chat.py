@@ -6,7 +6,8 @@ import os
 import click
 
 from kenning.frontends.cli.run import run_once
-from kenning.frontends.cli.turn_options import Launch, with_launch
+from kenning.frontends.cli.turn_options import with_launch
+from kenning.frontends.common.launch import Launch
 from kenning.frontends.terminal.early import can_draw, early_prompt
 
 

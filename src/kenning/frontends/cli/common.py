@@ -1,21 +1,19 @@
 """What the commands share: opening the project, listings and questions."""
 
+import asyncio
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import wraps
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 import msgspec
 
 from kenning.app.project import Project
-from kenning.config.logs import start_logging
-from kenning.frontends.common.plain import format_table, printable
+from kenning.frontends.common.plain import format_table, printable, warn
 from kenning.protocol.errors import UsageError
-from kenning.workspace.textfiles import write_all
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+T = TypeVar("T")
 
 _RESCUERS = ("undo", "redo")  # the turn to take back may be what broke the settings
 
@@ -40,28 +38,10 @@ def with_project(function: Callable[..., Any]) -> Callable[..., Any]:
                 raise
             project = Project(workspace, user_settings_only=True)
             warn(str(error))
-        start_logging(
-            "debug" if verbose else project.settings.log_level, project.settings.secrets()
-        )
+        project.start_logging(verbose=verbose)
         return function(project, **arguments)
 
     return opened
-
-
-def say(text: str) -> None:
-    print(printable(text))
-
-
-def warn(text: str) -> None:
-    print(printable(text), file=sys.stderr)
-
-
-def save(path: Path, content: bytes) -> None:
-    """An earlier file stays whole if this fails. A device, such as /dev/stdout, is only written."""
-    if path.exists() and not path.is_file():
-        path.write_bytes(content)
-    else:
-        write_all({path.resolve(): content})
 
 
 def print_json(value: object) -> None:
@@ -85,3 +65,13 @@ def confirm(question: str, *, yes: bool) -> None:
         raise UsageError(f"{question} There is no terminal to ask on: pass --yes to agree.")
     if not click.confirm(printable(question), err=True):
         raise click.exceptions.Exit(1)
+
+
+def run_closing(project: Project, work: Awaitable[T]) -> T:
+    async def run() -> T:
+        try:
+            return await work
+        finally:
+            await project.close()
+
+    return asyncio.run(run())

@@ -5,7 +5,7 @@ import re
 import click
 from click.shell_completion import CompletionItem, ShellComplete, get_completion_class
 
-from kenning.frontends.cli.app import COMMANDS, ken, routed
+from kenning.frontends.cli.routing import COMMANDS, routed
 from kenning.protocol.errors import KenError, UsageError
 
 VARIABLE = "_KEN_COMPLETE"
@@ -22,7 +22,7 @@ def command(shell: str) -> None:
     zsh, in ~/.zshrc:     eval "$(ken completion zsh)"
     fish, once:           ken completion fish > ~/.config/fish/completions/ken.fish
     """
-    print(_completer(ken, shell).source())
+    print(_completer(click.get_current_context().find_root().command, shell).source())
 
 
 def complete(group: click.Group, instruction: str) -> int:
@@ -41,7 +41,7 @@ def complete(group: click.Group, instruction: str) -> int:
     return 0
 
 
-def _completer(group: click.Group, shell: str) -> ShellComplete:
+def _completer(group: click.Command, shell: str) -> ShellComplete:
     if not (completer := get_completion_class(shell)):
         raise UsageError(f"There is no completion for {shell!r}. Shells: {', '.join(SHELLS)}.")
     return completer(group, {}, "ken", VARIABLE)
@@ -64,13 +64,9 @@ def _own_names(words: list[str], incomplete: str) -> list[CompletionItem]:
     if not wants_model and words not in (["agent"], ["agent", "delete"]):
         return []
     from kenning.app.project import Project
-    from kenning.models.providers import PROVIDERS, TIER_ORDER
 
     project = Project()
-    hosted = (f"{p.name}/{model}" for p in PROVIDERS.values() for model in p.models or ())
-    names = (
-        [*project.settings.config.models, *TIER_ORDER, *hosted] if wants_model else project.agents
-    )
+    names = project.models.names() if wants_model else list(project.agents)
     return [
         CompletionItem(name)
         for name in dict.fromkeys(names)

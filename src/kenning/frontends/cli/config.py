@@ -4,7 +4,8 @@ import click
 
 from kenning.app.overview import describe_settings
 from kenning.app.project import Project
-from kenning.frontends.cli.common import json_option, print_json, print_table, warn, with_project
+from kenning.frontends.cli.common import json_option, print_json, print_table, with_project
+from kenning.frontends.common.plain import warn
 
 
 @click.command("config")
@@ -12,10 +13,7 @@ from kenning.frontends.cli.common import json_option, print_json, print_table, w
 @with_project
 def command(project: Project, as_json: bool) -> None:
     """Show each setting and where it came from. Secrets are masked."""
-    for warning in [
-        *project.warnings,
-        *(agent.error for agent in project.agents.values() if agent.error),
-    ]:
+    for warning in project.problems:
         warn(warning)
     rows = describe_settings(project)
     if as_json:

@@ -8,8 +8,9 @@ from importlib.util import find_spec
 import click
 
 from kenning.app.project import Project
-from kenning.frontends.cli.common import warn, with_project
+from kenning.frontends.cli.common import with_project
 from kenning.frontends.cli.serve import building, listen, open_browser, serve
+from kenning.frontends.common.plain import warn
 from kenning.frontends.web.build import ensure_page
 
 _HOW_TO_GET_IT = (

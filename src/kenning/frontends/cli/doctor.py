@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator
 import click
 
 from kenning.app.doctor import Check, examine
-from kenning.config.logs import start_logging
-from kenning.frontends.cli.common import json_option, print_json, say
-from kenning.frontends.common.plain import one_line
+from kenning.app.process import start_logging
+from kenning.frontends.cli.common import json_option, print_json
+from kenning.frontends.common.plain import one_line, say
 from kenning.protocol.version import VERSION
 from kenning.protocol.words import counted
 

@@ -6,9 +6,8 @@ from pathlib import Path
 import click
 
 from kenning.app.project import Project
-from kenning.config.trust import refuse_under_session
-from kenning.frontends.cli.common import confirm, json_option, print_json, say, warn, yes_option
-from kenning.frontends.common.plain import one_line
+from kenning.frontends.cli.common import confirm, json_option, print_json, yes_option
+from kenning.frontends.common.plain import one_line, say, warn
 from kenning.importers.finding import READERS, plan_import
 from kenning.importers.move import Move
 from kenning.importers.plan import Section
@@ -29,9 +28,9 @@ def command(
     Looks in their usual places, or at PATHS, and shows what it will do before it asks. It changes
     no source and replaces nothing, so it is safe to run again.
     """
-    if not dry_run:
-        refuse_under_session("change settings")
     move = Move(Project(workspace))
+    if not dry_run:
+        move.project.caller.require_user("change settings")
     plan_import(move, paths)
     sections = move.plan.sections
     for line in (line for section in sections for line in _describe(section)):
@@ -53,9 +52,7 @@ def command(
 
 def _apply(move: Move) -> str:
     def remarks() -> list[str]:
-        return [
-            line for s in move.plan.sections for line in _describe(s) if line[:3] in ("  -", "  !")
-        ]
+        return [line for section in move.plan.sections for line in _problems(section)]
 
     before = remarks()
     try:
@@ -63,7 +60,7 @@ def _apply(move: Move) -> str:
         move.project.reload()
     finally:
         asyncio.run(move.records.close())
-    lines = [line for line in remarks() if line not in before]
+    lines = [f"  {one_line(line)}" for line in remarks() if line not in before]
     errors = sum(len(section.errors) for section in move.plan.sections)
     lines.append(f"Imported, but for {counted(errors, 'error')}." if errors else "Imported.")
     if move.project.left_out:
@@ -73,14 +70,21 @@ def _apply(move: Move) -> str:
 
 def _describe(section: Section) -> list[str]:
     lines = [
-        *(f"+ {step.what}{' -> ' * bool(step.target)}{step.target}" for step in section.steps),
+        *(
+            f"+ {step.what} -> {step.target}" if step.target else f"+ {step.what}"
+            for step in section.steps
+        ),
         *([f"= {section.already:,} already here"] if section.already else []),
-        *(f"- Not carried over: {text}" for text in section.left_out),
-        *(f"! {text}" for text in section.errors),
+        *_problems(section),
         *(f"Note: {text}" for text in section.notes),
     ]
     heading = one_line(f"{section.name}, from {', '.join(section.sources)}")
     return [heading, *(f"  {one_line(line)}" for line in lines or ["Nothing to import."]), ""]
+
+
+def _problems(section: Section) -> list[str]:
+    left_out = (f"- Not carried over: {text}" for text in section.left_out)
+    return [*left_out, *(f"! {text}" for text in section.errors)]
 
 
 def _as_json(section: Section) -> dict[str, object]:

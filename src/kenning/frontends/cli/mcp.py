@@ -1,34 +1,27 @@
 """`ken mcp`."""
 
-import asyncio
 import re
 import shlex
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import click
 import msgspec
 
 from kenning.app.project import Project
-from kenning.config.agents import Agent, find_agent
-from kenning.config.mcp_servers import McpAuth, McpOAuth, McpServer
-from kenning.features.mcp.commands import NO_SERVERS, status_table
-from kenning.features.mcp.editing import add_server, remove_server
-from kenning.features.mcp.pool import McpPool
 from kenning.frontends.cli.common import (
     json_option,
     print_json,
     print_table,
-    say,
-    warn,
+    run_closing,
     with_project,
 )
+from kenning.frontends.common.plain import say, warn
 from kenning.protocol.errors import KenError, UsageError
+from kenning.protocol.mcp import NO_SERVERS, McpAuth, McpOAuth, McpServer, status_table
 from kenning.protocol.words import counted, shorten
-
-T = TypeVar("T")
 
 _agent_option = click.option("--agent", metavar="NAME", help="Include this agent's own servers.")
 
@@ -63,7 +56,7 @@ def list_servers(project: Project, agent: str | None, as_json: bool) -> None:
     """Start each server, and show how it is."""
     for warning in project.warnings:
         warn(warning)
-    statuses = _with_pool(project, lambda pool: pool.check(_agent(project, agent)))
+    statuses = run_closing(project, project.mcp.check(agent))
     if as_json:
         return print_json(statuses)
     table = status_table(statuses)
@@ -81,8 +74,8 @@ def list_servers(project: Project, agent: str | None, as_json: bool) -> None:
 def get(project: Project, name: str, agent: str | None, as_json: bool) -> None:
     """Start one server, and show its tools and what it printed."""
 
-    async def look(pool: McpPool) -> None:
-        server = pool.find(name, _agent(project, agent))
+    async def look() -> None:
+        server = project.mcp.find(name, agent)
         await server.start()
         status, log = server.status(), server.log.text().rstrip()
         if as_json:
@@ -94,7 +87,7 @@ def get(project: Project, name: str, agent: str | None, as_json: bool) -> None:
             say(f"\n{section}")
         return None
 
-    _with_pool(project, look)
+    run_closing(project, look())
 
 
 @command.command("add", cls=_AddCommand)
@@ -174,7 +167,7 @@ def add_json(
 def remove(project: Project, name: str, is_global: bool, scope: str | None) -> None:
     """Remove a server, and the secrets that `add` stored for it."""
     where = is_global or (scope == "user" if scope else None)
-    say(f"Removed {name} from {remove_server(project, name, is_global=where)}.")
+    say(f"Removed {name} from {project.mcp.remove(name, is_global=where)}.")
 
 
 @command.command("login")
@@ -190,14 +183,14 @@ def login(project: Project, name: str, no_open: bool, agent: str | None) -> None
         if not no_open:  # in a thread, because some browsers return only when they are closed
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-    async def log_in(pool: McpPool) -> None:
-        server = pool.find(name, _agent(project, agent))
-        await server.login(show)
+    async def log_in() -> None:
+        server = project.mcp.find(name, agent)
+        await project.mcp.log_in(server, show)
         if server.error:
             raise KenError(f"Logged in, but {name} did not start. {server.error}")
         say(f"Logged in to {name}, which has {counted(len(server.status().tools), 'tool')}.")
 
-    _with_pool(project, log_in)
+    run_closing(project, log_in())
 
 
 @command.command("logout")
@@ -206,7 +199,7 @@ def login(project: Project, name: str, no_open: bool, agent: str | None) -> None
 @with_project
 def logout(project: Project, name: str, agent: str | None) -> None:
     """Delete a server's OAuth tokens."""
-    _with_pool(project, lambda pool: pool.find(name, _agent(project, agent)).logout())
+    run_closing(project, project.mcp.log_out(project.mcp.find(name, agent)))
     say(f"Logged out of {name}.")
 
 
@@ -223,7 +216,7 @@ def serve(project: Project) -> None:
 
 
 def _added(project: Project, name: str, server: McpServer, is_global: bool) -> None:
-    say(f"Added {name} to {add_server(project, name, server, is_global=is_global)}.")
+    say(f"Added {name} to {project.mcp.add(name, server, is_global=is_global)}.")
     if name in project.settings.mcp_servers:
         say(f"Try it: ken mcp get {shlex.quote(name)}")
     else:
@@ -235,17 +228,3 @@ def _pairs(given: tuple[str, ...], separator: str, form: str) -> dict[str, str]:
     if not all(name.strip() and found for name, found, _ in parts):
         raise UsageError(f"Write it as: {form}")
     return {name.strip(): value.strip() for name, _, value in parts}
-
-
-def _agent(project: Project, name: str | None) -> Agent | None:
-    return find_agent(project.agents, name) if name else None
-
-
-def _with_pool(project: Project, work: Callable[[McpPool], Awaitable[T]]) -> T:
-    async def run() -> T:
-        try:
-            return await work(project.shared(McpPool))
-        finally:
-            await project.close()
-
-    return asyncio.run(run())

@@ -7,22 +7,21 @@ from typing import Any
 
 import click
 
-from kenning.config.agents import DEFAULT_AGENT
-from kenning.features.memory import showing
-from kenning.features.memory.learning import lookalikes
-from kenning.features.memory.service import Knowledge
-from kenning.features.memory.storage.view import MAX_PAGE
+from kenning.app.project import Knowledge
 from kenning.frontends.cli import memory_bulk, memory_review
-from kenning.frontends.cli.common import json_option, print_json, say, warn
-from kenning.frontends.cli.memory_common import (
-    only_the_user,
-    print_items,
-    scope_option,
-    with_knowledge,
-)
+from kenning.frontends.cli.common import json_option, print_json
+from kenning.frontends.cli.memory_common import print_items, scope_option, with_knowledge
+from kenning.frontends.common.plain import say, warn
 from kenning.protocol.errors import UsageError
-from kenning.protocol.knowledge import LINK_TYPES, Filter, Item, LinkType, Scope
-from kenning.store.sessions import SessionStore
+from kenning.protocol.knowledge import (
+    LINK_TYPES,
+    MAX_PAGE,
+    SMALL_BACKLOG,
+    Filter,
+    Item,
+    LinkType,
+    Scope,
+)
 
 _tags_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="Repeatable.")
 _about_option = click.option("--about", metavar="PATH", help="Recall it with this file or folder.")
@@ -64,8 +63,7 @@ def add(
     **owner: Any,
 ) -> None:
     """State something. It holds for this project, unless --scope says otherwise."""
-    only_the_user()
-    given = {name: value for name, value in _owner(knowledge, **owner).items() if value}
+    given = {name: value for name, value in knowledge.owner(**owner).items() if value}
     about = _path(knowledge, about) or ""
     item = Item(text=" ".join(text), tags=_split(tags), guards=list(forbid), about=about, **given)
     added = knowledge.add(item, replaces)
@@ -85,7 +83,7 @@ def add(
             f"To replace that: ken memory review {added.item.id} --confirm"
         )
     else:
-        for other in lookalikes(knowledge.view, added.item):
+        for other in knowledge.lookalikes(added.item):
             warn(
                 f'If it contradicts "{other.text}": '
                 f"ken memory link {added.item.id} {other.id} --type supersedes"
@@ -112,7 +110,7 @@ def list_items(
     """List items, newest first."""
     only = Filter(scope=scope, tag=tag and tag.lower(), superseded=superseded)
     page = knowledge.page(only, limit or (MAX_PAGE if as_json else 200))
-    typed = [] if as_json or scope or tag else knowledge.unsorted()
+    typed = [] if as_json or scope or tag else knowledge.pending_corrections()
     print_items(knowledge, [*typed, *page.items], as_json, "Nothing is known here yet.")
     if page.total > len(page.items):
         warn(f"These are the newest of {page.total:,}. --limit shows more.")
@@ -134,8 +132,6 @@ def search(
     as_json: bool,
 ) -> None:
     """Search by words, meaning and links, best first. With -, each line of stdin is a query."""
-    from kenning.features.memory.search import SMALL_BACKLOG
-
     only, said = Filter(scope=scope, tag=tag and tag.lower()), False
     memory_bulk.catch_up(knowledge, SMALL_BACKLOG)
     for line in _lines() if query == ("-",) else [" ".join(query)]:
@@ -153,11 +149,10 @@ def search(
 @with_knowledge
 def show(knowledge: Knowledge, item_id: str, as_json: bool) -> None:
     """Show an item with its origin, links and history."""
-    detail = knowledge.detail(item_id)
     if as_json:
-        print_json(detail)
+        print_json(knowledge.detail(item_id))
     else:
-        say(showing.described(knowledge, detail))
+        say(knowledge.describe(item_id))
 
 
 @command.command()
@@ -188,7 +183,6 @@ def edit(
     **owner: Any,
 ) -> None:
     """Change an item. Its earlier text stays in its history."""
-    only_the_user()
     old = knowledge.get(item_id)
     kept = [tag for tag in old.tags if tag not in _split(untag)]
     given = {
@@ -196,7 +190,7 @@ def edit(
         "tags": [*kept, *_split(tags)] if tags or untag else None,
         "guards": [*([] if lift else old.guards), *forbid] if forbid or lift else None,
         "about": _path(knowledge, about),
-        **_owner(knowledge, **owner),
+        **knowledge.owner(**owner),
     }
     if all(value is None for value in given.values()):
         raise UsageError("Give the new text, or an option. `ken memory edit --help` lists them.")
@@ -213,10 +207,7 @@ def edit(
 @with_knowledge
 def forget(knowledge: Knowledge, item_ids: tuple[str, ...]) -> None:
     """Erase items and their history. Open conversations are told."""
-    typed = {item.id: item for item in knowledge.unsorted()}
-    items = [typed.get(id_) or knowledge.get(id_) for id_ in dict.fromkeys(item_ids)]
-    if any(item.stated or item.file for item in items):
-        only_the_user()
+    items = [knowledge.find(item_id) for item_id in dict.fromkeys(item_ids)]
     for item in sorted(items, key=lambda item: item.active):
         warn(f"Forgot: {knowledge.forget(item.id).text}")
 
@@ -237,7 +228,6 @@ def link(
     remove: bool,
 ) -> None:
     """Link two items, so that each helps to recall the other. `supersedes` retires TO."""
-    only_the_user()
     if remove:
         knowledge.unlink(source, target, kind or named)
     else:
@@ -249,25 +239,8 @@ def link(
 @with_knowledge
 def share(knowledge: Knowledge, item_ids: tuple[str, ...]) -> None:
     """Move items into .agents/knowledge.md, or their agent's memory.md, for git to carry."""
-    only_the_user()
     for item in [knowledge.get(item_id) for item_id in item_ids]:
         warn(f"{item.id} is now in {knowledge.share(item.id).file}.")
-
-
-def _owner(
-    knowledge: Knowledge, scope: Scope | None, agent: str | None, session: str | None
-) -> dict[str, Any]:
-    """The scope follows from --agent or --session, and each of those from its scope."""
-    implied = "session" if session else "agent" if agent else None
-    if (agent and session) or (scope and implied and scope != implied):
-        raise UsageError("--agent goes with --scope agent, and --session with --scope session.")
-    store = SessionStore(knowledge.place.db)
-    if session:
-        session = store.find(session).id
-    elif scope == "session":
-        session = next((info.id for info in store.recent(knowledge.place.root, limit=1)), "")
-    agent = agent or (DEFAULT_AGENT if scope == "agent" else None)
-    return {"scope": scope or implied, "agent": agent, "session": session}
 
 
 def _path(knowledge: Knowledge, written: str | None) -> str | None:

@@ -7,11 +7,11 @@ from typing import BinaryIO
 
 import click
 
-from kenning.features.memory.recall import whole_store
-from kenning.features.memory.service import Knowledge
-from kenning.features.memory.transfer import MAX_IMPORT_BYTES, parse_lines
-from kenning.frontends.cli.common import json_option, print_json, save, warn
-from kenning.frontends.cli.memory_common import only_the_user, with_knowledge
+from kenning.app.files import save
+from kenning.app.project import Knowledge
+from kenning.frontends.cli.common import json_option, print_json
+from kenning.frontends.cli.memory_common import with_knowledge
+from kenning.frontends.common.plain import warn
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Event, Progress
 from kenning.protocol.words import counted
@@ -26,8 +26,7 @@ MAX_PROBLEMS_SHOWN = 20
 @with_knowledge
 def import_(knowledge: Knowledge, file: BinaryIO, as_json: bool) -> None:
     """Add items from JSON Lines. Ids are kept when free, and only exact duplicates merge."""
-    only_the_user()
-    report = knowledge.import_items(parse_lines(file.read(MAX_IMPORT_BYTES + 1), file.name))
+    report = knowledge.import_file(file)
     for problem in report.problems[:MAX_PROBLEMS_SHOWN]:
         warn(problem)
     if len(report.problems) > MAX_PROBLEMS_SHOWN:
@@ -36,10 +35,7 @@ def import_(knowledge: Knowledge, file: BinaryIO, as_json: bool) -> None:
     warn(f"Added {counted(report.added, 'item')}, and {report.merged:,} were known.{renamed}")
     if as_json:
         print_json(report)
-    needs_search = (
-        whole_store(knowledge.view, knowledge.place.settings.config.memory.recall_tokens) is None
-    )
-    if needs_search and not catch_up(knowledge, MAX_EMBEDDED_ON_IMPORT):
+    if knowledge.needs_search() and not catch_up(knowledge, MAX_EMBEDDED_ON_IMPORT):
         warn("Search by words works now. `ken memory index` prepares search by meaning.")
 
 

@@ -3,8 +3,9 @@
 import click
 
 from kenning.app.project import Project
-from kenning.frontends.cli.common import json_option, print_json, print_table, say, with_project
-from kenning.permissions.saved import DECISIONS, Decision, add_rule, list_rules, remove_rule
+from kenning.app.rules import DECISIONS, Decision
+from kenning.frontends.cli.common import json_option, print_json, print_table, with_project
+from kenning.frontends.common.plain import say
 
 
 @click.group("permissions")
@@ -24,7 +25,7 @@ def command() -> None:
 @with_project
 def list_(project: Project, as_json: bool) -> None:
     """Show the rules, and where each is set."""
-    rules = list_rules(project.root, project.settings)
+    rules = project.rules.in_force()
     if as_json:
         print_json(rules)
         return
@@ -41,7 +42,7 @@ def list_(project: Project, as_json: bool) -> None:
 @with_project
 def add(project: Project, decision: Decision, rule: str) -> None:
     """Save a rule for this project, outside the repository."""
-    say(f"Saved: {decision} {add_rule(project.root, decision, rule)}")
+    say(f"Saved: {decision} {project.rules.add(decision, rule)}")
 
 
 @command.command()
@@ -49,5 +50,5 @@ def add(project: Project, decision: Decision, rule: str) -> None:
 @with_project
 def remove(project: Project, rule: str) -> None:
     """Remove a saved rule."""
-    remove_rule(project.root, project.settings, rule)
+    project.rules.remove(rule)
     say(f"Removed {rule}")

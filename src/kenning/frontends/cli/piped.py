@@ -5,8 +5,8 @@ import select
 import stat
 import sys
 
-from kenning.frontends.cli.common import warn
-from kenning.workspace.textfiles import MAX_TEXT_BYTES
+from kenning.frontends.common.plain import warn
+from kenning.protocol.messages import MAX_TEXT_BYTES
 
 PATIENCE_SECONDS = 3
 

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import click
 
-from kenning.agent.attachments import Attachment, Upload
-from kenning.frontends.cli.common import print_json, warn
+from kenning.frontends.cli.common import print_json
 from kenning.frontends.cli.piped import read_piped
-from kenning.frontends.cli.turn_options import Launch, with_launch
+from kenning.frontends.cli.turn_options import with_launch
 from kenning.frontends.common.asking import Terminal
+from kenning.frontends.common.launch import Launch
+from kenning.frontends.common.plain import warn
 from kenning.frontends.common.printer import Printer
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import ApprovalRequested, Notice, QuestionAsked, TurnEnded
-from kenning.workspace.textfiles import is_binary
+from kenning.protocol.messages import Attachment, Upload
 
 _STDIN = Path("-")
 
@@ -36,7 +37,7 @@ def run_once(launch: Launch, prompt: str, *, wait_for_stdin: bool = False) -> in
     wait = wait_for_stdin or prompt == "-" or _STDIN in launch.attachments
     prompt = "" if prompt == "-" else prompt
     if piped := read_piped(wait=wait):
-        attachments.append(Upload("stdin", piped, is_message=not prompt and not is_binary(piped)))
+        attachments.append(Upload("stdin", piped, is_message=not prompt))
     if not prompt.strip() and not piped:
         why = "" if os.isatty(0) else "There is no terminal to chat on. "
         raise UsageError(f'{why}Give a prompt, as in: ken "explain this project"')

@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 import click
 
 from kenning.app.project import Project
-from kenning.config.trust import refuse_under_session
-from kenning.frontends.cli.common import warn, with_project
+from kenning.frontends.cli.common import with_project
+from kenning.frontends.common.plain import warn
 from kenning.frontends.web import development
 from kenning.frontends.web.access import Access, is_loopback
 from kenning.frontends.web.build import BuildError, ensure_page
@@ -60,7 +60,7 @@ def listen(
     names: Sequence[str] = (),
 ) -> Server:
     # Whoever holds the token answers approvals, as the user.
-    refuse_under_session("start the workbench")
+    project.caller.require_user("start the workbench")
     settings = project.settings
     host = (host or settings.get("KEN_HOST")).strip("[]")
     password = password or settings.get("KEN_WEB_PASSWORD")

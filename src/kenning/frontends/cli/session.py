@@ -7,23 +7,19 @@ from typing import Literal
 import click
 import msgspec
 
-from kenning.agent.history import standing
-from kenning.app.conversations import export_session, import_session
+from kenning.app.files import save
 from kenning.app.project import Project
-from kenning.frontends.cli import rewind
 from kenning.frontends.cli.common import (
     confirm,
     json_option,
     print_json,
     print_table,
-    save,
-    say,
-    warn,
     with_project,
     yes_option,
 )
+from kenning.frontends.cli.undo import rewind
+from kenning.frontends.common.plain import say, warn
 from kenning.protocol.entries import SessionInfo
-from kenning.protocol.messages import Message
 from kenning.protocol.words import local_time
 
 _all_option = click.option("--all", "everywhere", is_flag=True, help="In every workspace.")
@@ -47,9 +43,7 @@ def list_sessions(
     project: Project, agent: str | None, everywhere: bool, limit: int, as_json: bool
 ) -> None:
     """List conversations, newest first."""
-    found = (
-        project.store.recent(None, agent, limit) if everywhere else project.sessions(agent, limit)
-    )
+    found = project.conversations.recent(agent, limit, everywhere=everywhere)
     for warning in project.warnings:
         warn(warning)
     _print_sessions(found, as_json, "No conversations here yet.")
@@ -65,7 +59,7 @@ def search(
     project: Project, query: tuple[str, ...], everywhere: bool, limit: int, as_json: bool
 ) -> None:
     """Search the full text of conversations."""
-    found = project.store.search(" ".join(query), None if everywhere else project.root, limit)
+    found = project.conversations.search(" ".join(query), limit, everywhere=everywhere)
     _print_sessions(
         found,
         as_json,
@@ -79,21 +73,12 @@ def search(
 @with_project
 def show(project: Project, session_id: str, as_json: bool) -> None:
     """Print a conversation."""
-    if not as_json:
-        say(
-            export_session(
-                project.store, project.find_session(session_id).id, project.settings, "markdown"
-            )
-        )
-        return
-    info = project.find_session(session_id)
-    entries = standing(project.store.entries(info.id))
-    print_json(
-        {
-            **msgspec.structs.asdict(info),
-            "messages": [e.entry for e in entries if isinstance(e.entry, Message)],
-        }
-    )
+    if as_json:
+        info = project.conversations.find(session_id)
+        messages = list(project.conversations.messages(info.id).values())
+        print_json({**msgspec.structs.asdict(info), "messages": messages})
+    else:
+        say(project.conversations.export(session_id, "markdown"))
 
 
 @command.command()
@@ -102,8 +87,7 @@ def show(project: Project, session_id: str, as_json: bool) -> None:
 @with_project
 def fork(project: Project, session_id: str, as_json: bool) -> None:
     """Copy a conversation, and print the copy's id."""
-    source = project.find_session(session_id)
-    _print_created(project.store.fork(source.id, workspace=source.workspace), as_json)
+    _print_created(project.conversations.fork(session_id), as_json)
 
 
 @command.command()
@@ -122,9 +106,7 @@ def export(
     project: Project, session_id: str, form: Literal["jsonl", "markdown"], output: Path | None
 ) -> None:
     """Write a conversation out. JSON Lines can be imported again."""
-    text = export_session(
-        project.store, project.find_session(session_id).id, project.settings, form
-    )
+    text = project.conversations.export(session_id, form)
     if output:
         save(output, text.encode())
     elif form == "markdown":
@@ -139,7 +121,7 @@ def export(
 @with_project
 def import_(project: Project, file: Path, as_json: bool) -> None:
     """Add an exported conversation to this workspace, and print its id."""
-    _print_created(import_session(project.store, file, project.root), as_json)
+    _print_created(project.conversations.import_file(file), as_json)
 
 
 @command.command()
@@ -148,13 +130,13 @@ def import_(project: Project, file: Path, as_json: bool) -> None:
 @with_project
 def delete(project: Project, session_ids: tuple[str, ...], yes: bool) -> None:
     """Erase conversations, and all that was stored for them."""
-    for info in [project.find_session(session_id) for session_id in session_ids]:
+    for info in [project.conversations.find(session_id) for session_id in session_ids]:
         confirm(f"Erase {info.id}, {info.title!r}?", yes=yes or not sys.stdin.isatty())
-        project.delete_session(info.id)
+        project.conversations.delete(info.id)
         warn(f"Erased {info.id}.")
 
 
-command.add_command(rewind.command)
+command.add_command(rewind)
 
 
 def _print_created(info: SessionInfo, as_json: bool) -> None:

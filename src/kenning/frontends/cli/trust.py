@@ -3,9 +3,8 @@
 import click
 
 from kenning.app.project import Project
-from kenning.app.startup import describe_claims
-from kenning.config.trust import refuse_under_session, revoke_trust
-from kenning.frontends.cli.common import confirm, say, with_project, yes_option
+from kenning.frontends.cli.common import confirm, with_project, yes_option
+from kenning.frontends.common.plain import say
 
 
 @click.command("trust")
@@ -18,12 +17,12 @@ def command(project: Project, yes: bool, revoke: bool) -> None:
     Those that run code, widen permissions or redirect requests apply only after that, and changing
     one asks again. Trust also makes the workspace's knowledge files count as your own word.
     """
-    refuse_under_session("change trust")
+    project.caller.require_user("change trust")
     if revoke:
-        revoke_trust(project.root)
+        project.revoke_trust()
         say(f"{project.root} is no longer trusted.")
         return
-    say(describe_claims(project.claims) or "No setting here needs trust.")
+    say("\n".join(map(str, project.claims)) or "No setting here needs trust.")
     for path in project.knowledge_files():
         say(
             f"{path.relative_to(project.root)}: its items will count as stated, and their guards hold"

@@ -1,6 +1,5 @@
 """The options of a turn, which `run`, `chat` and `agent` share."""
 
-import dataclasses
 import math
 from collections.abc import Callable
 from functools import wraps
@@ -8,40 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from kenning.app.project import Project
-from kenning.app.session import Session
-from kenning.config.agents import find_agent
-from kenning.config.schema import EFFORTS
 from kenning.frontends.cli.common import with_project
+from kenning.frontends.common.launch import Launch
 from kenning.protocol.effects import MODES
 from kenning.protocol.errors import UsageError
-from kenning.protocol.options import Options
-
-
-@dataclasses.dataclass(frozen=True)
-class Launch:
-    project: Project
-    options: Options
-    resume: str | None
-    continue_last: bool
-    attachments: list[Path]
-    as_json: bool
-
-    def with_agent(self, name: str) -> "Launch":
-        find_agent(self.project.agents, name)
-        return dataclasses.replace(self, options=replace(self.options, agent=name))
-
-    def open_session(self, *, can_ask: bool) -> Session:
-        resume = self.resume
-        if self.continue_last:
-            recent = self.project.store.recent(self.project.root, self.options.agent, limit=1)
-            if not (recent := recent or self.project.sessions(self.options.agent, limit=1)):
-                raise UsageError(f"There is no conversation to continue in {self.project.root}.")
-            resume = recent[0].id
-        return Session(self.project, replace(self.options, can_ask=can_ask), resume=resume)
-
+from kenning.protocol.options import EFFORTS, Options
 
 _OPTIONS = [
     click.option(

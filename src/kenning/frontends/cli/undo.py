@@ -1,8 +1,8 @@
-"""`ken undo`, and what `ken redo` and `ken session rewind` share with it."""
+"""`ken undo`, `ken redo` and `ken session rewind`."""
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -10,18 +10,16 @@ import click
 from msgspec.structs import replace
 
 from kenning.app.project import Project
-from kenning.features.undo import service as api
-from kenning.features.undo.wording import describe, headline, outcome
 from kenning.frontends.cli.common import (
     confirm,
     json_option,
     print_json,
-    say,
-    warn,
+    print_table,
     with_project,
     yes_option,
 )
-from kenning.protocol.undo import UndoPlan, UndoRequest
+from kenning.frontends.common.plain import say, warn
+from kenning.protocol.undo import UndoPlan, UndoRequest, describe_plan, headline, outcome
 
 all_option = click.option(
     "--all", "include_unsure", is_flag=True, help="Also the changes that may be somebody else's."
@@ -45,13 +43,13 @@ def plan_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-@click.command("undo")
+@click.command()
 @plan_options
 @all_option
 @session_option
 @turn_option
 @with_project
-def command(
+def undo(
     project: Project, session_id: str | None, turn: int | None, include_unsure: bool, **options: Any
 ) -> int:
     """Take back the last turn's file changes in this workspace. Your own edits stay."""
@@ -59,10 +57,51 @@ def command(
     return carry_out(project, request, **options)
 
 
+@click.command()
+@plan_options
+@session_option
+@turn_option
+@with_project
+def redo(project: Project, session_id: str | None, turn: int | None, **options: Any) -> int:
+    """Restore what the last undo in this workspace took back."""
+    return carry_out(project, UndoRequest("redo", session_id, turn), **options)
+
+
+@click.command()
+@click.argument("session_id", metavar="ID")
+@click.argument("turn", type=int, required=False)
+@plan_options
+@all_option
+@with_project
+def rewind(
+    project: Project, session_id: str, turn: int | None, include_unsure: bool, **options: Any
+) -> int:
+    """Go back to before a turn, in files and conversation. Without TURN, list the turns."""
+    session_id = project.conversations.find(session_id).id
+    if turn is not None:
+        request = UndoRequest("rewind", session_id, turn, include_unsure=include_unsure)
+        return carry_out(project, request, **options)
+    titles = project.conversations.turn_titles(session_id)
+    if options["as_json"]:
+        print_json([{"turn": number, "title": title} for number, title in titles.items()])
+    else:
+        rows = [[str(number), title] for number, title in titles.items()]
+        print_table(["Turn", "Message"], rows, "The session has no turns.")
+    return 0
+
+
+async def _apply(project: Project, request: UndoRequest) -> UndoPlan:
+    if request.action != "rewind":
+        return await project.undo.apply(request)
+    from kenning.app.session import Session
+
+    async with Session(project, resume=request.session_id) as session:
+        return await session.revert(request)
+
+
 def carry_out(
     project: Project,
     request: UndoRequest,
-    apply: Callable[[Project, UndoRequest], Coroutine[None, None, UndoPlan]] = api.apply,
     *,
     yes: bool,
     keep: tuple[str, ...],
@@ -73,21 +112,24 @@ def carry_out(
     """Shows the plan, asks, applies it, and returns the exit status."""
     with asyncio.Runner() as runner, ExitStack() as stack:
         stack.callback(lambda: runner.run(project.close()))
-        plan = runner.run(api.preview(project, replace(request, keep=list(map(_located, keep)))))
+        plan = runner.run(project.undo.preview(replace(request, keep=list(map(_located, keep)))))
         if keep_conflicts and plan.conflicts:
             names = [*plan.request.keep, *(file.path for file in plan.conflicts)]
-            plan = runner.run(api.preview(project, replace(plan.request, keep=names)))
+            plan = runner.run(project.undo.preview(replace(plan.request, keep=names)))
         is_asked = not (yes or dry_run or plan.conflicts)
         if is_asked or (dry_run and not as_json):
-            shown = [*(diff.diff for diff in plan.diffs), describe(plan) or "No file would change."]
+            shown = [
+                *(diff.diff for diff in plan.diffs),
+                describe_plan(plan) or "No file would change.",
+            ]
             (warn if as_json else say)("\n".join(shown))
         if not (dry_run or plan.conflicts):
             confirm(f"{headline(plan)}?", yes=yes)
-            plan = runner.run(apply(project, plan.request))
+            plan = runner.run(_apply(project, plan.request))
     if as_json:
         print_json(plan)
     elif not dry_run:
-        details = "" if is_asked and plan.applied else describe(plan)
+        details = "" if is_asked and plan.applied else describe_plan(plan)
         say(f"{details}\n{outcome(plan)}".lstrip())
     _advise(plan)
     return 0 if plan.complete else 1

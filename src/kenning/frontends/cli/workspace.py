@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from kenning.app.authoring import scaffold_workspace
-from kenning.frontends.cli.common import say
+from kenning.frontends.common.plain import say
+from kenning.protocol.caller import Caller
 
 
 @click.group("workspace")
@@ -19,7 +20,7 @@ def command() -> None:
 def create(folder: Path | None, workspace: Path | None) -> None:
     """Create .agents/ here or in FOLDER, with its secrets git-ignored. No file is overwritten."""
     root = (folder or workspace or Path()).resolve()
-    created = scaffold_workspace(root)
+    created = scaffold_workspace(root, Caller.of_process())
     say(
         "\n".join(f"Created {path.relative_to(root)}" for path in created)
         or f"{root} has all of .agents/ already."

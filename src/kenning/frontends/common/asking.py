@@ -6,7 +6,7 @@ import sys
 import termios
 
 from kenning.app.session import Session
-from kenning.frontends.cli.common import warn
+from kenning.frontends.common.plain import warn
 from kenning.protocol.events import Answer, Answered, ApprovalRequested, Event, Question
 
 KEYS = {"yes": "y", "no": "n", "always": "a", "never": "v", "all_edits": "e"}
@@ -36,7 +36,7 @@ class Terminal:
                 asking.cancel()
 
         unsubscribe = session.subscribe(withdraw)
-        if question.id not in [waiting.id for waiting in session.questions.pending]:
+        if question.id not in [waiting.id for waiting in session.waiting]:
             asking.cancel()
         await asyncio.wait([asking])
         unsubscribe()

@@ -1,6 +1,7 @@
-"""Text that is safe to write to a terminal."""
+"""Writes text that is safe for a terminal."""
 
 import re
+import sys
 
 # Controls, and the marks that reorder or hide text, but not tab and newline.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,3 +26,11 @@ def format_table(columns: list[str], rows: list[list[str]]) -> str:
     cells = [[one_line(cell) for cell in row] for row in ([columns] if any(columns) else []) + rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr)

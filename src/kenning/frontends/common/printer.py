@@ -5,8 +5,8 @@ import sys
 
 from kenning.frontends.common.plain import format_table, one_line, printable, without_controls
 from kenning.protocol import events
+from kenning.protocol.messages import format_plan
 from kenning.protocol.words import counted, shorten
-from kenning.tools.plan import format_plan
 
 _BAR_WIDTH = 24
 _LONG_READ_TOKENS = 2000

@@ -14,11 +14,10 @@ from prompt_toolkit.filters import Condition
 from prompt_toolkit.history import History
 from rich.text import Text
 
-from kenning.app.input_history import earlier_inputs
 from kenning.app.session import Session
 from kenning.frontends.terminal.drawing.rows import ACCENT, clip, literal
+from kenning.protocol.messages import is_image
 from kenning.protocol.words import counted
-from kenning.workspace.images import is_image
 
 # A longer paste stands in the draft as a label.
 PASTE_LINES = 12
@@ -44,7 +43,7 @@ class Draft:
     def attach(self, session: Session) -> None:
         """Reads the history again, and drops from it what is no longer stored."""
         self._completer.session = session
-        stored = earlier_inputs(session.project)
+        stored = session.project.conversations.earlier_inputs()
         gone, self._stored = self._stored.difference(stored), set(stored)
         before = self.buffer.history.get_strings()[::-1]
         kept = [entry for entry in before if self._expanded(entry).strip() not in gone]
@@ -155,10 +154,8 @@ class _Completer(Completer):
         self._when_done = when_done
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
-        from kenning.app.commands.completion import complete
-
         typed = document.text_before_cursor
-        for found in complete(self.session, typed) if self.session else ():
+        for found in self.session.complete(typed) if self.session else ():
             yield Completion(found.text, found.start - len(typed), display_meta=found.description)
 
     async def get_completions_async(

@@ -5,40 +5,21 @@ import dataclasses
 import shlex
 import signal
 from contextlib import suppress
-from typing import Protocol
 
 from msgspec.structs import replace
 
-from kenning.agent.attachments import Attachment
-from kenning.agent.questions import new_question_id
+from kenning.app.process import explained
 from kenning.app.project import Project
 from kenning.app.session import Session
-from kenning.app.shell import run_shell, shell_command
-from kenning.config.logs import start_logging
-from kenning.frontends.cli.turn_options import Launch
+from kenning.app.shell import shell_command
+from kenning.frontends.common.launch import Launch
 from kenning.frontends.terminal.first_run import choose_model
+from kenning.frontends.terminal.view_contract import View
 from kenning.protocol import events
-from kenning.protocol.effects import stricter
 from kenning.protocol.errors import KenError, SessionBusyError
-from kenning.protocol.events import Answer, Choice, Notice, Question
-from kenning.tools.base import describe_os_error
-
-
-class View(Protocol):
-    def opened(self, session: Session) -> None:
-        """Shows the session, with what has been said in it."""
-
-    def show(self, event: events.Event) -> None:
-        """Gets every event but questions. Of the actions, `copy` and `prefill` are for it."""
-
-    def clear(self) -> None: ...
-
-    async def read(self) -> str | None:
-        """The next input, or None to leave."""
-
-    async def ask(self, question: Question) -> Answer: ...
-
-    async def ask_secret(self, text: str) -> str: ...
+from kenning.protocol.events import Choice, Notice, Question
+from kenning.protocol.events.asking import new_question_id
+from kenning.protocol.messages import Attachment
 
 
 class Driver:
@@ -100,19 +81,19 @@ class Driver:
             except KenError as error:
                 self._view.show(Notice(str(error), "warning"))
             except OSError as error:
-                self._view.show(Notice(describe_os_error(error, self._home), "warning"))
+                self._view.show(Notice(str(explained(error)), "warning"))
 
     async def _take(self, text: str) -> None:
         assert self.session
         if (command := shell_command(text)) is not None:
             self._stop_shell.clear()
-            self._attachments.append(await run_shell(self.session, command, self._stop_shell))
+            self._attachments.append(await self.session.run_shell(command, self._stop_shell))
             return
         was_sent = False
         async for event in self.session.send(text, list(self._attachments)):
             if isinstance(event, events.TurnStarted):
                 was_sent, self._attachments = True, []
-            elif isinstance(event, events.TurnEnded) and event.error.startswith("Cannot attach"):
+            elif isinstance(event, events.TurnEnded) and event.bad_attachment:
                 self._attachments = []  # or no later message could be sent either
         if not was_sent and not text.lstrip().startswith("/"):
             self._view.show(events.ActionRequested("prefill", text))
@@ -148,20 +129,13 @@ class Driver:
 
     async def _switch(self, resume: str | None, *, clear: bool) -> None:
         """The mode carries over. So do agent, model and effort, unless a saved session has its own."""
-        old = self.session
-        assert old
-        options = replace(self._launch.options, agent=None if resume else old.agent.name)
+        options = replace(self._launch.options, agent=None)
         launch = dataclasses.replace(
             self._launch, options=options, resume=resume, continue_last=False
         )
         if (session := await self._open(launch)) is None:
             return
         await self._replace(session)
-        if (mode := stricter(old.mode, session.conversation.mode or old.mode)) != session.mode:
-            session.set_mode(mode)
-        session.effort = old.effort
-        if old.models.chosen and not session.models.chosen:
-            session.models.chosen = old.models.chosen
         if clear:
             self._view.clear()
         self._view.opened(session)
@@ -173,7 +147,7 @@ class Driver:
         launch = dataclasses.replace(
             old, project=project, options=options, resume=None, continue_last=False
         )
-        start_logging(project.settings.log_level, project.settings.secrets())
+        project.start_logging()
         session = launch.open_session(can_ask=True)
         self._launch = launch
         await self._replace(session)
@@ -193,13 +167,13 @@ class Driver:
     async def _open(self, launch: Launch) -> Session | None:
         """None if the session is open elsewhere, and the user wants no copy."""
         try:
-            return launch.open_session(can_ask=True)
+            return launch.open_session(can_ask=True, after=self.session)
         except SessionBusyError as busy:
             text = f"Session {busy.session_id} is open in another process. Work on a fork of it?"
             choices = [Choice("yes", "Yes, fork it"), Choice("no", "No")]
             question = events.QuestionAsked(new_question_id(), "confirm", text, choices)
             if (await self._view.ask(question)).choice != "yes":
                 return None
-            fork = launch.project.store.fork(busy.session_id)
+            fork = launch.project.conversations.fork(busy.session_id)
             forked = dataclasses.replace(launch, resume=fork.id, continue_last=False)
-            return forked.open_session(can_ask=True)
+            return forked.open_session(can_ask=True, after=self.session)

@@ -1,15 +1,16 @@
 """What each key does. The rest are prompt_toolkit's Emacs keys."""
 
 import time
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from prompt_toolkit.application import get_app
 from prompt_toolkit.filters import Condition, has_completions, has_focus, is_searching
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-if TYPE_CHECKING:
-    from kenning.frontends.terminal.view import InlineView
+from kenning.frontends.terminal.draft import Draft
+from kenning.frontends.terminal.menu import Menu
+from kenning.frontends.terminal.screen import Screen
 
 HELP = {
     "enter": "send, or steer a running turn",
@@ -25,7 +26,25 @@ HELP = {
 }
 
 
-def bind_keys(view: "InlineView") -> KeyBindings:
+class Controls(Protocol):
+    """What the keys work."""
+
+    draft: Draft
+    menu: Menu | None
+    screen: Screen
+
+    @property
+    def field_name(self) -> str: ...
+    def submit(self, text: str) -> None: ...
+    def cancel(self) -> None: ...
+    def escape(self) -> None: ...
+    def leave(self) -> None: ...
+    def unfold(self) -> None: ...
+    def next_mode(self) -> None: ...
+    def forget(self) -> None: ...
+
+
+def bind_keys(view: Controls) -> KeyBindings:
     keys = KeyBindings()
     _bind_draft(keys, view)
     _bind_menu(keys, view)  # later bindings win
@@ -54,7 +73,7 @@ def bind_keys(view: "InlineView") -> KeyBindings:
     return keys
 
 
-def _bind_draft(keys: KeyBindings, view: "InlineView") -> None:
+def _bind_draft(keys: KeyBindings, view: Controls) -> None:
     draft, buffer = view.draft, view.draft.buffer
     typing = has_focus(buffer)
     is_empty = Condition(lambda: not buffer.text)
@@ -96,7 +115,7 @@ def _bind_draft(keys: KeyBindings, view: "InlineView") -> None:
     keys.add("c-f", filter=typing & is_empty)(lambda _: view.forget())
 
 
-def _bind_menu(keys: KeyBindings, view: "InlineView") -> None:
+def _bind_menu(keys: KeyBindings, view: Controls) -> None:
     shown = Condition(lambda: bool(view.menu and view.menu.is_shown)) & ~is_searching
     has_field = Condition(lambda: bool(view.field_name))
     has_draft = Condition(lambda: bool(view.draft.buffer.text))

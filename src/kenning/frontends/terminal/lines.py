@@ -5,12 +5,10 @@ import signal
 
 import click
 
-from kenning.agent.transcript import replay
 from kenning.app.session import Session
-from kenning.app.status import status_of
-from kenning.frontends.cli.common import say, warn
-from kenning.frontends.cli.turn_options import Launch
 from kenning.frontends.common.asking import Terminal
+from kenning.frontends.common.launch import Launch
+from kenning.frontends.common.plain import say, warn
 from kenning.frontends.common.printer import Printer
 from kenning.frontends.terminal.driver import Driver
 from kenning.protocol import events
@@ -31,13 +29,13 @@ class LineView:
         return self._driver.exit_status
 
     def opened(self, session: Session) -> None:
-        status = status_of(session)
+        status = session.status()
         warn(f"Kenning {VERSION} in {status.workspace}")
         warn(
             f"model {status.model or status.model_problem}, agent {status.agent}, mode {status.mode}"
         )
         warn("/help lists the commands, and /quit leaves.")
-        for event in replay(session.id, session.conversation.entries):
+        for event in session.history():
             if isinstance(event, events.TurnStarted):
                 warn(f"> {event.text}")
             elif isinstance(event, events.Replied) and event.message.text:

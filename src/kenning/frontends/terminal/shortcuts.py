@@ -1,17 +1,13 @@
 """What a key does to the session, even in the middle of a turn."""
 
-from typing import TYPE_CHECKING
-
-from kenning.agent.questions import new_question_id
 from kenning.app.session import Session
 from kenning.app.shell import shell_command
-from kenning.protocol.effects import MODES, Mode, stricter
+from kenning.frontends.terminal.view_contract import View
+from kenning.protocol.effects import MODE_HELP, MODES, Mode, stricter
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Choice, Event, Learned, Notice, QuestionAsked, TurnStarted
+from kenning.protocol.events.asking import new_question_id
 from kenning.protocol.words import shorten
-
-if TYPE_CHECKING:
-    from kenning.frontends.terminal.driver import View
 
 
 def steer(session: Session, text: str) -> bool:
@@ -21,14 +17,12 @@ def steer(session: Session, text: str) -> bool:
 
 
 def next_mode(session: Session) -> Mode:
-    loosest = stricter("auto", session.agent.mode_limit)
+    loosest = stricter("auto", session.choices.agent.mode_limit)
     following = MODES.index(session.mode) + 1
     return MODES[following] if following <= MODES.index(loosest) else MODES[0]
 
 
 def explain_mode(session: Session) -> str:
-    from kenning.app.commands.choosing import MODE_HELP
-
     return f"{session.mode}: {MODE_HELP[session.mode]}"
 
 
@@ -46,10 +40,8 @@ class Lessons:
         elif isinstance(event, TurnStarted):
             self._fresh.clear()
 
-    async def forget_one(self, session: Session, view: "View") -> None:
+    async def forget_one(self, session: Session, view: View) -> None:
         """Asks which, unless just one is new."""
-        from kenning.app.commands.registry import run_command
-
         if len(self._fresh) == 1:
             [wanted] = self._fresh
         else:
@@ -60,6 +52,6 @@ class Lessons:
         self.items.pop(wanted, None)
         self._fresh.clear()
         try:
-            await run_command(session, "memory", f"forget {wanted}")
+            await session.commands.run("memory", f"forget {wanted}")
         except KenError as error:
             view.show(Notice(str(error), "warning"))

@@ -8,11 +8,9 @@ from contextlib import suppress
 
 from rich.text import Text
 
-from kenning.agent.questions import new_question_id
 from kenning.app.session import Session
 from kenning.app.shell import shell_command
-from kenning.app.status import status_of
-from kenning.frontends.cli.turn_options import Launch
+from kenning.frontends.common.launch import Launch
 from kenning.frontends.common.plain import printable
 from kenning.frontends.terminal import clipboard, shortcuts
 from kenning.frontends.terminal.devices import Keyboard
@@ -27,6 +25,7 @@ from kenning.frontends.terminal.screen import Screen
 from kenning.protocol import events
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Answer, Notice
+from kenning.protocol.events.asking import new_question_id
 from kenning.protocol.words import shorten
 
 LONG_TURN_SECONDS = 10
@@ -233,7 +232,7 @@ class InlineView:
         hint = self._hint or (_SHELL_HINT if shell_command(typed) is not None else "")
         if self.field_name:
             return [rule, *wrap(Text("enter to accept · esc to go back", "dim"), width)]
-        rows = status.status_line(status_of(session), width) if session else []
+        rows = status.status_line(session.status(), width) if session else []
         return [rule, *rows, *(wrap(literal(hint, "yellow"), width) if hint else [])]
 
     def _refocus(self) -> None:

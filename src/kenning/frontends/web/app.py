@@ -13,6 +13,7 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 
+from kenning.app.process import explained
 from kenning.frontends.web.routes import (
     authoring,
     chats,
@@ -28,10 +29,15 @@ from kenning.frontends.web.routes import (
     workspaces,
 )
 from kenning.frontends.web.routes.dependencies import DEPENDENCIES
-from kenning.protocol.errors import KenError, SessionBusyError
+from kenning.protocol.errors import (
+    ConflictError,
+    ForbiddenError,
+    KenError,
+    NotFoundError,
+    SessionBusyError,
+)
 from kenning.protocol.version import VERSION
 from kenning.protocol.words import valid_unicode
-from kenning.store.database import explain
 
 MAX_BODY_BYTES = 2_000_000
 
@@ -73,22 +79,23 @@ def _explained(error: Exception) -> tuple[int, str]:
             return 400, "This request needs a JSON body. /api/schema/openapi.json describes it."
         case ValidationException(extra=list(faults)):
             return 400, " ".join(f"{fault.get('key', '')}: {fault['message']}." for fault in faults)
-        case HTTPException(status_code=413) if "limit" not in error.detail:
+        case HTTPException(status_code=413):
             return 413, (
                 f"The request is too large. The limit is {chats.MAX_UPLOAD_BYTES:,} bytes for a "
                 f"message's files, and {MAX_BODY_BYTES:,} for anything else."
             )
         case HTTPException():
             return error.status_code, error.detail
-        case SessionBusyError():
+        case ForbiddenError():
+            return 403, str(error)
+        case NotFoundError() | FileNotFoundError():
+            return 404, str(explained(error))
+        case SessionBusyError() | ConflictError():
             return 409, str(error)
-        case KenError():
-            return 400, str(error)
+        case KenError() | OSError():
+            return 400, str(explained(error))
         case sqlite3.Error():
-            return 500, str(explain(error))
-        case OSError():
-            status = 404 if isinstance(error, FileNotFoundError) else 400
-            return status, f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            return 500, str(explained(error))
     log.error("A request failed", exc_info=error)
     return 500, f"A bug in Kenning stopped this request: {error!r}. The log has the details."
 

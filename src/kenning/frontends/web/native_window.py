@@ -9,7 +9,7 @@ import threading
 
 import webview
 
-from kenning.store.folders import data_folder
+from kenning.app.process import data_folder
 
 
 def _leave_with_parent() -> None:

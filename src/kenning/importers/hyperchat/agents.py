@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from kenning.app.commands.registry import BUILT_IN
+from kenning.app.commands.registry import built_in_commands
 from kenning.config.agents import AGENT_FILES, AgentFile, read_agent_fields
 from kenning.config.files import is_file_within, read_text
 from kenning.importers.destination import Destination
@@ -78,7 +78,9 @@ def read_agents(
                 read_servers(into, path, name)
         for path in wanted(folder, "commands/*.md"):
             with move.plan.trying():
-                command = _unreserved(path.stem.replace(" ", "-"), [c.name for c in BUILT_IN])
+                command = _unreserved(
+                    path.stem.replace(" ", "-"), [c.name for c in built_in_commands(move.project)]
+                )
                 target = f"agents/{name}/commands/{command}.md"
                 into.file(f"command /{command} of {name}", target, read_text(path))
         for path in wanted(folder, "memory.md"):

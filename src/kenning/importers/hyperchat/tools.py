@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kenning.features.mcp.names import server_name
+from kenning.protocol.mcp import server_name
 
 _BUILT_IN = {
     "hyper_system": {

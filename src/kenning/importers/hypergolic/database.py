@@ -11,14 +11,20 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kenning.config.agents import DEFAULT_AGENT
 from kenning.config.files import broken
-from kenning.features.memory.checking import MAX_TAG_CHARACTERS
 from kenning.importers.conversation import Conversation, image, stable_id
 from kenning.importers.move import Move
 from kenning.importers.reading import open_untouched, shaped, slug, tables_of
-from kenning.protocol.knowledge import EVERYWHERE, LINK_TYPES, SCOPES, Item, Link
+from kenning.protocol.knowledge import (
+    EVERYWHERE,
+    LINK_TYPES,
+    MAX_TAG_CHARACTERS,
+    SCOPES,
+    Item,
+    Link,
+)
 from kenning.protocol.messages import Part
+from kenning.protocol.options import DEFAULT_AGENT
 from kenning.protocol.words import counted
 
 _NAME = "Hypergolic"

@@ -10,6 +10,7 @@ from kenning.models.local.catalogue import STAND_IN, HubModel, downloaded, find_
 from kenning.models.local.header import read_shape
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Agree, Emit, Notice, Progress
+from kenning.protocol.words import format_size
 
 LARGE_DOWNLOAD_BYTES = 500_000_000
 MAX_CACHE_MIB = 2048  # for the prompts of other conversations
@@ -31,7 +32,7 @@ async def model_file(name: str, settings: Settings, emit: Emit, agree: Agree | N
     from kenning.models.local.hub import NotServedError, pull
 
     async def confirm(wanted: HubModel, size: int) -> None:
-        question = f"Download local/{wanted.name} ({machine.format_size(size)}) to this machine?"
+        question = f"Download local/{wanted.name} ({format_size(size)}) to this machine?"
         if agree and size >= LARGE_DOWNLOAD_BYTES and not await agree(question):
             raise KenError("The download was declined.")
 
@@ -50,10 +51,10 @@ async def model_file(name: str, settings: Settings, emit: Emit, agree: Agree | N
     return downloaded(model)[0]
 
 
-def launch_for(path: Path, window: int | None) -> engines.Launch:
+def launch_for(path: Path, window: int | None) -> engines.EngineSettings:
     shape = read_shape(path)
     best = machine.window_for(path.stat().st_size, shape.trained_window, shape.token_bytes)
-    return engines.Launch(
+    return engines.EngineSettings(
         str(path),
         min(window, shape.trained_window or window) if window else best,
         machine.threads(),
@@ -70,7 +71,7 @@ async def engine_for(name: str, path: Path, window: int | None, emit: Emit) -> e
     if engine and engine.launch.window >= launch.window:
         return engine
     if not machine.fits(path.stat().st_size):
-        memory = machine.format_size(machine.memory())
+        memory = format_size(machine.memory())
         emit(Notice(f"{name} is large for {memory} of memory, and may be very slow.", "warning"))
     emit(Progress(label := f"Loading {name}"))
     try:

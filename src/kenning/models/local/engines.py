@@ -27,7 +27,7 @@ STOP_SECONDS = 5
 _POLL_SECONDS = 0.02
 
 
-class Launch(Struct, frozen=True):
+class EngineSettings(Struct, frozen=True):
     path: str
     window: int
     threads: int
@@ -37,7 +37,7 @@ class Launch(Struct, frozen=True):
 
 
 class Engine(Struct, frozen=True):
-    launch: Launch
+    launch: EngineSettings
     pid: int
     url: str
     key: str
@@ -75,7 +75,7 @@ def all_running() -> list[Engine]:
     return [e for record in sorted(data_folder("engines").glob("*.json")) if (e := running(record))]
 
 
-async def start(launch: Launch) -> Engine:
+async def start(launch: EngineSettings) -> Engine:
     """Returns the model's engine, after starting it unless one runs with at least this window."""
     record = record_path(launch.path)
     with record.with_suffix(".lock").open("ab") as lock:
@@ -114,7 +114,7 @@ def _try_lock(descriptor: int) -> bool:
     return True
 
 
-def _spawn(launch: Launch, log: Path) -> "subprocess.Popen[bytes]":
+def _spawn(launch: EngineSettings, log: Path) -> "subprocess.Popen[bytes]":
     with log.open("wb") as output:
         # -P, or a file in the workspace could stand in for a module.
         process = subprocess.Popen(
@@ -136,7 +136,7 @@ def _spawn(launch: Launch, log: Path) -> "subprocess.Popen[bytes]":
     return process
 
 
-def _why(launch: Launch, status: int, log: Path) -> str:
+def _why(launch: EngineSettings, status: int, log: Path) -> str:
     lines = log.read_text(errors="replace").splitlines()
     cause = next((line for line in lines if "error" in line.lower()), f"exit status {status}")
     if status == -signal.SIGKILL:

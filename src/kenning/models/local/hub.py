@@ -21,10 +21,9 @@ from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from kenning.config.model_hub import quieten_hub_client
 from kenning.models.http import new_client
 from kenning.models.local.catalogue import HubModel, downloaded, repository_folder
-from kenning.models.local.machine import format_size
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Emit, Notice, Progress
-from kenning.protocol.words import shorten
+from kenning.protocol.words import format_size, shorten
 
 ATTEMPTS = 4
 SPARE_DISK_BYTES = 200_000_000

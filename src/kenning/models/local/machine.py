@@ -44,7 +44,3 @@ def window_for(size: int, trained: int | None, token_bytes: int | None) -> int:
     """The largest window that fits beside weights of this size, and that the model was trained for."""
     window = next((n for n in WINDOWS if fits(size, n, token_bytes)), WINDOWS[-1])
     return min(window, trained or window)
-
-
-def format_size(size: int) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

@@ -13,7 +13,13 @@ from typing import Any
 import msgspec
 
 from kenning.models.local.crowding import yield_when_crowded
-from kenning.models.local.engines import Engine, Launch, is_alive, prompts_folder, record_path
+from kenning.models.local.engines import (
+    Engine,
+    EngineSettings,
+    is_alive,
+    prompts_folder,
+    record_path,
+)
 from kenning.models.served import carries_tools
 
 _WARNINGS_ONLY = 2  # a higher level could write prompts to the log
@@ -23,7 +29,7 @@ _BATCH_TOKENS = 128  # as fast as more, and progress and an interrupt are heard 
 _KEY_TOKENS, _DRAFT_TOKENS = 3, 7
 
 
-def engine_settings(launch: Launch) -> Any:
+def engine_settings(launch: EngineSettings) -> Any:
     if launch.build:
         sys.path.insert(0, launch.build)
     import xllamacpp
@@ -45,7 +51,7 @@ def engine_settings(launch: Launch) -> Any:
     return params
 
 
-def serve(launch: Launch) -> None:
+def serve(launch: EngineSettings) -> None:
     params = engine_settings(launch)
     from xllamacpp import Server
 
@@ -88,4 +94,4 @@ def _get(url: str, key: str, path: str) -> Any:
 
 
 if __name__ == "__main__":
-    serve(msgspec.json.decode(sys.argv[1], type=Launch))
+    serve(msgspec.json.decode(sys.argv[1], type=EngineSettings))

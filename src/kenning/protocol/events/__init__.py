@@ -10,6 +10,8 @@ from kenning.protocol.events.asking import (
     Choice,
     Question,
     QuestionAsked,
+    Topic,
+    new_question_id,
 )
 from kenning.protocol.events.changes import ChangeEvent, FilesChanged
 from kenning.protocol.events.commands import (
@@ -74,7 +76,9 @@ __all__ = [
     "ToolFinished",
     "ToolProgress",
     "ToolStarted",
+    "Topic",
     "TurnEnded",
     "TurnStarted",
     "Verified",
+    "new_question_id",
 ]

@@ -1,11 +1,19 @@
 """Events that wait for `Session.answer(id, choice)`."""
 
+import os
 from typing import Literal
 
 from msgspec import Struct
 
 from kenning.protocol.events.base import BaseEvent
 from kenning.protocol.messages import FileDiff
+
+
+def new_question_id() -> str:
+    return os.urandom(4).hex()
+
+
+Topic = Literal["trust", "plan", "guard", "undo", "pick", "confirm"]
 
 
 class Choice(Struct, frozen=True):
@@ -36,7 +44,7 @@ class QuestionAsked(BaseEvent, frozen=True):
     """Any other question. `no` is always a valid answer, and declines."""
 
     id: str
-    topic: Literal["trust", "plan", "guard", "undo", "pick", "confirm"]
+    topic: Topic
     text: str
     choices: list[Choice]
     detail: str = ""

@@ -121,6 +121,7 @@ class TurnEnded(BaseEvent, frozen=True):
     error: str = ""
     steps: int = 0
     usage: Usage = Usage()
+    bad_attachment: bool = False  # the message was not sent, since one could not be read
 
 
 TurnEvent = (

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from kenning.workspace.sandbox.policy import Launch, Policy
+from kenning.workspace.sandbox.policy import Policy, SandboxedCommand
 
-__all__ = ["Launch", "Policy", "confined", "sandbox_problem"]
+__all__ = ["Policy", "SandboxedCommand", "confined", "sandbox_problem"]
 
 
 @cache
@@ -20,7 +20,7 @@ def sandbox_problem() -> str | None:
 
 
 @contextmanager
-def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[Launch]:
+def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[SandboxedCommand]:
     """How to start `argv` in the sandbox. Leave the context only once it has ended.
 
     `scratch` becomes its temporary folder.

@@ -14,7 +14,7 @@ from typing import Any
 
 from kenning.store.folders import data_folder
 from kenning.workspace.sandbox.placeholders import is_placeholder, placeholders
-from kenning.workspace.sandbox.policy import Launch, Policy
+from kenning.workspace.sandbox.policy import Policy, SandboxedCommand
 from kenning.workspace.sandbox.seccomp import MACHINES
 from kenning.workspace.sandbox.socket_broker import filtered_thread
 
@@ -41,7 +41,7 @@ def problem() -> str | None:
 
 
 @contextmanager
-def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[Launch]:
+def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[SandboxedCommand]:
     thread, start = _prepared()
 
     def popen(*arguments: Any, **options: Any) -> subprocess.Popen[Any]:
@@ -52,7 +52,7 @@ def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[Lau
     with placeholders(policy.root, policy.reserved):
         line = [*start, *_mounts(policy, scratch), "--chdir", str(policy.root), "--", *argv]
         temporary = _TMP if _TMP in policy.writable else _TMP / _OWN
-        yield Launch(line, policy.variables(temporary), popen)
+        yield SandboxedCommand(line, policy.variables(temporary), popen)
 
 
 @cache

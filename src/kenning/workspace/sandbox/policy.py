@@ -34,7 +34,7 @@ class Policy(Struct, frozen=True):
         return {**caches, "XDG_CACHE_HOME": str(self.cache), "TMPDIR": str(temporary)}
 
 
-class Launch(Struct, frozen=True):
+class SandboxedCommand(Struct, frozen=True):
     argv: list[str]
     variables: dict[str, str] = {}
     popen: Popen = subprocess.Popen

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from kenning.workspace.sandbox.policy import Launch, Policy
+from kenning.workspace.sandbox.policy import Policy, SandboxedCommand
 
 _PROGRAM = "/usr/bin/sandbox-exec"
 _BASE = """\
@@ -31,7 +31,7 @@ def problem() -> str | None:
 
 
 @contextmanager
-def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[Launch]:
+def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[SandboxedCommand]:
     grants = [
         *((path, "allow file-read*") for path in policy.visible),
         *((p, "allow file-read* file-write*") for p in [*policy.writable, policy.cache, scratch]),
@@ -46,4 +46,6 @@ def confined(argv: Sequence[str], policy: Policy, scratch: Path) -> Iterator[Lau
     for number, (path, action, extent) in enumerate(rules):
         profile += f'({action} ({extent} (param "P{number}")))\n'
         parameters.append(f"-DP{number}={path}")
-    yield Launch([_PROGRAM, "-p", profile, *parameters, "--", *argv], policy.variables(scratch))
+    yield SandboxedCommand(
+        [_PROGRAM, "-p", profile, *parameters, "--", *argv], policy.variables(scratch)
+    )

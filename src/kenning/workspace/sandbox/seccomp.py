@@ -1,7 +1,7 @@
 """Filters the system calls that would reach past a network namespace.
 
 A read-only mount does not stop a connection to a Unix socket, and a filter cannot see the address
-of one. So each connection is handed to the switchboard, or else no Unix socket can be opened.
+of one. So each connection is handed to the socket broker, or else no Unix socket can be opened.
 """
 
 import ctypes

@@ -47,7 +47,7 @@ def filtered_thread(calls: Calls) -> ThreadPoolExecutor:
     except OSError:  # an old kernel, or something around us has a listener already
         thread.submit(filter_this_thread, calls, hands_over=False).result()
     else:
-        threading.Thread(target=_Switchboard(calls, listener).serve, daemon=True).start()
+        threading.Thread(target=_SocketBroker(calls, listener).serve, daemon=True).start()
     return thread
 
 
@@ -76,7 +76,7 @@ def _identity(descriptor: int) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-class _Switchboard:
+class _SocketBroker:
     def __init__(self, calls: Calls, listener: int) -> None:
         self._calls, self._listener = calls, listener
         self._slots = threading.Semaphore(_MAX_CONNECTING)

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from kenning.features.memory.embedder import DIMENSIONS, Embedder, Vectors
 from kenning.features.memory.storage.place import Place
 from kenning.features.memory.storage.view import as_json
-from kenning.features.memory.words import term
 from kenning.store.database import transaction
+from kenning.store.words import term
 
 Rows = NDArray[np.int64]  # positions in the arrays
 _BLOCK = 2048  # vectors converted at a time, so that they stay in the processor's cache

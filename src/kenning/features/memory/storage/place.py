@@ -1,31 +1,23 @@
-"""Where knowledge is kept for one workspace, and what the layers above say about it."""
+"""Where one workspace's knowledge is kept: the database, and Markdown files."""
 
 import os
 import sqlite3
-import threading
-from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
+from kenning.agent.project_state import ProjectState
 from kenning.config.agents import Agent
 from kenning.config.levels import FOLDER, user_folder
 from kenning.config.settings import Settings
-from kenning.features.memory.words import short_hash
 from kenning.protocol.knowledge import Scope
-from kenning.store.database import connect
-from kenning.workspace.identity import Identity, identify
-from kenning.workspace.textfiles import MAX_TEXT_BYTES, digest
+from kenning.protocol.messages import MAX_TEXT_BYTES
+from kenning.store.words import short_hash
+from kenning.workspace.identity import record_first_commit
+from kenning.workspace.textfiles import digest
 
 SHARED_FILE = f"{FOLDER}/knowledge.md"
 MISSING = "missing"
-
-
-class Surroundings(Struct, frozen=True):
-    settings: Settings
-    agents: dict[str, Agent]
-    trusted: bool
 
 
 class KnowledgeFile(Struct, frozen=True):
@@ -41,47 +33,38 @@ class KnowledgeFile(Struct, frozen=True):
 
 
 class Place:
-    def __init__(
-        self, db: sqlite3.Connection, root: Path, surroundings: Callable[[], Surroundings]
-    ) -> None:
-        self.root = root
-        self._surroundings = surroundings
-        self._connections = threading.local()
-        self._connections.db = db
+    def __init__(self, state: ProjectState) -> None:
+        self.state, self.root = state, state.root
         self._files: tuple[Settings, dict[str, KnowledgeFile]] | None = None
         self._digests: dict[str, tuple[tuple[int, int, int], str]] = {}
 
     @property
     def db(self) -> sqlite3.Connection:
-        """This thread's own connection."""
-        if not hasattr(self._connections, "db"):
-            self._connections.db = connect(self.settings.db_path)
-        db: sqlite3.Connection = self._connections.db
-        return db
+        return self.state.db
 
     @property
     def settings(self) -> Settings:
-        return self._surroundings().settings
+        return self.state.settings
 
     @property
     def agents(self) -> dict[str, Agent]:
-        return self._surroundings().agents
-
-    @cached_property
-    def identity(self) -> Identity:
-        return identify(self.db, self.root)
+        return self.state.agents
 
     @property
     def project(self) -> str:
-        return self.identity.project
+        return self.state.identity.project
 
     @property
     def files(self) -> dict[str, KnowledgeFile]:
         """By name."""
-        now = self._surroundings()
+        now = self.state
         if self._files is None or self._files[0] is not now.settings:
             self._files = now.settings, {file.name: file for file in self._find_files(now)}
         return self._files[1]
+
+    def note_first_commit(self) -> None:
+        """By which the project is known again in a fresh clone."""
+        record_first_commit(self.db, self.state.identity, self.root)
 
     def may_use(self, file: KnowledgeFile) -> bool:
         """A repository's link must not make Kenning send, or write to, some other file."""
@@ -111,14 +94,14 @@ class Place:
             return MISSING
         return self._digests[about][1]
 
-    def _find_files(self, now: Surroundings) -> list[KnowledgeFile]:
+    def _find_files(self, now: ProjectState) -> list[KnowledgeFile]:
         def users(path: Path, scope: Scope, agent: str = "") -> KnowledgeFile:
             name = f"~/{path.relative_to(Path.home())}"
             return KnowledgeFile(path, name, name, "", scope, agent, True)
 
         def workspaces(path: Path, scope: Scope, agent: str = "") -> KnowledgeFile:
             name = str(path.relative_to(self.root))
-            key = f"{self.identity.worktree}:{name}"
+            key = f"{now.identity.worktree}:{name}"
             return KnowledgeFile(path, name, key, self.project, scope, agent, now.trusted)
 
         files = [users(user_folder() / "knowledge.md", "user")]

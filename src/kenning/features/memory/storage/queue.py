@@ -120,3 +120,9 @@ def drop_rewound(place: Place, session: str, last_standing: int) -> None:
         "DELETE FROM extraction_queue WHERE session_id = ? AND message > ?",
         (session, last_standing),
     )
+
+
+def quotes_from(place: Place, entry: Waiting) -> list[str]:
+    """The words of that message that items already rest on."""
+    query = "SELECT quote FROM items WHERE origin_session = ? AND origin_message = ?"
+    return [quote for (quote,) in place.db.execute(query, (entry.session, entry.message))]

@@ -4,8 +4,8 @@ import time
 
 from kenning.features.memory.storage.place import Place
 from kenning.features.memory.storage.rows import project_of
-from kenning.features.memory.words import short_hash, topic_words
 from kenning.protocol.knowledge import Item
+from kenning.store.words import short_hash, topic_words
 
 MAX_COMPARED = 2000  # the newest
 _SAME = 0.7  # the share of their words that two wordings of one thing have in common

@@ -9,10 +9,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from kenning.features.memory.storage.place import Place
-from kenning.features.memory.storage.view import as_json
-from kenning.features.memory.words import normalised, short_hash, split_words
+from kenning.features.memory.storage.view import View, as_json
 from kenning.protocol.knowledge import EVERYWHERE, PINNED_TAGS, Item, LinkType
-from kenning.store.database import transaction
+from kenning.store.database import scrub, transaction
+from kenning.store.words import normalised, short_hash, split_words
 
 
 @contextmanager
@@ -76,6 +76,34 @@ def unlink(place: Place, source: int, target: int, kind: LinkType | None) -> int
         "DELETE FROM item_links WHERE source = ? AND target = ? AND type = coalesce(?, type)",
         (source, target, kind),
     ).rowcount
+
+
+def unlink_among(place: Place, keys: Iterable[int]) -> None:
+    place.db.execute(
+        "DELETE FROM item_links WHERE source IN (SELECT value FROM json_each(?1))"
+        " AND +target IN (SELECT value FROM json_each(?1))",
+        (as_json(keys),),
+    )
+
+
+def retire(place: Place, key: int) -> None:
+    place.db.execute("UPDATE items SET active = 0 WHERE key = ?", (key,))
+
+
+def set_would_replace(place: Place, key: int, item_id: str) -> None:
+    place.db.execute("UPDATE items SET would_replace = ? WHERE key = ?", (item_id, key))
+
+
+def keep_unannounced(place: Place, key: int) -> None:
+    place.db.execute("INSERT OR IGNORE INTO unannounced_items VALUES (?)", (key,))
+
+
+def take_unannounced(view: View) -> list[Item]:
+    keys = [key for (key,) in view.place.db.execute("SELECT item FROM unannounced_items")]
+    items = view.by_keys(keys) if keys else []
+    query = "DELETE FROM unannounced_items WHERE item = ?"
+    view.place.db.executemany(query, ((item.key,) for item in items))
+    return items
 
 
 def count_uses(place: Place, items: list[Item]) -> None:
@@ -194,9 +222,4 @@ def erase_session(place: Place, session_id: str) -> None:
     """Its own items. The schema clears its words from the others when its row is deleted."""
     with changing(place):
         if place.db.execute("DELETE FROM items WHERE session_id = ?", (session_id,)).rowcount:
-            drop_deleted_words(place)
-
-
-def drop_deleted_words(place: Place) -> None:
-    """They would otherwise linger in old segments of the index."""
-    place.db.execute("INSERT INTO item_words (item_words) VALUES ('optimize')")
+            scrub(place.db, "item_words")

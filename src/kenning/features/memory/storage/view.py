@@ -8,12 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from kenning.features.memory.storage.place import Place
-from kenning.features.memory.words import normalised, query_words, short_hash, term
 from kenning.protocol.errors import UsageError
-from kenning.protocol.knowledge import Filter, Item, Link, Origin, Page, TagCount
+from kenning.protocol.knowledge import MAX_PAGE, Filter, Item, Link, Origin, Page, TagCount
 from kenning.protocol.words import valid_unicode
-
-MAX_PAGE = 1_000_000
+from kenning.store.words import normalised, query_words, short_hash, term
 
 # Conditions on `items i`. Each matches the text of a partial index, which is what lets SQLite use it.
 IN_PROJECT = "i.project IN ('', :project)"
@@ -100,9 +98,65 @@ class View(Struct, frozen=True):
         return self.by_keys(key for (key,) in rows.fetchall())
 
     def worded_like(self, text: str) -> list[Item]:
+        digest = short_hash(normalised(text))
+        if not self.place.db.execute("SELECT 1 FROM items WHERE digest = ?", (digest,)).fetchone():
+            return []  # far quicker, and the usual case in a large import
+        return self.select("digest = :digest", index="items_by_digest", digest=digest)
+
+    def everything(self) -> Iterator[Item]:
+        """History too, in the order stored."""
+        return self.stream("true", "ORDER BY key")
+
+    def in_file(self, key: str, *, only_confirmed: bool = False) -> list[Item]:
+        where = f"active AND {CONFINED} AND file = :file AND i.stated >= :stated"
+        return self.select(where, file=key, stated=only_confirmed)
+
+    def doubted_file(self) -> str:
+        """The name of a file whose items wait for trust, if there is one."""
+        where = f"active AND {CONFINED} AND file != '' AND NOT {STATED}"
+        return next((i.file for i in self.select(where, "LIMIT 1", index="items_confined")), "")
+
+    def proposing(self, limit: int) -> list[Item]:
+        """Stated items with something that waits for the user's yes."""
+        where = f"active AND {PROPOSING} AND {STATED}"
+        return self.select(where, "LIMIT :limit", index="items_proposing", limit=limit)
+
+    def pinned(self, limit: int) -> list[Item]:
+        """Newest first."""
+        where, order = f"active AND pinned AND {STATED}", "ORDER BY updated_at DESC LIMIT :limit"
+        return self.by_keys(self.keys(where, order, limit=limit))
+
+    def about(self, paths: Iterable[str], limit: int = 50) -> list[Item]:
+        """The items about these files, or about a folder that holds one."""
+        places = {
+            "/".join(parts[: depth + 1])
+            for parts in (path.split("/") for path in paths)
+            for depth in range(len(parts))
+        }
         return self.select(
-            "digest = :digest", index="items_by_digest", digest=short_hash(normalised(text))
+            "active AND about != '' AND about IN (SELECT value FROM json_each(:places))",
+            f"ORDER BY {STATED} DESC, updated_at DESC LIMIT :limit",
+            index="items_about",
+            places=as_json(places),
+            limit=limit,
         )
+
+    def lengths(self, limit: int) -> list[tuple[int, int]]:
+        """The key of each current item, and the length of its text."""
+        query = f"SELECT key, length(text) FROM items i WHERE active AND {VISIBLE} LIMIT :limit"
+        return self.run(query, limit=limit).fetchall()
+
+    def keys_of(self, only: Filter) -> list[int]:
+        where, values = condition(only)
+        return self.keys(where, **values)
+
+    def hidden_keys(self) -> list[int]:
+        """Of the project's items that belong to another agent, session or worktree."""
+        rows = self.run(
+            "SELECT key FROM items i INDEXED BY items_confined"
+            f" WHERE {IN_PROJECT} AND active AND {CONFINED} AND NOT ({ADMITTED})"
+        )
+        return [key for (key,) in rows]
 
     def guarding(self) -> list[tuple[str, str]]:
         """Each rule in force, with the user's words for it."""

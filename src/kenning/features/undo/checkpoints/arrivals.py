@@ -8,19 +8,19 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from kenning.features.undo.checkpoints.capture import status_of
-from kenning.features.undo.checkpoints.journal import Window
+from kenning.features.undo.checkpoints.journal import Watch
 from kenning.features.undo.checkpoints.states import Change, is_file
-from kenning.workspace.creation_time import born_at
+from kenning.workspace.creation_time import creation_time
 
 _MOVES = re.compile(r"\b(?:mv|move|rename|replace)\b|--remove-source-files")
 
 
-def mark_arrivals(changes: Sequence[Change], windows: Sequence[Window]) -> list[Change]:
+def mark_arrivals(changes: Sequence[Change], watches: Sequence[Watch]) -> list[Change]:
     """One whose content the checkpoints know from another path came from there."""
-    if not windows:
+    if not watches:
         return list(changes)
-    since = min(window.opened for window in windows)
-    may_move = any(_MOVES.search(window.command) for window in windows)
+    since = min(watch.opened for watch in watches)
+    may_move = any(_MOVES.search(watch.command) for watch in watches)
     known = {change.before.digest for change in changes if change.before}
 
     def has_arrived(change: Change) -> bool:
@@ -30,7 +30,7 @@ def mark_arrivals(changes: Sequence[Change], windows: Sequence[Window]) -> list[
         if not (status := status_of(change.path)) or (before and before.inode == status.st_ino):
             return False
         # From another file system it is born anew, and only keeps its time of modification.
-        is_old = 0 < born_at(Path(os.fsdecode(change.path))) < since
+        is_old = 0 < creation_time(Path(os.fsdecode(change.path))) < since
         return is_old or (may_move and status.st_mtime_ns < since)
 
     return [

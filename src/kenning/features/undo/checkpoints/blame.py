@@ -5,25 +5,25 @@ import re
 from collections.abc import Collection, Mapping
 
 from kenning.features.undo.checkpoints.capture import status_of
-from kenning.features.undo.checkpoints.journal import Window
+from kenning.features.undo.checkpoints.journal import Watch
 from kenning.features.undo.checkpoints.states import Change, Source, is_within
 
 
 def blame(
-    change: Change, windows: list[Window], deaths: Mapping[str, int], running: Collection[int]
+    change: Change, watches: list[Watch], deaths: Mapping[str, int], running: Collection[int]
 ) -> dict[int, Source]:
     """The turns that may have made a change, each with how sure that is."""
     path = change.path
-    watching = [w for w in windows if path in w.states or any(is_within(path, r) for r in w.roots)]
+    watching = [w for w in watches if path in w.states or any(is_within(path, r) for r in w.roots)]
     able = [w for w in watching if not is_after_death(change, deaths.get(w.owner))]
     if not able:
-        return {window.turn: "crash" for window in watching}
-    turns = {window.turn for window in able}
+        return {watch.turn: "crash" for watch in watching}
+    turns = {watch.turn for watch in able}
     if len(turns) == 1:
         likely = turns
     else:
-        named = {window.turn for window in able if _names(window.command, path)}
-        in_front = {window.turn for window in able if window.kind == "command"}
+        named = {watch.turn for watch in able if _names(watch.command, path)}
+        in_front = {watch.turn for watch in able if watch.kind == "command"}
         likely = named or in_front or turns.intersection(running) or turns
         turns = likely | in_front
     return {

@@ -7,12 +7,13 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from kenning.features.undo.checkpoints.ignoring import is_cache
+from kenning.config.schema import MB
 from kenning.features.undo.checkpoints.states import State, parents, without_copy
-from kenning.features.undo.checkpoints.store import MB, Vault
+from kenning.features.undo.checkpoints.store import CheckpointStore
+from kenning.workspace.build_folders import is_cache
 from kenning.workspace.sandbox.placeholders import has_mark
 
-MAX_IGNORED_ENTRIES = 1000
+MAX_LOOKED_AT = 1000
 
 
 def status_of(path: bytes) -> os.stat_result | None:
@@ -25,33 +26,33 @@ def status_of(path: bytes) -> os.stat_result | None:
         return None
 
 
-def state_of(vault: Vault, path: bytes) -> State | None:
+def state_of(store: CheckpointStore, path: bytes) -> State | None:
     status = status_of(path)
-    return vault.copy(path, status) if status else None
+    return store.copy(path, status) if status else None
 
 
 def capture(
-    vault: Vault, paths: Iterable[bytes], trees: Iterable[bytes]
+    store: CheckpointStore, paths: Iterable[bytes], trees: Iterable[bytes]
 ) -> dict[bytes, State | None]:
     """The state of each path, of the folders that writing it would make, and of all in `trees`."""
     states: dict[bytes, State | None] = {}
     for path in paths:
-        states[path] = state_of(vault, path)
+        states[path] = state_of(store, path)
         states |= dict.fromkeys(folder for folder in parents(path) if not os.path.lexists(folder))
-    room, largest = vault.snapshot_room, vault.limits.max_file_mb * MB
+    room, largest = store.snapshot_room, store.limits.max_file_mb * MB
     inside = [found for tree in trees for found in _walk(tree)]
     for path, status in sorted(inside, key=lambda found: found[1].st_size):
         is_counted = stat.S_ISREG(status.st_mode) and status.st_size <= largest
         room -= status.st_size * is_counted
         fits = room >= 0 or not is_counted
-        states[path] = vault.copy(path, status) if fits else without_copy(status, "budget")
+        states[path] = store.copy(path, status) if fits else without_copy(status, "budget")
     return states
 
 
 def touched_since(folders: list[bytes], since: int, covered: Collection[bytes]) -> list[bytes]:
     """The ignored folders in which something changed, as far as a bounded look shows."""
     folders = [folder for folder in folders if not is_cache(folder)]
-    share = MAX_IGNORED_ENTRIES // max(len(folders), 1)
+    share = MAX_LOOKED_AT // max(len(folders), 1)
     touched = []
     for folder in folders:
         if folder.endswith(b"/.git"):  # even reading commands refresh its index

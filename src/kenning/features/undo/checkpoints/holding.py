@@ -11,14 +11,14 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from kenning.features.undo.checkpoints.states import Change, State, fingerprint
-from kenning.features.undo.checkpoints.store import Vault
+from kenning.features.undo.checkpoints.store import CheckpointStore
 
 _SPARE_DESCRIPTORS = 300
 
 
 class Holder:
-    def __init__(self, vault: Vault) -> None:
-        self._vault = vault
+    def __init__(self, store: CheckpointStore) -> None:
+        self._store = store
         self._held: dict[bytes, int] = {}
 
     def hold(self, paths: Iterable[bytes]) -> None:
@@ -49,7 +49,7 @@ class Holder:
 
     def _copied(self, state: State, descriptor: int) -> State:
         with suppress(OSError):  # no room, after which the loss is named
-            return replace(state, copy=self._vault.put_large(descriptor))
+            return replace(state, copy=self._store.put_large(descriptor))
         return state
 
 

@@ -32,7 +32,7 @@ class TurnRecord(Struct, frozen=True):
     expired: int  # its changes were pruned
 
 
-class Window(Struct):
+class Watch(Struct):
     """A time in which a call may write. It is stored, so that it outlasts a crash."""
 
     kind: Literal["tool", "command", "job"]
@@ -47,7 +47,7 @@ class Window(Struct):
 
 _encode = msgspec.msgpack.encode
 _decode_change = msgspec.msgpack.Decoder(Change).decode
-_decode_window = msgspec.msgpack.Decoder(Window).decode
+_decode_watch = msgspec.msgpack.Decoder(Watch).decode
 _HAS_CHANGES = "(expired OR EXISTS (SELECT 1 FROM changes WHERE turn = turns.id))"
 
 
@@ -123,21 +123,21 @@ class Journal:
         query = "DELETE FROM turns WHERE session_id = ? AND number >= ?"
         return self._db.execute(query, (session_id, first)).rowcount > 0
 
-    def open_window(self, window: Window) -> int:
-        if window.kind != "tool":
-            self._db.execute("UPDATE turns SET ran_commands = 1 WHERE id = ?", (window.turn,))
+    def open_watch(self, watch: Watch) -> int:
+        if watch.kind != "tool":
+            self._db.execute("UPDATE turns SET ran_commands = 1 WHERE id = ?", (watch.turn,))
         query = "INSERT INTO windows VALUES (NULL, ?, ?)"
-        return self._db.execute(query, (window.turn, _encode(window))).lastrowid or 0
+        return self._db.execute(query, (watch.turn, _encode(watch))).lastrowid or 0
 
-    def save_window(self, window: Window) -> None:
-        self._db.execute("UPDATE windows SET body = ? WHERE id = ?", (_encode(window), window.id))
+    def save_watch(self, watch: Watch) -> None:
+        self._db.execute("UPDATE windows SET body = ? WHERE id = ?", (_encode(watch), watch.id))
 
-    def close_window(self, window: Window) -> None:
-        self._db.execute("DELETE FROM windows WHERE id = ?", (window.id,))
+    def close_watch(self, watch: Watch) -> None:
+        self._db.execute("DELETE FROM windows WHERE id = ?", (watch.id,))
 
-    def windows(self) -> list[Window]:
+    def watches(self) -> list[Watch]:
         rows = self._db.execute("SELECT id, body FROM windows ORDER BY id")
-        return [replace(_decode_window(body), id=id_) for id_, body in rows]
+        return [replace(_decode_watch(body), id=id_) for id_, body in rows]
 
     def rename_paths(self, renamed: Callable[[bytes], bytes]) -> None:
         for id_, body in self._db.execute("SELECT id, body FROM changes").fetchall():
@@ -145,16 +145,16 @@ class Journal:
             change = replace(change, path=renamed(change.path))
             query = "UPDATE changes SET path = ?, body = ? WHERE id = ?"
             self._db.execute(query, (change.path, _encode(change), id_))
-        for window in self.windows():
-            states = {renamed(path): state for path, state in window.states.items()}
-            self.save_window(replace(window, roots=[*map(renamed, window.roots)], states=states))
+        for watch in self.watches():
+            states = {renamed(path): state for path, state in watch.states.items()}
+            self.save_watch(replace(watch, roots=[*map(renamed, watch.roots)], states=states))
 
     def states_in_use(self) -> Iterator[State | None]:
         for (body,) in self._db.execute("SELECT body FROM changes"):
             change = _decode_change(body)
             yield from (change.before, change.after)
-        for window in self.windows():
-            yield from window.states.values()
+        for watch in self.watches():
+            yield from watch.states.values()
 
     def _now(self) -> float:
         """Turns are ordered by it, so it never goes back with the clock."""

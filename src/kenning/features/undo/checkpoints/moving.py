@@ -7,27 +7,27 @@ from pathlib import Path
 from kenning.config.schema import CheckpointConfig
 from kenning.features.undo.checkpoints.journal import Journal
 from kenning.features.undo.checkpoints.states import is_within
-from kenning.features.undo.checkpoints.store import Vault, vault_file
+from kenning.features.undo.checkpoints.store import CheckpointStore, store_file
 from kenning.store.folders import data_folder, write_private
-from kenning.workspace.creation_time import birthmark
+from kenning.workspace.creation_time import folder_mark
 
 
-def has_vault(root: Path) -> bool:
-    return vault_file(root).exists() or _former_place(root) is not None
+def has_store(root: Path) -> bool:
+    return store_file(root).exists() or _former_place(root) is not None
 
 
-def open_vault(root: Path, limits: CheckpointConfig) -> Vault:
-    vault, mark = Vault(vault_file(root), limits), birthmark(root)
+def open_store(root: Path, limits: CheckpointConfig) -> CheckpointStore:
+    store, mark = CheckpointStore(store_file(root), limits), folder_mark(root)
     if former := _former_place(root):
-        with closing((old := Vault(vault_file(former), limits)).db), old.exclusive():
+        with closing((old := CheckpointStore(store_file(former), limits)).db), old.exclusive():
             # Once another project has worked in the old place, what is stored there is mixed.
             if old.fact("birthmark") == mark:
-                _take_over(old, vault, os.fsencode(former), os.fsencode(root))
+                _take_over(old, store, os.fsencode(former), os.fsencode(root))
     if mark:
-        with vault.exclusive():
-            vault.set_fact("birthmark", mark)
+        with store.exclusive():
+            store.set_fact("birthmark", mark)
         write_private(_trace(mark), os.fsencode(root))
-    return vault
+    return store
 
 
 def _trace(mark: str) -> Path:
@@ -35,15 +35,15 @@ def _trace(mark: str) -> Path:
 
 
 def _former_place(root: Path) -> Path | None:
-    mark = birthmark(root)
+    mark = folder_mark(root)
     if not (mark and _trace(mark).exists()):
         return None
     former = Path(os.fsdecode(_trace(mark).read_bytes()))
-    has_left = birthmark(former) != mark or former.resolve() != former  # a link may stand there
-    return former if has_left and vault_file(former).exists() else None
+    has_left = folder_mark(former) != mark or former.resolve() != former  # a link may stand there
+    return former if has_left and store_file(former).exists() else None
 
 
-def _take_over(old: Vault, new: Vault, former: bytes, root: bytes) -> None:
+def _take_over(old: CheckpointStore, new: CheckpointStore, former: bytes, root: bytes) -> None:
     def moved(path: bytes) -> bytes:
         return root + path[len(former) :] if is_within(path, former) else path
 

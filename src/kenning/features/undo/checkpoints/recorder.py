@@ -1,4 +1,4 @@
-"""Brackets calls with windows, and gives each change on disk to the turn that made it."""
+"""Brackets calls with watches, and gives each change on disk to the turn that made it."""
 
 import os
 import stat
@@ -15,13 +15,13 @@ from kenning.features.undo.checkpoints.arrivals import mark_arrivals
 from kenning.features.undo.checkpoints.blame import blame, is_after_death
 from kenning.features.undo.checkpoints.capture import capture, state_of, touched_since
 from kenning.features.undo.checkpoints.holding import Holder
-from kenning.features.undo.checkpoints.ignoring import is_cache
-from kenning.features.undo.checkpoints.journal import Journal, TurnName, Window
+from kenning.features.undo.checkpoints.journal import Journal, TurnName, Watch
 from kenning.features.undo.checkpoints.presence import Presence, time_of_death
 from kenning.features.undo.checkpoints.scanning import TooManyFilesError, scan
 from kenning.features.undo.checkpoints.states import Change, State, joined, same
-from kenning.features.undo.checkpoints.store import Vault
+from kenning.features.undo.checkpoints.store import CheckpointStore
 from kenning.features.undo.checkpoints.tree import Tree
+from kenning.workspace.build_folders import is_cache
 
 MAX_FOLLOWED_PATHS = 100
 _COVERAGE = 2  # raised when scans begin to cover more, so that each tree is made anew
@@ -34,12 +34,12 @@ class StoppedError(Exception):
 class Recorder:
     """Use it from one thread at a time, and inside `working`."""
 
-    def __init__(self, vault: Vault, excluded: Collection[bytes] = ()) -> None:
-        self.vault = vault
-        self.journal = Journal(vault.db)
-        self.tree = Tree(vault)
+    def __init__(self, store: CheckpointStore, excluded: Collection[bytes] = ()) -> None:
+        self.store = store
+        self.journal = Journal(store.db)
+        self.tree = Tree(store)
         self._excluded = excluded
-        self._holder = Holder(vault)
+        self._holder = Holder(store)
         self._stop = threading.Event()
         self._unwatched = {b"/", os.fsencode(Path.home().resolve())}
 
@@ -52,7 +52,7 @@ class Recorder:
         """One transaction. If `stop` is set during a scan, nothing of it is kept."""
         self._stop = stop or threading.Event()
         try:
-            with self.vault.exclusive(), self.vault.transaction():
+            with self.store.exclusive(), self.store.transaction():
                 yield
         finally:
             self._stop = threading.Event()
@@ -60,46 +60,46 @@ class Recorder:
     def is_claimed(self, paths: Collection[bytes]) -> bool:
         """Whether a file tool of another call is about to write one of these."""
         return any(
-            window.kind == "tool"
-            and not window.states.keys().isdisjoint(paths)
-            and time_of_death(window.owner) is None
-            for window in self.journal.windows()
+            watch.kind == "tool"
+            and not watch.states.keys().isdisjoint(paths)
+            and time_of_death(watch.owner) is None
+            for watch in self.journal.watches()
         )
 
     def before_tool(self, turn: TurnName, paths: Sequence[bytes], trees: Sequence[bytes]) -> int:
         self.settle()
-        window = Window("tool", self._begin(turn), self._presence.name, self._presence.now())
-        window.states = capture(self.vault, paths, trees)
+        watch = Watch("tool", self._begin(turn), self._presence.name, self._presence.now())
+        watch.states = capture(self.store, paths, trees)
         self._holder.hold(
-            path for path, state in window.states.items() if state and state.is_too_large
+            path for path, state in watch.states.items() if state and state.is_too_large
         )
-        return self.journal.open_window(window)
+        return self.journal.open_watch(watch)
 
     def before_command(self, turn: TurnName, command: str, roots: Sequence[bytes]) -> int:
         self.settle(roots)
         watched = [root for root in roots if root not in self._unwatched]
-        window = Window(
+        watch = Watch(
             "command", self._begin(turn), self._presence.name, self._presence.now(), command
         )
-        window.roots = watched
+        watch.roots = watched
         self._holder.hold(path for root in watched for path in self.tree.uncopied_files(root))
-        self.journal.add(window.turn, [_unseen(root) for root in roots if root not in watched])
+        self.journal.add(watch.turn, [_unseen(root) for root in roots if root not in watched])
         # What a file tool has changed stays covered, though git ignores it or it lies outside.
         followed = self.journal.tool_paths(turn.session_id, MAX_FOLLOWED_PATHS)
-        window.states = {p: state_of(self.vault, p) for p in followed if not self.tree.covers(p)}
-        return self.journal.open_window(window)
+        watch.states = {p: state_of(self.store, p) for p in followed if not self.tree.covers(p)}
+        return self.journal.open_watch(watch)
 
-    def after_call(self, window_id: int, *, goes_on: bool = False) -> None:
-        """With `goes_on`, the call left a job running, and the window stays open for it."""
-        self._settle_and_close({window_id}, goes_on=goes_on)
+    def after_call(self, watch_id: int, *, goes_on: bool = False) -> None:
+        """With `goes_on`, the call left a job running, and the watch stays open for it."""
+        self._settle_and_close({watch_id}, goes_on=goes_on)
 
     def end_turn(self, session_id: str, number: int) -> list[Change]:
-        """All that the turn changed. Also closes the windows of calls that never reported back."""
+        """All that the turn changed. Also closes the watches of calls that never reported back."""
         turn = self.journal.turn(session_id, number)
         if turn is None:
             return []
-        if windows := [window for window in self.journal.windows() if window.turn == turn.id]:
-            self._settle_and_close({window.id for window in windows if window.kind != "job"})
+        if watches := [watch for watch in self.journal.watches() if watch.turn == turn.id]:
+            self._settle_and_close({watch.id for watch in watches if watch.kind != "job"})
         self.journal.end_turn(turn.id)
         changes = [c for chain in joined(self.journal.changes(turn.id)).values() for c in chain]
         if not changes:
@@ -107,14 +107,14 @@ class Recorder:
         return changes
 
     def settle(self, roots: Sequence[bytes] = (), *, besides: Collection[bytes] = ()) -> None:
-        """Accounts for all that happened until now. With no window open, that was the user."""
+        """Accounts for all that happened until now. With no watch open, that was the user."""
         self._settle_and_close((), roots, besides)
 
     def close(self) -> None:
         self._holder.release()
         if "_presence" in self.__dict__:
             self._presence.close()
-        self.vault.db.close()
+        self.store.db.close()
 
     def _begin(self, turn: TurnName) -> int:
         return self.journal.enter_turn(turn, self._presence.name)
@@ -127,72 +127,72 @@ class Recorder:
         *,
         goes_on: bool = False,
     ) -> None:
-        windows, running = self.journal.windows(), self.journal.running_turns()
-        owners = {*(window.owner for window in windows), *(turn.owner or "" for turn in running)}
+        watches, running = self.journal.watches(), self.journal.running_turns()
+        owners = {*(watch.owner for watch in watches), *(turn.owner or "" for turn in running)}
         deaths = {name: died for name in owners if (died := time_of_death(name)) is not None}
-        ending = [window for window in windows if window.id in closing or window.owner in deaths]
+        ending = [watch for watch in watches if watch.id in closing or watch.owner in deaths]
         claimed = set(besides)
-        for window in windows:
-            if window.kind == "tool" and window in ending:
-                claimed.update(self._record_tool(window, deaths.get(window.owner)))
-            elif window.kind == "tool":
-                claimed.update(window.states)
+        for watch in watches:
+            if watch.kind == "tool" and watch in ending:
+                claimed.update(self._record_tool(watch, deaths.get(watch.owner)))
+            elif watch.kind == "tool":
+                claimed.update(watch.states)
 
-        commands = [window for window in windows if window.kind != "tool"]
+        commands = [watch for watch in watches if watch.kind != "tool"]
         running_ids = {turn.id for turn in running}
         by_turn = defaultdict(list)
         unclaimed = [c for c in self._look_around(commands, roots) if c.path not in claimed]
         for change in map(self._holder.rescue, mark_arrivals(unclaimed, commands)):
             for turn, source in blame(change, commands, deaths, running_ids).items():
                 by_turn[turn].append(replace(change, source=source))
-        for window in ending:
-            if window.turn in running_ids:
-                by_turn[window.turn] += self._in_ignored_folders(window)
-            if goes_on and window.id in closing:
-                self.journal.save_window(replace(window, kind="job"))
+        for watch in ending:
+            if watch.turn in running_ids:
+                by_turn[watch.turn] += self._in_ignored_folders(watch)
+            if goes_on and watch.id in closing:
+                self.journal.save_watch(replace(watch, kind="job"))
             else:
-                self.journal.close_window(window)
+                self.journal.close_watch(watch)
         for turn, changes in by_turn.items():
             self.journal.add(turn, changes)
         for record in running:
             if record.owner in deaths:
                 self.journal.end_turn(record.id)
-        if all(window in ending for window in windows) and not goes_on:
+        if all(watch in ending for watch in watches) and not goes_on:
             self._holder.release()
 
-    def _record_tool(self, window: Window, died: int | None) -> list[bytes]:
+    def _record_tool(self, watch: Watch, died: int | None) -> list[bytes]:
         changes = [
             replace(change, source="crash") if is_after_death(change, died) else change
-            for change in map(self._holder.rescue, self._differing(window))
+            for change in map(self._holder.rescue, self._differing(watch))
         ]
-        self.journal.add(window.turn, changes)
+        self.journal.add(watch.turn, changes)
         return [change.path for change in changes]
 
-    def _look_around(self, commands: list[Window], roots: Sequence[bytes]) -> list[Change]:
+    def _look_around(self, commands: list[Watch], roots: Sequence[bytes]) -> list[Change]:
         changes: dict[bytes, Change] = {}
-        for root in sorted({*roots, *(root for window in commands for root in window.roots)}):
+        for root in sorted({*roots, *(root for watch in commands for root in watch.roots)}):
             changes |= {c.path: c for c in self._scan(root, commands) if not _is_noise(c)}
-        for window in commands:
-            if differing := self._differing(window):
+        for watch in commands:
+            if differing := self._differing(watch):
                 changes |= {change.path: change for change in differing}
-                window.states |= {change.path: change.after for change in differing}
-                self.journal.save_window(window)
+                watch.states |= {change.path: change.after for change in differing}
+                self.journal.save_watch(watch)
         return list(changes.values())
 
-    def _differing(self, window: Window) -> list[Change]:
-        now = ((path, old, state_of(self.vault, path)) for path, old in window.states.items())
+    def _differing(self, watch: Watch) -> list[Change]:
+        now = ((path, old, state_of(self.store, path)) for path, old in watch.states.items())
         return [Change(path, old, new) for path, old, new in now if not same(old, new)]
 
-    def _scan(self, root: bytes, commands: list[Window]) -> list[Change]:
+    def _scan(self, root: bytes, commands: list[Watch]) -> list[Change]:
         if root in self._unwatched:
             return []
         self.tree.load()
-        limits = f"{_COVERAGE} {self.vault.limits.max_file_mb} {self.vault.limits.budget_mb}"
-        if not commands and self.vault.fact("limits") != limits:
+        limits = f"{_COVERAGE} {self.store.limits.max_file_mb} {self.store.limits.budget_mb}"
+        if not commands and self.store.fact("limits") != limits:
             self.tree.clear()
-            self.vault.set_fact("limits", limits)
+            self.store.set_fact("limits", limits)
         try:
-            changes = scan(self.vault, self.tree, root, self._excluded, self._check_stop)
+            changes = scan(self.store, self.tree, root, self._excluded, self._check_stop)
         except TooManyFilesError:
             self._unwatched.add(root)
             self.tree.forget_below(root)
@@ -200,11 +200,11 @@ class Recorder:
         self.tree.save()
         return changes
 
-    def _in_ignored_folders(self, window: Window) -> list[Change]:
-        folders = [folder for root in window.roots for folder in self.tree.ignored_folders(root)]
+    def _in_ignored_folders(self, watch: Watch) -> list[Change]:
+        folders = [folder for root in watch.roots for folder in self.tree.ignored_folders(root)]
         return [
             Change(folder, state, state, "command")
-            for folder in touched_since(folders, window.opened, window.states)
+            for folder in touched_since(folders, watch.opened, watch.states)
             if (state := self.tree.state_of(folder))
         ]
 

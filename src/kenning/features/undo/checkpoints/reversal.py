@@ -24,7 +24,7 @@ from kenning.features.undo.checkpoints.states import (
     renames,
     same,
 )
-from kenning.features.undo.checkpoints.store import Vault
+from kenning.features.undo.checkpoints.store import CheckpointStore
 
 Conflict = Literal["edited", "deleted", "replaced"]
 
@@ -38,9 +38,9 @@ class Reversal:
     """The disk as it is, seen through the steps planned so far."""
 
     def __init__(
-        self, vault: Vault, keep: Collection[bytes] = (), *, include_unsure: bool = False
+        self, store: CheckpointStore, keep: Collection[bytes] = (), *, include_unsure: bool = False
     ) -> None:
-        self._vault, self._keep, self._include_unsure = vault, set(keep), include_unsure
+        self._store, self._keep, self._include_unsure = store, set(keep), include_unsure
         self._present: dict[bytes, State | None] = {}
         self._planned: dict[bytes, State | None] = {}
         self.moves: dict[bytes, bytes] = {}  # what has no copy goes back by its name: from, to
@@ -130,7 +130,7 @@ class Reversal:
 
     def _state(self, path: bytes) -> State | None:
         if path not in self._present:
-            self._present[path] = state_of(self._vault, path)
+            self._present[path] = state_of(self._store, path)
         return self._planned.get(path, self._present[path])
 
     def _reverted(self, change: Change, now: State | None) -> State | None:
@@ -153,12 +153,12 @@ class Reversal:
             )
         if now.skipped or before.skipped or after.skipped:
             raise _ConflictError("edited")
-        content = merge(*map(self._vault.content, (after, now, before)))
+        content = merge(*map(self._store.content, (after, now, before)))
         if content is None:
             raise _ConflictError("edited")
         self.merged.add(change.path)
         mode = before.mode if now.mode == after.mode else now.mode
-        return State(mode, self._vault.put(content), linked=before.linked)
+        return State(mode, self._store.put(content), linked=before.linked)
 
     def _has_content(self, folder: bytes) -> bool:
         if not is_folder(self._present[folder]):  # only an earlier step has made it

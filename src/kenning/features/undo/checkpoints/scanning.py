@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from kenning.config.schema import MB
 from kenning.features.undo.checkpoints.capture import has_more_than
-from kenning.features.undo.checkpoints.ignoring import MAX_IGNORED_ENTRIES, Ignoring, can_be_rebuilt
+from kenning.features.undo.checkpoints.ignoring import Ignoring
 from kenning.features.undo.checkpoints.states import (
     Change,
     Skipped,
@@ -20,8 +21,9 @@ from kenning.features.undo.checkpoints.states import (
     same,
     without_copy,
 )
-from kenning.features.undo.checkpoints.store import MB, Vault
+from kenning.features.undo.checkpoints.store import CheckpointStore
 from kenning.features.undo.checkpoints.tree import Entry, Stamp, Tree, stamp_of, summarise
+from kenning.workspace.build_folders import MAX_IGNORED_ENTRIES, can_be_rebuilt
 from kenning.workspace.sandbox.placeholders import has_mark
 
 MAX_ENTRIES = 250_000
@@ -41,7 +43,7 @@ class _Found(NamedTuple):
 
 
 def scan(
-    vault: Vault,
+    store: CheckpointStore,
     tree: Tree,
     root: bytes,
     excluded: Collection[bytes],
@@ -49,19 +51,19 @@ def scan(
 ) -> list[Change]:
     """What changed since the last scan. `check` is called often, and may raise to stop it."""
     is_first = root not in tree.folders
-    changes = _Scan(vault, tree, root, excluded, check, judge_again=False).run()
+    changes = _Scan(store, tree, root, excluded, check, judge_again=False).run()
     if is_first:
         return []
     if any(change.path.endswith((b"/.gitignore", b"/.git")) for change in changes):
         # A file that comes into sight or goes out of it has not changed, so this pass is silent.
-        _Scan(vault, tree, root, excluded, check, judge_again=True).run()
+        _Scan(store, tree, root, excluded, check, judge_again=True).run()
     return changes
 
 
 class _Scan:
     def __init__(
         self,
-        vault: Vault,
+        store: CheckpointStore,
         tree: Tree,
         root: bytes,
         excluded: Collection[bytes],
@@ -69,7 +71,7 @@ class _Scan:
         *,
         judge_again: bool,
     ) -> None:
-        self._vault, self._tree, self._root = vault, tree, root
+        self._store, self._tree, self._root = store, tree, root
         self._excluded, self._check, self._judge_again = excluded, check, judge_again
         self._started = time.time_ns()
         self._ignoring = Ignoring(root)
@@ -180,7 +182,7 @@ class _Scan:
 
     def _copy(self) -> None:
         """Small files first, ignored ones last. One with a copy always gets another, for its undo."""
-        largest, room = self._vault.limits.max_file_mb * MB, self._vault.snapshot_room
+        largest, room = self._store.limits.max_file_mb * MB, self._store.snapshot_room
         if sum(item.status.st_size for item in self._to_copy if _lacks_copy(item)) > _SMALL_CHANGE:
             room -= sum(entry.stamp[2] for entry in self._tree.copies())
         for item in sorted(
@@ -192,7 +194,7 @@ class _Scan:
                 if room < 0:
                     self._note(item, without_copy(item.status, "budget"))
                     continue
-            self._note(item, self._vault.copy(item.path, item.status))
+            self._note(item, self._store.copy(item.path, item.status))
 
     def _note(self, item: _Found, state: State) -> None:
         state = replace(state, ignored=True) if item.path in self._ignored else state

@@ -10,14 +10,13 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kenning.config.schema import CheckpointConfig
+from kenning.config.schema import MB, CheckpointConfig
 from kenning.features.undo.checkpoints.states import State, without_copy
 from kenning.protocol.errors import KenError
 from kenning.store.database import BUSY_SECONDS, transaction
 from kenning.store.folders import data_folder, locked
 from kenning.workspace.textfiles import digest
 
-MB = 2**20
 _SPARE_DISK_BYTES = 500 * MB
 _SUFFIX = ".v1.db"
 _SCHEMA = """
@@ -61,15 +60,15 @@ COMMIT;
 """
 
 
-def vault_file(workspace: Path) -> Path:
+def store_file(workspace: Path) -> Path:
     return data_folder("checkpoints") / f"{digest(os.fsencode(workspace))}{_SUFFIX}"
 
 
-def all_vault_files() -> list[Path]:
+def all_store_files() -> list[Path]:
     return sorted(data_folder("checkpoints").glob(f"*{_SUFFIX}"))
 
 
-class Vault:
+class CheckpointStore:
     def __init__(self, file: Path, limits: CheckpointConfig) -> None:
         self.file = file
         self.limits = limits

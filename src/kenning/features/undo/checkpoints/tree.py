@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from kenning.features.undo.checkpoints.states import State, is_folder, is_within
-from kenning.features.undo.checkpoints.store import Vault
+from kenning.features.undo.checkpoints.store import CheckpointStore
 
 # Change time, modification time, size and inode. While they stay, so does the content.
 Stamp = tuple[int, int, int, int]
@@ -59,15 +59,15 @@ def summarise(stamps: list[Stamp]) -> int:
 
 
 class Tree:
-    def __init__(self, vault: Vault) -> None:
-        self._vault = vault
+    def __init__(self, store: CheckpointStore) -> None:
+        self._store = store
         self._version: object = None
         self._dirty: set[bytes] = set()
         self.folders: dict[bytes, Folder] = {}
 
     def load(self) -> None:
-        if self._version != (version := self._vault.version):
-            rows = self._vault.db.execute("SELECT path, body FROM folders")
+        if self._version != (version := self._store.version):
+            rows = self._store.db.execute("SELECT path, body FROM folders")
             self.folders = {path: _decode(body) for path, body in rows}
             self._version = version
             self._dirty.clear()
@@ -76,14 +76,14 @@ class Tree:
         for path in self._dirty:
             if path in self.folders:
                 body = self.folders[path].pack()
-                self._vault.db.execute("REPLACE INTO folders VALUES (?, ?)", (path, body))
+                self._store.db.execute("REPLACE INTO folders VALUES (?, ?)", (path, body))
             else:
-                self._vault.db.execute("DELETE FROM folders WHERE path = ?", (path,))
+                self._store.db.execute("DELETE FROM folders WHERE path = ?", (path,))
         self._dirty.clear()
 
     def clear(self) -> None:
         """The next scan starts afresh, and reports no change."""
-        self._vault.db.execute("DELETE FROM folders")
+        self._store.db.execute("DELETE FROM folders")
         self.folders = {}
         self._dirty.clear()
 

@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from kenning.agent.transcript import replay
 from kenning.app.session import Session
-from kenning.app.status import status_of
 from kenning.frontends.terminal.drawing import panels, remarks, status
 from kenning.frontends.terminal.drawing.calls import Calls
 from kenning.frontends.terminal.drawing.page import Page
@@ -38,11 +36,11 @@ class Feed:
 
     def open(self, session: Session) -> None:
         """Shows the banner, and the end of what has been said."""
-        state, width = status_of(session), self._page.width
+        state, width = session.status(), self._page.width
         self._page.add(f"banner {session.id}", status.banner(state, width))
         if state.model_problem:
             self.show(events.Notice(state.model_problem, "warning"))
-        past = list(replay(session.id, session.conversation.entries))
+        past = list(session.history())
         starts = [i for i, event in enumerate(past) if isinstance(event, events.TurnStarted)]
         if (hidden := len(starts) - REPLAYED_TURNS) > 0:
             text = f"{counted(hidden, 'earlier turn')} not shown: ken session show {session.id}"
@@ -53,7 +51,7 @@ class Feed:
             self.show(event)
         self._step = ""
         if session.is_saved:
-            title = session.project.store.find(session.id).title
+            title = session.project.conversations.find(session.id).title
             self.show(events.Notice(f"You are in session {session.id}: {title}"))
 
     def say(self, text: str) -> None:

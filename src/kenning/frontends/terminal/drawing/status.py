@@ -6,9 +6,9 @@ from pathlib import Path
 from rich.text import Text
 
 from kenning.app.status import Status
-from kenning.config.agents import DEFAULT_AGENT
 from kenning.frontends.terminal.drawing.rows import ACCENT, clip, literal
 from kenning.protocol.events import Progress
+from kenning.protocol.options import DEFAULT_AGENT
 from kenning.protocol.version import VERSION
 
 _MODE_STYLES = {

@@ -5,18 +5,18 @@ from typing import Annotated
 
 from litestar import get, patch, post
 from litestar.exceptions import HTTPException
+from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct
 
-from kenning.agent.attachments import Upload
-from kenning.app.commands.completion import Completion, complete
+from kenning.app.commands.completion import Completion
 from kenning.app.host.feed import ChatEvent
-from kenning.app.status import ContextReport, Status, context_report, status_of
-from kenning.config.schema import Effort
+from kenning.app.status import ContextReport, Status
 from kenning.frontends.web.routes.dependencies import TheChat, TheWorkbench
 from kenning.protocol.effects import Mode
 from kenning.protocol.errors import SessionBusyError, UsageError
-from kenning.protocol.events import StateChanged
+from kenning.protocol.messages import Upload
+from kenning.protocol.options import Effort
 
 MAX_UPLOAD_BYTES = 20_000_000  # of one message's files together
 MAX_UPLOADS = 20
@@ -58,48 +58,37 @@ async def snapshot(workbench: TheWorkbench, chat: TheChat) -> Snapshot:
     except (SessionBusyError, UsageError) as error:  # such as a broken agent: it can still be read
         chat.show_saved(announce=False)
         held_elsewhere = isinstance(error, SessionBusyError)
-    title = "" if chat.is_draft else chat.project.store.find(chat.id).title
+    title = "" if chat.is_draft else chat.project.conversations.find(chat.id).title
     return Snapshot(workbench.feed.last_id, title, held_elsewhere, chat.timeline.events)
 
 
 @get("/status")
 async def status(chat: TheChat) -> Status:
-    return status_of(await chat.session())
+    return (await chat.session()).status()
 
 
 @patch("/status")
 async def pick(chat: TheChat, data: JSONBody[Picks]) -> Status:
     session = await chat.session()
-    if data.agent:
-        session.set_agent(data.agent)
-    if data.model:
-        session.set_model(data.model)
-    if data.mode:
-        session.pick_mode(data.mode)
-    if data.effort:
-        session.effort = data.effort
-        session.emit(StateChanged())
-    return status_of(session)
+    session.choose(agent=data.agent, model=data.model, mode=data.mode, effort=data.effort)
+    return session.status()
 
 
 @get("/context")
 async def context(chat: TheChat) -> ContextReport:
-    return await context_report(await chat.session())
+    return await (await chat.session()).context_report()
 
 
 @get("/completions")
 async def completions(chat: TheChat, typed: FromQuery[str]) -> list[Completion]:
-    return await asyncio.to_thread(complete, await chat.session(), typed)
+    return await asyncio.to_thread((await chat.session()).complete, typed)
 
 
 @post("/messages", status_code=204, request_max_body_size=MAX_MESSAGE_BYTES)
 async def send(chat: TheChat, data: JSONBody[NewMessage]) -> None:
     """Starts a turn or a slash command, or steers the turn that runs. The feed tells the rest."""
     if sum(len(upload.content) for upload in data.attachments) > MAX_UPLOAD_BYTES:
-        raise HTTPException(
-            f"The files are over the limit of {MAX_UPLOAD_BYTES:,} bytes for one message.",
-            status_code=413,
-        )
+        raise RequestEntityTooLarge
     await chat.send(data.text, data.attachments, data.sender)
 
 

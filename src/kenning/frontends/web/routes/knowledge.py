@@ -10,8 +10,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from kenning.app.host.workbench import Workspace
-from kenning.features.memory.joining import knowledge_of
-from kenning.features.memory.service import Knowledge
+from kenning.app.project import Knowledge
 from kenning.frontends.web.routes.dependencies import TheWorkspace
 from kenning.protocol.knowledge import Detail, Edge, Filter, Item, Neighbourhood, Scope, TagCount
 
@@ -48,7 +47,7 @@ class ItemEdit(Struct):
 
 
 async def _read(workspace: Workspace, read: Callable[[Knowledge], T]) -> T:
-    return await asyncio.to_thread(read, knowledge_of(workspace.project))
+    return await asyncio.to_thread(read, workspace.project.knowledge)
 
 
 async def _change(workspace: Workspace, change: Callable[[Knowledge], T]) -> T:
@@ -139,7 +138,7 @@ async def graph(
 
 @get("/knowledge/unsorted")
 async def list_unsorted(workspace: TheWorkspace) -> list[Item]:
-    return await _read(workspace, Knowledge.unsorted)
+    return await _read(workspace, Knowledge.pending_corrections)
 
 
 @get("/knowledge/tags")

@@ -2,7 +2,6 @@
 
 import asyncio
 import shlex
-from pathlib import Path
 from typing import Annotated
 
 from litestar import delete, get, patch, post
@@ -10,18 +9,9 @@ from litestar.params import FromQuery, JSONBody
 from msgspec import Meta, Struct
 
 from kenning.app.host.workbench import Workspace
-from kenning.config.editing import set_json
-from kenning.config.mcp_servers import McpServer
-from kenning.features.mcp.editing import (
-    add_server,
-    remove_server,
-    set_server_target,
-    set_server_values,
-)
-from kenning.features.mcp.pool import McpPool
-from kenning.features.mcp.server import McpStatus, Server
 from kenning.frontends.web.routes.dependencies import TheWorkspace
 from kenning.protocol.errors import UsageError
+from kenning.protocol.mcp import McpServer, McpStatus
 
 Target = Annotated[str, Meta(pattern=r"\S")]  # a command line, or a URL
 
@@ -53,15 +43,10 @@ class LoginPage(Struct):
     url: str  # empty if no login was needed
 
 
-def _server(workspace: Workspace, name: str, agent: str) -> Server:
-    project = workspace.project
-    return project.shared(McpPool).find(name, project.agents.get(agent))
-
-
 def _row(workspace: Workspace, status: McpStatus, agent: str) -> McpRow:
     if status.state == "untrusted":
         return McpRow(agent, status, [])
-    config = _server(workspace, status.name, agent).config
+    config = workspace.project.mcp.find(status.name, agent).config
     return McpRow(agent, status, list(config.headers if config.url else config.env))
 
 
@@ -79,11 +64,10 @@ def _parsed(target: str) -> McpServer:
 async def list_servers(workspace: TheWorkspace) -> list[McpRow]:
     project = workspace.project
     project.reload()
-    pool = project.shared(McpPool)
     return [
-        *(_row(workspace, status, "") for status in pool.statuses()),
+        *(_row(workspace, status, "") for status in project.mcp.statuses()),
         *(
-            _row(workspace, pool.find(name, agent).status(), agent.name)
+            _row(workspace, project.mcp.find(name, agent.name).status(), agent.name)
             for agent in project.agents.values()
             for name in agent.mcp_servers
         ),
@@ -99,7 +83,7 @@ async def create_server(workspace: TheWorkspace, data: JSONBody[NewServer]) -> N
         else McpServer(command=given.command, args=given.args, env=dict(data.variables))
     )
     with workspace.editing() as project:
-        add_server(project, data.name, server, is_global=data.is_global)
+        project.mcp.add(data.name, server, is_global=data.is_global)
 
 
 @patch("/mcp", status_code=204)
@@ -110,37 +94,30 @@ async def update_server(
     agent: FromQuery[str] = "",
 ) -> None:
     with workspace.editing() as project:
-        server = _server(workspace, name, agent)
-        path = Path(server.source)
-        if data.target:
-            given = _parsed(data.target)
-            if "[secret]" in data.target or bool(given.url) != bool(server.config.url):
-                raise UsageError(f"Make this change in {server.source}, or add the server anew.")
-            set_server_target(project, path, name, server.config, given)
-        if data.disabled is not None:
-            section = "mcp_servers" if path.name == "config.json" else "mcpServers"
-            set_json(path, (section, name, "disabled"), data.disabled or None)
-        set_server_values(project, path, name, server.config, data.variables)
+        target = _parsed(data.target) if data.target else None
+        project.mcp.update(
+            name, agent, target=target, disabled=data.disabled, variables=data.variables
+        )
 
 
 @delete("/mcp")
 async def delete_server(workspace: TheWorkspace, name: FromQuery[str]) -> None:
     with workspace.editing() as project:
-        remove_server(project, name)
+        project.mcp.remove(name)
 
 
 @get("/mcp/log")
 async def read_log(
     workspace: TheWorkspace, name: FromQuery[str], agent: FromQuery[str] = ""
 ) -> ServerLog:
-    return ServerLog(_server(workspace, name, agent).log.text())
+    return ServerLog(workspace.project.mcp.find(name, agent).log.text())
 
 
 @post("/mcp/restart", status_code=204)
 async def restart(
     workspace: TheWorkspace, name: FromQuery[str], agent: FromQuery[str] = ""
 ) -> None:
-    await _server(workspace, name, agent).restart()
+    await workspace.project.mcp.find(name, agent).restart()
     workspace.feed.changed("settings")
 
 
@@ -150,7 +127,8 @@ async def log_in(
 ) -> LoginPage:
     """Answers with the page to open. The server starts once the user has finished there."""
     url: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-    login = workspace.in_background(_server(workspace, name, agent).login(url.set_result))
+    servers = workspace.project.mcp
+    login = workspace.in_background(servers.log_in(servers.find(name, agent), url.set_result))
     waits: list[asyncio.Future[str] | asyncio.Task[None]] = [url, login]
     await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
     if login.done():

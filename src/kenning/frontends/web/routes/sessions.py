@@ -7,13 +7,9 @@ from litestar import Response, delete, get, post, put
 from litestar.params import FromQuery, JSONBody, QueryParameter
 from msgspec import Meta, Struct
 
-from kenning.app.conversations import export_session
 from kenning.app.host.workbench import Workspace
-from kenning.features.chatlogs.service import adopt_chatlogs
 from kenning.frontends.web.routes.dependencies import TheChat, TheWorkbench
 from kenning.protocol.entries import SessionInfo
-from kenning.protocol.errors import UsageError
-from kenning.store.sessions import SessionStore
 
 
 class NewSession(Struct):
@@ -41,16 +37,13 @@ async def list_sessions(
 ) -> list[SessionInfo]:
     """Of one workspace, or of all that are open. Newest first, or best first for a search."""
 
-    async def sessions_of(workspace: Workspace) -> list[SessionInfo]:
-        root = workspace.project.root
-        if search.strip():
-            return await workspace.query(lambda db: SessionStore(db).search(search, root, limit))
-        travelling = {info.id: info for info in adopt_chatlogs(workspace.project)}
-        stored = await workspace.query(lambda db: SessionStore(db).recent(root, limit=limit))
-        return list((travelling | {info.id: info for info in stored}).values())
+    def read(workspace: Workspace) -> list[SessionInfo]:
+        stored = workspace.project.conversations
+        return stored.search(search, limit) if search.strip() else stored.recent(limit=limit)
 
     chosen = [workbench.workspace(workspace_id)] if workspace_id else workbench.workspaces.values()
-    found = [info for some in await asyncio.gather(*map(sessions_of, chosen)) for info in some]
+    each = await asyncio.gather(*(asyncio.to_thread(read, workspace) for workspace in chosen))
+    found = [info for some in each for info in some]
     return (found if search.strip() else sorted(found, key=lambda info: -info.updated_at))[:limit]
 
 
@@ -63,7 +56,7 @@ async def create_session(workbench: TheWorkbench, data: JSONBody[NewSession]) ->
 
 @put("/sessions/{session_id:str}/title", status_code=204)
 async def rename_session(workbench: TheWorkbench, chat: TheChat, data: JSONBody[Title]) -> None:
-    chat.project.store.rename(chat.id, " ".join(data.title.split()))
+    chat.project.conversations.rename(chat.id, data.title)
     workbench.feed.changed("sessions")
 
 
@@ -71,29 +64,23 @@ async def rename_session(workbench: TheWorkbench, chat: TheChat, data: JSONBody[
 async def fork_session(
     workbench: TheWorkbench, chat: TheChat, data: JSONBody[ForkPoint]
 ) -> Created:
-    workspace = workbench.workspace_of(chat)
-    fork = await workspace.query(lambda db: SessionStore(db).fork(chat.id, data.before))
+    fork = await asyncio.to_thread(chat.project.conversations.fork, chat.id, data.before)
     workbench.feed.changed("sessions")
     return Created(fork.id)
 
 
 @delete("/sessions/{session_id:str}")
 async def delete_session(workbench: TheWorkbench, chat: TheChat) -> None:
-    if chat.is_busy:
-        raise UsageError("A turn is running in this conversation. Stop it first.")
     await workbench.workspace_of(chat).delete(chat)
 
 
 @get("/sessions/{session_id:str}/export")
 async def export(
-    workbench: TheWorkbench, chat: TheChat, form: FromQuery[Literal["jsonl", "markdown"]] = "jsonl"
+    chat: TheChat, form: FromQuery[Literal["jsonl", "markdown"]] = "jsonl"
 ) -> Response[str]:
-    workspace = workbench.workspace_of(chat)
     name = f"{chat.id}.{'md' if form == 'markdown' else form}"
     return Response(
-        await workspace.query(
-            lambda db: export_session(SessionStore(db), chat.id, workspace.project.settings, form)
-        ),
+        await asyncio.to_thread(chat.project.conversations.export, chat.id, form),
         media_type="text/plain",
         headers={"content-disposition": f'attachment; filename="{name}"'},
     )

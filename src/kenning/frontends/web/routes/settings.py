@@ -1,5 +1,6 @@
 """Trust, the language, the settings in force, and usage."""
 
+import asyncio
 import time
 from hashlib import sha256
 from typing import Annotated, Literal
@@ -10,13 +11,11 @@ from litestar.exceptions import HTTPException
 from litestar.params import FromQuery, JSONBody, QueryParameter
 from msgspec import Struct
 
-from kenning.app.authoring import level_of
+from kenning.app import authoring
+from kenning.app.conversations import UsageReport
 from kenning.app.overview import SettingRow, describe_settings
 from kenning.app.project import Project
-from kenning.config.editing import set_variable
-from kenning.config.trust import revoke_trust
 from kenning.frontends.web.routes.dependencies import TheWorkspace
-from kenning.store.usage import UsageReport, usage_report
 
 DAY_SECONDS = 24 * 3600
 
@@ -67,16 +66,14 @@ async def grant(workspace: TheWorkspace, data: JSONBody[Agreement]) -> None:
 
 @delete("/trust")
 async def revoke(workspace: TheWorkspace) -> None:
-    revoke_trust(workspace.project.root)
-    workspace.project.reload()
+    workspace.project.revoke_trust()
     workspace.settings_changed()
 
 
 @put("/language", status_code=204)
 async def set_language(workspace: TheWorkspace, data: JSONBody[Language]) -> None:
     with workspace.editing() as project:
-        path = level_of(project, is_global=True).folder / ".env"
-        set_variable(path, "KEN_LANGUAGE", data.language)
+        authoring.set_language(project, data.language)
 
 
 @get("/overview")
@@ -94,8 +91,8 @@ async def usage(
 ) -> UsageReport:
     today = (time.time() + utc_offset) // DAY_SECONDS
     since = (today - days + 1) * DAY_SECONDS - utc_offset
-    root = None if everywhere else workspace.project.root
-    return await workspace.query(lambda db: usage_report(db, since, root, utc_offset))
+    read = workspace.project.conversations.usage
+    return await asyncio.to_thread(read, since, utc_offset, everywhere=everywhere)
 
 
 HANDLERS = [read_trust, grant, revoke, set_language, overview, usage]

@@ -1,5 +1,6 @@
 """The tabs, and the stream of events."""
 
+import asyncio
 import os
 from typing import Annotated
 
@@ -13,8 +14,6 @@ from kenning.app.host.feed import Update
 from kenning.app.host.workbench import Workspace
 from kenning.frontends.web.routes.dependencies import TheWorkbench, TheWorkspace
 from kenning.protocol.words import valid_unicode
-from kenning.store.usage import recent_workspaces
-from kenning.workspace.git import current_branch
 
 MAX_FOLDERS = 200
 
@@ -39,7 +38,7 @@ def _tab(workspace: Workspace) -> Tab:
         workspace.id,
         project.name or str(project.root),
         str(project.root),
-        current_branch(project.root),
+        workspace.branch,
         bool(project.left_out),
         [chat.id for chat in chats if chat.is_busy],
         [chat.id for chat in chats if chat.is_waiting],
@@ -63,9 +62,7 @@ async def close_workspace(workbench: TheWorkbench, workspace: TheWorkspace) -> N
 
 @get("/recent-workspaces")
 async def list_recent(workbench: TheWorkbench) -> list[str]:
-    return await workbench.first.query(
-        lambda db: [path for path in recent_workspaces(db) if os.path.isdir(path)]
-    )
+    return await asyncio.to_thread(workbench.first.project.conversations.workspaces)
 
 
 @get("/folders", sync_to_thread=True)

@@ -1,33 +1,30 @@
-"""The MCP servers of a workspace, which all its sessions share: `project.shared(McpPool)`."""
+"""A workspace's MCP servers, which all its sessions share, and all that is done to them."""
 
 import asyncio
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from kenning.config.agents import Agent
-from kenning.config.levels import user_folder
-from kenning.config.mcp_servers import McpServer
+from kenning.agent.project_state import ProjectState
+from kenning.config.agents import Agent, find_agent
+from kenning.config.levels import Level, user_folder
 from kenning.config.secrets import is_secret_name
-from kenning.features.mcp.launch import Launch, Program, resolve
+from kenning.features.mcp import editing
+from kenning.features.mcp.launch import Program, ServerTarget, resolve
 from kenning.features.mcp.log import ServerLog
-from kenning.features.mcp.server import McpStatus, Server
+from kenning.features.mcp.server import Server
 from kenning.models.endpoints import Resolver
 from kenning.protocol.errors import UsageError
+from kenning.protocol.mcp import McpServer, McpStatus
 from kenning.protocol.words import did_you_mean
 from kenning.store.folders import data_folder
 from kenning.workspace.processes import command_environment
 
-if TYPE_CHECKING:
-    from kenning.app.project import Project
 
-_CLAIM = "MCP server "
+class McpService:
+    """Use it from one event loop. `agent` adds that agent's own servers."""
 
-
-class McpPool:
-    """Use it from one event loop. Only `check` and a server's own methods start anything."""
-
-    def __init__(self, project: "Project") -> None:
+    def __init__(self, project: ProjectState) -> None:
         self._project = project
         self._servers: dict[tuple[str, str], Server] = {}  # by source and name
         self._replaced: list[Server] = []
@@ -40,8 +37,8 @@ class McpPool:
         self._drop_removed()
         return {name: self._server(name, str(path), c) for name, (path, c) in sources.items()}
 
-    def find(self, name: str, agent: Agent | None = None) -> Server:
-        return self.pick(name, self.servers(agent))
+    def find(self, name: str, agent: str | None = None) -> Server:
+        return self.pick(name, self.servers(self._agent(agent)))
 
     def pick(self, name: str, servers: dict[str, Server]) -> Server:
         if name in servers:
@@ -51,14 +48,15 @@ class McpPool:
         known = f"Servers: {', '.join(servers)}." if servers else "Add one with `ken mcp add`."
         raise UsageError(f"No MCP server named {name!r}.{did_you_mean(name, servers)} {known}")
 
-    def statuses(self, agent: Agent | None = None) -> list[McpStatus]:
-        return [*(server.status() for server in self.servers(agent).values()), *self.untrusted()]
+    def statuses(self, agent: str | None = None) -> list[McpStatus]:
+        servers = self.servers(self._agent(agent)).values()
+        return [*(server.status() for server in servers), *self.untrusted()]
 
     def untrusted(self) -> list[McpStatus]:
         error = "This workspace is not trusted. Review its settings with: ken trust"
         return [
             McpStatus(
-                claim.setting.removeprefix(_CLAIM),
+                claim.server,
                 str(self._project.root / claim.source),
                 transport="",
                 target="",
@@ -66,13 +64,58 @@ class McpPool:
                 error=error,
             )
             for claim in self._project.left_out
-            if claim.setting.startswith(_CLAIM)
+            if claim.server
         ]
 
-    async def check(self, agent: Agent | None = None) -> list[McpStatus]:
+    async def check(self, agent: str | None = None) -> list[McpStatus]:
         """Starts every server, which also renews its cached tools."""
-        await asyncio.gather(*(server.start() for server in self.servers(agent).values()))
+        await asyncio.gather(
+            *(server.start() for server in self.servers(self._agent(agent)).values())
+        )
         return self.statuses(agent)
+
+    async def log_in(self, server: Server, show: Callable[[str], None]) -> None:
+        """`show` gets the address that the user must open."""
+        self._project.caller.require_user("log in to a server, or out")
+        await server.login(show)
+
+    async def log_out(self, server: Server) -> None:
+        self._project.caller.require_user("log in to a server, or out")
+        await server.logout()
+
+    def add(self, name: str, server: McpServer, *, is_global: bool = False) -> Path:
+        """Returns the file. A secret goes to the git-ignored .env beside it, and the file names it."""
+        if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+            raise UsageError(
+                f"{name!r} cannot name a server. Use up to 64 letters, digits, - and _."
+            )
+        check_settings(server, self._project.root)
+        with self._project.editing_settings():
+            return editing.add(self._project.level(is_global=is_global).as_written(), name, server)
+
+    def update(
+        self,
+        name: str,
+        agent: str | None = None,
+        *,
+        target: McpServer | None = None,
+        disabled: bool | None = None,
+        variables: Mapping[str, str | None],
+    ) -> None:
+        """`variables` are a URL's headers, or a program's environment. None removes one."""
+        with self._project.editing_settings():
+            server = self.find(name, agent)
+            path, levels = Path(server.source), self._levels()
+            level = levels[0 if path.is_relative_to(levels[0].folder) else -1]
+            editing.update(level, path, name, server.config, target, disabled, variables)
+
+    def remove(self, name: str, *, is_global: bool | None = None) -> Path:
+        """Removes it from the file that wins, which is returned. None looks in both levels."""
+        with self._project.editing_settings():
+            levels = self._levels()
+            return editing.remove(
+                levels if is_global is None else [levels[0 if is_global else -1]], name
+            )
 
     def build(self, name: str, source: str, config: McpServer) -> Server:
         """A server outside the pool. The caller stops it."""
@@ -84,9 +127,15 @@ class McpPool:
             secrets |= {word for word in words if len(word) >= 8}
         return Server(name, source, config, launch, self._environment, ServerLog(secrets))
 
-    async def aclose(self) -> None:
+    async def close(self) -> None:
         servers = [*self._servers.values(), *self._replaced]
         await asyncio.gather(*(server.stop() for server in servers), *self._stopping)
+
+    def _agent(self, name: str | None) -> Agent | None:
+        return find_agent(self._project.agents, name) if name else None
+
+    def _levels(self) -> list[Level]:
+        return [level.as_written() for level in self._project.settings.levels]
 
     def _files(self, agents: Iterable[Agent]) -> dict[Path, dict[str, McpServer]]:
         levels = self._project.settings.levels
@@ -113,7 +162,7 @@ class McpPool:
         if server.state in ("starting", "running"):
             self._stopping.add(asyncio.create_task(server.stop()))
 
-    def _resolve(self, source: str, config: McpServer) -> Launch | str:
+    def _resolve(self, source: str, config: McpServer) -> ServerTarget | str:
         project = self._project
         # npx, uv and `python -m` run code from the current folder, which a stranger may have written.
         keeps_away = not project.trusted and Path(source).is_relative_to(user_folder())
@@ -124,4 +173,10 @@ class McpPool:
             return f"{error} ({source})"
 
     def _environment(self) -> dict[str, str]:
-        return command_environment("mcp", Resolver(self._project.settings).key_names())
+        withheld = Resolver(self._project.settings).key_names()
+        return command_environment(self._project.caller.environment, "mcp", withheld)
+
+
+def check_settings(server: McpServer, root: Path) -> None:
+    """Raises UsageError for all but a variable that is not set."""
+    resolve(server, root, lambda _: "http://set.later")

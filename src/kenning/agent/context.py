@@ -1,0 +1,257 @@
+"""A session's state: all that the runner, a feature or a tool sees of it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, ExitStack, suppress
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from kenning.agent.approvals import Approvals
+from kenning.agent.broadcast import Broadcast, Notify
+from kenning.agent.choices import Choices
+from kenning.agent.conversation import Conversation
+from kenning.agent.models import OpenModels
+from kenning.agent.project_state import ProjectState
+from kenning.agent.questions import Questions
+from kenning.agent.turn import Turn
+from kenning.config.agents import Agent
+from kenning.config.settings import Settings
+from kenning.models.endpoints import real_name
+from kenning.models.model import Model
+from kenning.permissions.gate import Gate
+from kenning.protocol.effects import Mode, stricter
+from kenning.protocol.entries import ModeChanged, SessionInfo, Shown, Spend
+from kenning.protocol.errors import KenError, LimitError, UsageError
+from kenning.protocol.events import Answer, Choice, Event, QuestionAsked, StateChanged, TurnEnded
+from kenning.protocol.events.asking import Topic, new_question_id
+from kenning.protocol.messages import FileDiff, Message, ToolCall, ToolResult, Usage
+from kenning.protocol.options import DEFAULT_AGENT, Options, Picks
+from kenning.protocol.words import counted
+from kenning.store.sessions import new_session_id
+from kenning.tools.base import Action, Grant, Tool, ToolContext
+from kenning.tools.jobs import Jobs
+from kenning.tools.output import MAX_RESULT_CHARACTERS, output_folder
+from kenning.workspace.processes import command_environment
+
+_AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+
+
+class Context(ToolContext):
+    """A delegate is handed its questions, approvals and budget here, and keeps no parent."""
+
+    # The runner supplies these three, since they involve every feature.
+    spawn: Callable[[str, str, str], Awaitable[TurnEnded]]  # an agent, its task, the call's id
+    run_calls: Callable[[list[ToolCall]], Awaitable[list[ToolResult]]]
+    own_command: Callable[[str, int], AbstractAsyncContextManager[tuple[Action, Grant]]]
+
+    def __init__(
+        self,
+        project: ProjectState,
+        options: Options,
+        saved: SessionInfo | None = None,
+        parent: "Context | None" = None,
+    ) -> None:
+        self.project = project
+        self.root = project.root  # where tools work
+        self.caller = replace(project.caller, can_ask=options.can_ask)
+        self.id = saved.id if saved else new_session_id()
+        # This session's id, then that of each session above it.
+        self.lineage: tuple[str, ...] = (self.id, *(parent.lineage if parent else ()))
+        self.output_folder, self.jobs, self.turn = output_folder(self.id), Jobs(), Turn()
+        self.broadcast = Broadcast(self.log)
+        self.tools: dict[str, Tool] = {}  # as of the latest turn
+        self._env: tuple[object, dict[str, str]] | None = None  # with what it was built from
+        with ExitStack() as held:
+            if saved:
+                held.enter_context(project.holding(self.id))
+            self.conversation = Conversation(
+                project, self.id, is_saved=bool(saved), billed=not parent
+            )
+            agent = saved.agent if saved and saved.agent in project.agents else DEFAULT_AGENT
+            self.choices: Choices = (
+                parent.choices.for_delegate(
+                    options.agent or agent, self.conversation, parent.model.endpoint
+                )
+                if parent
+                else Choices(project, options, self.conversation, agent)
+            )
+            self._held = held.pop_all()
+        self.seen = self.conversation.seen
+        self.models = OpenModels(project, self.choices, self._agree_to_download)
+        self.questions: Questions = (
+            parent.questions if parent else Questions(can_ask=options.can_ask)
+        )
+        self.approvals: Approvals = Approvals(
+            project,
+            self.choices,
+            self,
+            self.questions,
+            self.emit,
+            parent.approvals if parent else None,
+        )
+        self.added_tools: list[Tool] = parent.added_tools if parent else []
+        self.inherited_tools = set(parent.tools) if parent else None
+        self.call_ids: set[str] = parent.call_ids if parent else self.conversation.call_ids
+        self.notify_once: Notify = parent.notify_once if parent else self.broadcast.notify_once
+        self._delegating_turn: Turn | None = parent.whole_turn if parent else None
+        self._bill: Callable[[str, str, Usage], None] | None = parent.spend if parent else None
+        self._blanked: set[str] = parent._blanked_keys() if parent else set()
+
+    @property
+    def is_delegate(self) -> bool:
+        return len(self.lineage) > 1
+
+    @property
+    def whole_turn(self) -> Turn:
+        """The user's turn. Its limits count the work of its delegates too."""
+        return self._delegating_turn or self.turn
+
+    @property
+    def settings(self) -> Settings:
+        return self.project.settings
+
+    @property
+    def agent(self) -> Agent:
+        return self.choices.agent
+
+    @property
+    def mode(self) -> Mode:
+        return self.choices.mode
+
+    @property
+    def gate(self) -> Gate:
+        return self.approvals.gate
+
+    @property
+    def model(self) -> Model:
+        return self.models.current
+
+    @property
+    def window(self) -> int:
+        limits = self.agent.fields.max_context_tokens, self.models.ceilings.get(self.model.name)
+        return min(filter(None, (self.model.window, *limits)))
+
+    @property
+    def output_limit(self) -> int:
+        """In characters, so that a result takes at most about a fifth of the window."""
+        if self.models.in_turn is None:
+            return MAX_RESULT_CHARACTERS
+        return min(MAX_RESULT_CHARACTERS, self.window * 2 // 3)
+
+    @property
+    def env(self) -> dict[str, str]:
+        basis = self.settings, self.mode, self.models.in_turn
+        if self._env is None or self._env[0] != basis:
+            withheld = self.choices.resolver.key_names()
+            env = command_environment(self.caller.environment, self.lineage[-1], withheld)
+            env["KEN_MODE"] = stricter(self.mode, "smart")
+            self._env = basis, env | dict.fromkeys(self._blanked_keys(), "")
+        return self._env[1]
+
+    def emit(self, event: Event) -> None:
+        self.broadcast.emit(event)
+
+    async def ask(
+        self,
+        topic: Topic,
+        text: str,
+        choices: list[Choice],
+        detail: str = "",
+        diffs: Sequence[FileDiff] = (),
+    ) -> Answer:
+        """With nobody to ask, the answer is `no`."""
+        question = QuestionAsked(new_question_id(), topic, text, choices, detail, list(diffs))
+        return await self.questions.ask(question, self.emit)
+
+    async def pick(self, text: str, choices: list[Choice], detail: str = "") -> str:
+        """The value that the user picks. Empty if they decline, or if nobody can be asked."""
+        answer = await self.ask("pick", text, choices, detail)
+        return "" if answer.choice == "no" else answer.choice
+
+    def choose(self, **picks: Unpack[Picks]) -> None:
+        self.choices.change(**picks)
+        self.log_mode()
+        self.emit(StateChanged())
+
+    async def prepare_model(self) -> None:
+        """Settles which model this turn talks to, and loads it or asks for its limits."""
+        model = self.models.in_turn = self.models.at(endpoint := self.choices.endpoint())
+        if not (self.is_delegate or self.choices.names_a_model):
+            why = f"{endpoint.key.name} is set" if endpoint.key else "no model or key is set"
+            self.notify_once(f"Using {real_name(endpoint)}, because {why}.", "info")
+        await model.prepare(self.emit)
+
+    def save(self, title: str) -> None:
+        """Stores the session. That waits for its first message, so that none is empty."""
+        project, agent = self.project, self.agent.name
+        if not self.conversation.is_saved:
+            parent_id = self.lineage[1] if self.is_delegate else None
+            if parent_id is None:
+                self._held.enter_context(project.holding(self.id))
+            project.store.create(self.id, project.root, agent, title, parent_id=parent_id)
+            self.conversation.is_saved = True
+        project.store.continue_in(self.id, project.root, agent)
+
+    def log(self, entry: Shown | Spend | ModeChanged) -> None:
+        if self.conversation.is_saved:
+            self.conversation.add(entry)
+
+    def log_mode(self) -> None:
+        if self.choices.own_mode != self.conversation.mode:
+            self.log(ModeChanged(self.choices.own_mode))
+
+    def spend(self, purpose: str, model: str, usage: Usage | None) -> None:
+        """Counts a model call that is not part of the conversation."""
+        if usage:
+            self.log(Spend(purpose, model, usage))
+            self._count(purpose, model, usage)
+
+    def count_step(self, reply: Message) -> None:
+        self.turn.steps += 1
+        if self.is_delegate:
+            self.whole_turn.steps += 1
+        self.turn.answer = "" if reply.calls else reply.text
+        if reply.usage:
+            self._count("delegate", reply.model, reply.usage)
+        if self.choices.options.max_cost is not None and self.turn.usage.cost is None:
+            self.notify_once(
+                f"The price of {reply.model} is unknown, so the cost limit cannot stop this turn."
+            )
+
+    def check_limits(self) -> None:
+        if not self.root.is_dir():
+            raise KenError(
+                f"The workspace {self.root} no longer exists. Restore it, or work in another folder."
+            )
+        if self.whole_turn.steps >= (steps := self.choices.max_steps):
+            raise LimitError(
+                f"Stopped at the limit of {counted(steps, 'step')}. Continue, or raise --max-steps."
+            )
+        limit, spent = self.choices.options.max_cost, self.whole_turn.usage.cost
+        if limit is not None and spent and spent >= limit:
+            raise LimitError(
+                f"Stopped at the cost limit: ${spent:.4f} of ${limit:g}. Continue, or raise --max-cost."
+            )
+
+    async def close(self) -> None:
+        with self._held:
+            await self.models.close()
+
+    def _count(self, purpose: str, model: str, usage: Usage) -> None:
+        self.turn.usage += usage
+        if self._bill:
+            self._bill(purpose, model, usage)
+
+    def _blanked_keys(self) -> set[str]:
+        """AWS keys are Kenning's own only while it talks to Bedrock."""
+        present = self.caller.environment.keys() & _AWS_KEYS
+        with suppress(UsageError):
+            if present and self.choices.endpoint().provider.name == "bedrock":
+                return present
+        return self._blanked
+
+    async def _agree_to_download(self, question: str) -> bool:
+        if not self.choices.options.confirm_downloads:
+            return True
+        choices = [Choice("yes", "Download"), Choice("no", "Not now")]
+        return (await self.ask("confirm", question, choices)).choice == "yes"

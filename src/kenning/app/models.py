@@ -1,0 +1,201 @@
+"""Lists, chooses, downloads and sets up models, and keeps their keys."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from kenning.agent.project_state import ProjectState
+from kenning.config.editing import set_json, set_variable
+from kenning.config.schema import ModelEntry
+from kenning.config.secrets import redacted_for_display
+from kenning.config.settings import Settings
+from kenning.models.choices import ModelOption, list_choices, save_choice
+from kenning.models.endpoints import Resolver, real_name
+from kenning.models.local import catalogue, engines
+from kenning.models.providers import PROVIDERS, TIER_ORDER
+from kenning.protocol.errors import UsageError
+from kenning.protocol.events import Choice, Emit
+from kenning.protocol.words import did_you_mean, format_size
+
+__all__ = ["ModelOption", "ModelSettings", "Models", "NamedModel"]
+
+
+class NamedModel(Struct):
+    name: str
+    is_global: bool
+    entry: ModelEntry
+
+
+class KeyRow(Struct):
+    variable: str
+    serves: str
+    source: str  # empty if it is not set
+    removable: bool
+
+
+class ModelSettings(Struct):
+    default: str
+    problem: str
+    is_unset: bool  # neither a model nor a key is set, so the default is embedded
+    providers: list[str]
+    entries: list[NamedModel]
+    keys: list[KeyRow]
+
+
+class Models:
+    def __init__(self, project: ProjectState) -> None:
+        self._project = project
+
+    @property
+    def _settings(self) -> Settings:
+        return self._project.settings
+
+    async def at_hand(self) -> list[ModelOption]:
+        return await list_choices(self._settings)
+
+    async def menu(self) -> list[Choice]:
+        """Each origin's recommended model leads it. One too large for this machine is left out."""
+        options = [option for option in await self.at_hand() if option.fits is not False]
+        origins = [option.origin for option in options]
+        options.sort(key=lambda option: (origins.index(option.origin), not option.recommended))
+        return [Choice(_value(option), _label(option)) for option in options]
+
+    def names(self) -> list[str]:
+        """Those that are known without asking any server."""
+        hosted = (f"{p.name}/{model}" for p in PROVIDERS.values() for model in p.models or ())
+        return [*self._settings.config.models, *TIER_ORDER, *hosted]
+
+    def hosted_providers(self) -> list[str]:
+        return [
+            provider.name
+            for provider in PROVIDERS.values()
+            if provider.models and provider.key_names
+        ]
+
+    def in_use(self) -> str:
+        return real_name(Resolver(self._settings).resolve())
+
+    def overview(self) -> ModelSettings:
+        """No key or password is in it."""
+        settings = self._settings
+        resolver = Resolver(settings)
+        try:
+            endpoint = resolver.resolve()
+            default, problem = endpoint.name, ""
+            is_unset = not (endpoint.key or resolver.is_configured())
+        except UsageError as error:
+            default, problem, is_unset = "", str(error), False
+        entries = [
+            NamedModel(name, not level.is_workspace, _without_password(entry))
+            for level in settings.levels
+            for name, entry in level.config.models.items()
+        ]
+        keys, own_file = [], str(settings.levels[0].folder / ".env")
+        for variable, serves in _key_variables(settings).items():
+            source = value.source if (value := settings.lookup(variable)) else ""
+            keys.append(KeyRow(variable, serves, source, source == own_file))
+        return ModelSettings(default, problem, is_unset, list(PROVIDERS), entries, keys)
+
+    def use(self, name: str, *, key: str = "", in_workspace: bool = False) -> str:
+        """Makes it the default, and says what was done."""
+        with self._project.editing_settings():
+            return save_choice(self._settings, name, key=key, in_workspace=in_workspace)
+
+    def save_named(self, named: NamedModel) -> None:
+        entry = named.entry
+        if entry.provider not in PROVIDERS:
+            raise UsageError(
+                f"No provider {entry.provider!r}.{did_you_mean(entry.provider, PROVIDERS)}"
+            )
+        if not (named.name.strip() and entry.model.strip()):
+            raise UsageError("Give both a name of your own and the provider's name for the model.")
+        with self._project.editing_settings():
+            level = self._project.level(is_global=named.is_global)
+            old = level.config.models.get(named.name)
+            if old and _without_password(old).base_url == entry.base_url:
+                entry = msgspec.structs.replace(entry, base_url=old.base_url)
+            set_json(level.config_path, ("models", named.name.strip()), msgspec.to_builtins(entry))
+
+    def delete_named(self, name: str, *, is_global: bool) -> None:
+        with self._project.editing_settings():
+            set_json(self._project.level(is_global=is_global).config_path, ("models", name), None)
+
+    def set_key(self, variable: str, value: str | None) -> None:
+        with self._project.editing_settings():
+            if variable not in _key_variables(self._settings):
+                raise UsageError(f"No provider or named model reads {variable}.")
+            set_variable(self._project.level(is_global=True).folder / ".env", variable, value)
+
+    async def pull(self, name: str, emit: Emit) -> str:
+        from kenning.models.local.embedded import model_file
+
+        path = await model_file(name := _embedded(name), self._settings, emit)
+        name = catalogue.default_model().name if name == "default" else name
+        return f"local/{name} is at {path} ({format_size(path.stat().st_size)})."
+
+    async def tune(self, emit: Emit) -> str:
+        from kenning.models.local import tuning
+        from kenning.models.local.embedded import model_file
+
+        self._project.caller.require_user("replace the engine")
+        if self._settings.offline:
+            raise UsageError("Tuning downloads the engine's source, and KEN_OFFLINE is set.")
+        models = [catalogue.default_model(), *catalogue.CATALOGUE.values()]
+        sample = next((model.name for model in models if catalogue.downloaded(model)), "tiny")
+        return await tuning.tune(await model_file(sample, self._settings, emit), emit)
+
+    async def remove(self, name: str) -> str:
+        from kenning.models.local import hub
+
+        self._project.caller.require_user("delete a model")
+        model = catalogue.find_model(_embedded(name))
+        if isinstance(model, Path):
+            raise UsageError(f"{model} is your own file, which Kenning does not delete.")
+        await self.stop(name)
+        if not (freed := hub.remove(model)):
+            raise UsageError(f"local/{model.name} is not downloaded. See `ken model list`.")
+        return f"Removed local/{model.name}, freeing {format_size(freed)}."
+
+    async def stop(self, name: str | None) -> int:
+        """Stops the engine of one embedded model, or of all. Returns how many ran."""
+        if name is None:
+            files = [Path(engine.launch.path) for engine in engines.all_running()]
+        else:
+            model = catalogue.find_model(_embedded(name))
+            files = [model] if isinstance(model, Path) else catalogue.downloaded(model)
+        found = [engine for file in files if (engine := engines.running(engines.record_path(file)))]
+        for engine in found:
+            await engines.stop(engine)
+        return len(found)
+
+
+def _key_variables(settings: Settings) -> dict[str, str]:
+    usual = {p.key_names[0]: p.name for p in reversed(PROVIDERS.values()) if p.key_names}
+    named = {entry.key_env: name for name, entry in settings.config.models.items() if entry.key_env}
+    return dict(reversed((named | usual).items()))
+
+
+def _without_password(entry: ModelEntry) -> ModelEntry:
+    return msgspec.structs.replace(
+        entry, base_url=entry.base_url and redacted_for_display(entry.base_url, ())
+    )
+
+
+def _embedded(name: str) -> str:
+    if name.startswith("ollama/"):
+        raise UsageError(f"Ollama keeps {name}. Use `ollama pull`, `ollama rm` or `ollama stop`.")
+    return name.removeprefix("local/")
+
+
+def _value(option: ModelOption) -> str:
+    """Only the default has a stand-in, for a hub that refuses it."""
+    is_default = option.recommended and option.downloaded is False
+    return "local/default" if is_default else option.name
+
+
+def _label(option: ModelOption) -> str:
+    size = format_size(option.size) if option.size else ""
+    state = {True: ", downloaded", False: " to download", None: ""}[option.downloaded]
+    facts = [size and size + state, "recommended" if option.recommended else "", option.detail]
+    return f"{option.name}  {' · '.join(filter(None, facts))}"

@@ -1,0 +1,24 @@
+"""What the driver needs of a way to show a session."""
+
+from typing import Protocol
+
+from kenning.app.session import Session
+from kenning.protocol import events
+from kenning.protocol.events import Answer, Question
+
+
+class View(Protocol):
+    def opened(self, session: Session) -> None:
+        """Shows the session, with what has been said in it."""
+
+    def show(self, event: events.Event) -> None:
+        """Gets every event but questions. Of the actions, `copy` and `prefill` are for it."""
+
+    def clear(self) -> None: ...
+
+    async def read(self) -> str | None:
+        """The next input, or None to leave."""
+
+    async def ask(self, question: Question) -> Answer: ...
+
+    async def ask_secret(self, text: str) -> str: ...
