@@ -9,7 +9,7 @@ from pathlib import Path
 from kenning.agent.history import repair
 from kenning.agent.mentions import find_mentions
 from kenning.features.memory import markdown
-from kenning.models.dialects.chat_stream import DONE, ChatParser
+from kenning.models.dialects.chat import DONE, ChatParser
 from kenning.models.request import Request
 from kenning.models.small.screen import Screen
 from kenning.permissions.rules import parse_rule

@@ -3,7 +3,8 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kenning.frontends.acp.content import diff_content, fenced, hunks
+from kenning.frontends.acp.content import diff_content, hunks
+from kenning.protocol.words import fenced
 from kenning.workspace.diffs import file_diff
 
 LINES = st.lists(st.sampled_from(["a", "", "@@ -1 +1 @@", "-- x", "++ y", " ", "é\u2028\f"]))

@@ -3,6 +3,8 @@ import stat
 
 import pexpect
 
+from kenning.app.project import Project
+from kenning.features.chatlogs import service as chatlogs
 from tests.support.ken import KEN, wait_for
 from tests.support.scripted import call, say
 
@@ -32,6 +34,18 @@ def test_list_search_show_fork_export_import(ken, model, tmp_path):
     assert ken("session", "export", first["id"], env=elsewhere).stdout == exported
     ken("--continue", "go on", env=elsewhere)
     assert model.requests[-1].extends(model.requests[0])
+
+
+def test_a_chatlog_is_read_only_when_it_has_changed(ken, model, monkeypatch):
+    ken.write({".agents/agents/team/agent.yaml": "chatlogs: true\n"})
+    model.otherwise = lambda _: say("Hi.")
+    read, real = [], chatlogs.read_export
+    monkeypatch.setattr(chatlogs, "read_export", lambda path: read.append(path) or real(path))
+    for turns, flags in enumerate([(), ("-c",)], 1):
+        ken("agent", "team", "--trust", *flags, "go")
+        for _ in range(2):
+            assert Project(ken.workspace).conversations.recent()[0].messages == 2 * turns
+        assert len(read) == turns
 
 
 def test_deleting_erases_every_trace(ken, model):

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import click
 
+from kenning.agent.prompt import WORKSPACE_TOOLS, load_tool
 from kenning.app.commands.registry import built_in_commands
 from kenning.app.project import Project
 from kenning.config.commands import read_commands
 from kenning.features.delegation import declare_delegate
 from kenning.features.memory.tool import knowledge_tool
 from kenning.frontends.cli.app import ken
-from kenning.tools.builtin import WORKSPACE_TOOLS
-from kenning.tools.load import load_tool
 from tests.support.ken import REPOSITORY
 
 PUBLISHED = REPOSITORY / "docs" / "reference.md"

@@ -5,8 +5,11 @@ import subprocess
 
 import pytest
 
+from kenning.app import session as facade
 from kenning.frontends.cli.app import ken as root_command
 from kenning.frontends.cli.routing import routed
+from kenning.protocol.events import CommandOutput
+from kenning.protocol.options import Options
 from tests.docs import reference
 from tests.support.ken import REPOSITORY
 from tests.support.scripted import call, say
@@ -71,6 +74,22 @@ def test_the_examples_run(ken, model, page):
             capture_output=True,
         )
         assert done.returncode == 0, (line, done.stderr)
+
+
+@pytest.mark.anyio
+async def test_the_example_feature_works(ken, model, monkeypatch):
+    exec(blocks(REPOSITORY / "docs/architecture.md", "python")[0], defined := {})
+    listed = facade.make_features
+    monkeypatch.setattr(
+        facade, "make_features", lambda c, p: [*listed(c, p), defined["Changelog"](c)]
+    )
+    model.script(call("command", command="touch a"), say("Done."), say("No need."))
+    async with facade.Session.open(ken.workspace, Options(mode="unrestricted")) as session:
+        assert [event async for event in session.send("go")][-1].answer == "No need."
+        assert CommandOutput("Reminders: 1") in [
+            event async for event in session.send("/reminders")
+        ]
+    assert "Add a line to CHANGELOG.md" in model.requests[-1].text
 
 
 def test_example_settings_are_valid(ken):

@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kenning.features.guide import vetting
-from kenning.features.guide.edits import as_edits
+from kenning.features.guide import writing
 from kenning.features.guide.placing import Intent, place
-from kenning.features.guide.source import Source
+from kenning.features.guide.source import Source, as_edits
 from kenning.workspace.replace import replace
 
 A, B = "def a():\n    return 1\n", "def b():\n    return 2\n"
@@ -187,8 +186,8 @@ def test_the_edits_give_exactly_the_new_text(old, new, ending):
 
 
 def test_what_is_plainly_wrong_is_caught_before_it_is_written():
-    assert "syntax" in vetting.problem_in("m.js", JS, JS.replace("a() {", "a( {"))
-    assert "syntax" in vetting.problem_in("m.js", JS, "function a() {\n  return 1;\n")
-    assert "helper" in vetting.problem_in("m.py", A, A.replace("1", "helper()"))
-    assert not vetting.problem_in("m.py", A.replace("1", "old()"), A.replace("1", "old() + 1"))
-    assert vetting.missing_imports("m.py", A, A.replace("1", "math.pi")) == ["import math"]
+    assert "syntax" in writing.problem_in("m.js", JS, JS.replace("a() {", "a( {"))
+    assert "syntax" in writing.problem_in("m.js", JS, "function a() {\n  return 1;\n")
+    assert "helper" in writing.problem_in("m.py", A, A.replace("1", "helper()"))
+    assert not writing.problem_in("m.py", A.replace("1", "old()"), A.replace("1", "old() + 1"))
+    assert writing.missing_imports("m.py", A, A.replace("1", "math.pi")) == ["import math"]

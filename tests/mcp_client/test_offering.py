@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kenning.app.session import Session
-from kenning.features.mcp.names import model_names
+from kenning.features.mcp.offer import model_names
 from kenning.protocol.mcp import McpServer
 from kenning.protocol.messages import estimate_tokens
 from kenning.protocol.options import Options

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from kenning.agent.prompt import WORKSPACE_TOOLS
 from kenning.app.project import Project
 from kenning.models.endpoints import Resolver
 from kenning.models.model import Model
 from kenning.models.request import Request
 from kenning.protocol.events import ReplyDiscarded, TextDelta
 from kenning.protocol.messages import Message, Text
-from kenning.tools.builtin import WORKSPACE_TOOLS
 from tests.support.scripted import say
 from tests.support.wire import stream_chat
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from kenning.models.served import window_named_in
 from kenning.models.small import runaway
-from kenning.models.windows import window_named_in
 from kenning.protocol.errors import ModelError, UsageError
 from kenning.protocol.events import ReasoningDelta
 from kenning.protocol.messages import Message, ToolResult

@@ -1,8 +1,8 @@
 import pytest
 
-from kenning.features.undo.checkpoints.states import Change
 from kenning.protocol.errors import KenError
 from kenning.workspace import git_history
+from kenning.workspace.git_history import UncommittedFile
 
 
 def test_changes_diffs_and_log_of_a_workspace_inside_a_repository(ken):
@@ -18,9 +18,9 @@ def test_changes_diffs_and_log_of_a_workspace_inside_a_repository(ken):
     root, name = ken.workspace / "app", odd.removeprefix("app/")
 
     assert set(git_history.changes(root).files) == {
-        Change(name, "modified", False),
-        Change("gone.txt", "deleted", True),
-        Change("new/file.txt", "untracked", False),
+        UncommittedFile(name, "modified", False),
+        UncommittedFile("gone.txt", "deleted", True),
+        UncommittedFile("new/file.txt", "untracked", False),
     }
     assert git_history.ignored(root, [name, "中.log", "new"]) & {name, "中.log", "new"} == {
         "中.log"
@@ -59,7 +59,7 @@ def test_a_repositorys_config_runs_no_program(ken):
         ken.git("config", key, f"touch {ran}; cat")
     ken.git("config", "filter.own.required", "true")
     ken.write({"a.txt": "two\n"})
-    assert git_history.changes(ken.workspace).files == [Change("a.txt", "modified", False)]
+    assert git_history.changes(ken.workspace).files == [UncommittedFile("a.txt", "modified", False)]
     assert "+two" in git_history.uncommitted_diff(ken.workspace, "a.txt").diff
     assert git_history.commit_detail(ken.workspace, git_history.log(ken.workspace)[0].id).diffs
     assert not ran.exists()

@@ -18,8 +18,7 @@ from kenning.permissions.rules import Rule, parse_rule
 from kenning.permissions.saved import add_rule, saved_rules
 from kenning.protocol.effects import Effect, Read, Run
 from kenning.protocol.errors import RefusedError, ToolError
-from kenning.protocol.events import Answer, ApprovalRequested, Choice, Emit, Notice
-from kenning.protocol.events.asking import new_question_id
+from kenning.protocol.events import Answer, ApprovalRequested, Choice, Emit, Notice, new_question_id
 from kenning.protocol.messages import FileDiff
 from kenning.protocol.words import valid_unicode
 from kenning.tools.base import ToolContext
@@ -118,7 +117,7 @@ class Approvals:
         return replace(verdict, outcome="allow", sandboxed=False)
 
     async def _judge(self, effects: Sequence[Effect]) -> Verdict:
-        """Raises if the gate refuses."""
+        """The gate's verdict. Raises RefusedError if it denies."""
         if not effects:
             return Verdict("allow")
         self._saved = saved_rules(self._project.root)  # any process may have changed them
@@ -179,7 +178,7 @@ def _savable(verdict: Verdict) -> list[Rule]:
 
 
 def _anchored(rule: Rule) -> Rule:
-    """In a deny rule, a bare name would match in every folder."""
+    """The rule for this one file. In a deny rule, a bare name would match in every folder."""
     is_bare = rule.kind in ("read", "edit") and is_unanchored(rule.pattern)
     return Rule(rule.kind, f"./{rule.pattern}") if is_bare else rule
 

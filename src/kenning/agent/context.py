@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack, suppress
+from dataclasses import dataclass, field
 from typing import Unpack
 
 from msgspec.structs import replace
@@ -13,17 +14,15 @@ from kenning.agent.conversation import Conversation
 from kenning.agent.models import OpenModels
 from kenning.agent.project_state import ProjectState
 from kenning.agent.questions import Questions
-from kenning.agent.turn import Turn
 from kenning.config.agents import Agent
 from kenning.config.settings import Settings
 from kenning.models.endpoints import real_name
 from kenning.models.model import Model
 from kenning.permissions.gate import Gate
+from kenning.protocol import events
 from kenning.protocol.effects import Mode, stricter
 from kenning.protocol.entries import ModeChanged, SessionInfo, Shown, Spend
 from kenning.protocol.errors import KenError, LimitError, UsageError
-from kenning.protocol.events import Answer, Choice, Event, QuestionAsked, StateChanged, TurnEnded
-from kenning.protocol.events.asking import Topic, new_question_id
 from kenning.protocol.messages import FileDiff, Message, ToolCall, ToolResult, Usage
 from kenning.protocol.options import DEFAULT_AGENT, Options, Picks
 from kenning.protocol.words import counted
@@ -36,11 +35,27 @@ from kenning.workspace.processes import command_environment
 _AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
 
+@dataclass
+class Turn:
+    """What is known about the running turn, or the last one."""
+
+    is_running: bool = False
+    number: int = 0  # of the user's message in the log; 0 until that is saved
+    steps: int = 0
+    usage: Usage = field(default_factory=Usage)
+    answer: str = ""
+    steering: list[str] = field(default_factory=list)  # typed meanwhile, and not yet delivered
+    changed_files: bool = False  # known for certain: a command only may have
+    unverified: bool = False
+
+
 class Context(ToolContext):
     """A delegate is handed its questions, approvals and budget here, and keeps no parent."""
 
     # The runner supplies these three, since they involve every feature.
-    spawn: Callable[[str, str, str], Awaitable[TurnEnded]]  # an agent, its task, the call's id
+    spawn: Callable[
+        [str, str, str], Awaitable[events.TurnEnded]
+    ]  # an agent, its task, the call's id
     run_calls: Callable[[list[ToolCall]], Awaitable[list[ToolResult]]]
     own_command: Callable[[str, int], AbstractAsyncContextManager[tuple[Action, Grant]]]
 
@@ -148,22 +163,24 @@ class Context(ToolContext):
             self._env = basis, env | dict.fromkeys(self._blanked_keys(), "")
         return self._env[1]
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: events.Event) -> None:
         self.broadcast.emit(event)
 
     async def ask(
         self,
-        topic: Topic,
+        topic: events.Topic,
         text: str,
-        choices: list[Choice],
+        choices: list[events.Choice],
         detail: str = "",
         diffs: Sequence[FileDiff] = (),
-    ) -> Answer:
+    ) -> events.Answer:
         """With nobody to ask, the answer is `no`."""
-        question = QuestionAsked(new_question_id(), topic, text, choices, detail, list(diffs))
+        question = events.QuestionAsked(
+            events.new_question_id(), topic, text, choices, detail, list(diffs)
+        )
         return await self.questions.ask(question, self.emit)
 
-    async def pick(self, text: str, choices: list[Choice], detail: str = "") -> str:
+    async def pick(self, text: str, choices: list[events.Choice], detail: str = "") -> str:
         """The value that the user picks. Empty if they decline, or if nobody can be asked."""
         answer = await self.ask("pick", text, choices, detail)
         return "" if answer.choice == "no" else answer.choice
@@ -171,7 +188,7 @@ class Context(ToolContext):
     def choose(self, **picks: Unpack[Picks]) -> None:
         self.choices.change(**picks)
         self.log_mode()
-        self.emit(StateChanged())
+        self.emit(events.StateChanged())
 
     async def prepare_model(self) -> None:
         """Settles which model this turn talks to, and loads it or asks for its limits."""
@@ -253,5 +270,5 @@ class Context(ToolContext):
     async def _agree_to_download(self, question: str) -> bool:
         if not self.choices.options.confirm_downloads:
             return True
-        choices = [Choice("yes", "Download"), Choice("no", "Not now")]
+        choices = [events.Choice("yes", "Download"), events.Choice("no", "Not now")]
         return (await self.ask("confirm", question, choices)).choice == "yes"

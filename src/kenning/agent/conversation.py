@@ -11,7 +11,7 @@ from kenning.protocol.messages import Message, PlanStep, Text, ToolResult, Usage
 
 
 class Conversation:
-    """Changes only through `add`, so a resumed session is the session that was saved."""
+    """The state of one log. It changes only through `add`, so a resumed one is the same."""
 
     def __init__(
         self, project: ProjectState, session_id: str, *, is_saved: bool, billed: bool = True
@@ -24,7 +24,7 @@ class Conversation:
         self._replay()
 
     def add(self, entry: Entry) -> Logged:
-        """All that a model is sent or that is stored comes through here, and loses its secrets."""
+        """Masks the secrets in an entry, commits it, and applies it."""
         if not (isinstance(entry, Message) and entry.role == "assistant"):  # that may be signed
             entry = masked_within(entry, self._project.settings.secrets())
         logged = self._project.store.append(self.id, entry, billed=self._billed)

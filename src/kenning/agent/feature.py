@@ -26,8 +26,7 @@ class SlashCommand:
     description: str
     # Takes the rest of the line. Emits what it has to show, and may return a prompt for the model.
     run: Callable[[str], Awaitable[str | None]]
-    usage: str = ""  # of its arguments
-    words: tuple[str, ...] = ()  # first arguments to complete
+    usage: str = ""  # of its arguments. Its words in lower case are offered for completion
     is_prompt: bool = False  # it only expands to a prompt, and cannot work the session
 
 

@@ -75,7 +75,7 @@ def standing(entries: Sequence[Logged]) -> list[Logged]:
 
 
 def without_reasoning(message: Message) -> Message:
-    """For after a break in the prefix, which the provider's signatures cover."""
+    """Drops reasoning and signatures, which are invalid once the prefix has changed."""
     if message.role != "assistant":
         return message
     parts: list[Part] = [
@@ -109,7 +109,7 @@ def without_declined(messages: Sequence[Message]) -> list[Message]:
 
 
 def without_output(message: Message) -> Message:
-    """Notes stay, and so does a loaded skill: both are instructions."""
+    """Drops long results and images. Notes and loaded skills stay, being instructions."""
 
     def prune(part: Part) -> Part:
         if isinstance(part, ToolResult) and len(part.text) > _WORTH_PRUNING and part.name != "load":

@@ -1,16 +1,35 @@
-"""Turns what was entered into a message, with its `@paths` and attachments."""
+"""Turns what was entered into a message, with its `@paths`, files, images and piped text."""
 
+import asyncio
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
-from kenning.agent.attachments import attach, attach_mentions
 from kenning.agent.context import Context
-from kenning.protocol.errors import UsageError
-from kenning.protocol.messages import Attachment, Message, Part, Text, Upload
+from kenning.protocol.effects import Read
+from kenning.protocol.errors import AttachmentError, ToolError, UsageError
+from kenning.protocol.events import Notice
+from kenning.protocol.messages import (
+    MAX_TEXT_BYTES,
+    Attachment,
+    Message,
+    Part,
+    Text,
+    Upload,
+    is_image,
+)
 from kenning.protocol.words import valid_unicode
+from kenning.tools.base import describe_os_error
+from kenning.tools.list_files import list_folder
+from kenning.tools.output import capped
+from kenning.tools.read_files import read_file
+from kenning.workspace.images import load_image
+from kenning.workspace.paths import as_on_disk
 from kenning.workspace.textfiles import is_binary, text_of
 
+MAX_ATTACHED_CHARACTERS = 400_000
 MAX_INPUT_CHARACTERS = 2_000_000
 
 
@@ -46,3 +65,81 @@ async def compose_message(context: Context, entered: Entered) -> Message:
     parts += await attach_mentions(context, typed, template)
     parts += [part for item in entered.attachments for part in attach(context, item)]
     return Message("user", parts)
+
+
+def attach(context: Context, item: Attachment) -> list[Part]:
+    try:
+        if not isinstance(item, Upload):
+            return _read(context, Path(as_on_disk(os.fspath(item))).resolve(), _room(context))
+        return _uploaded(context, item)
+    except OSError as error:
+        raise AttachmentError(f"Cannot attach {describe_os_error(error, context.root)}") from error
+    except ToolError as error:
+        raise AttachmentError(f"Cannot attach it: {error}") from error
+
+
+async def attach_mentions(context: Context, typed: str, template: str = "") -> list[Part]:
+    """Attaches each `@path`. One that the user did not type passes the gate first."""
+    if "@" not in typed + template:
+        return []
+    from kenning.agent.mentions import find_mentions
+
+    root, parts = context.root, []
+    here = context.caller.folder or root
+    own = {m.key: m for m in find_mentions(typed, [here, root] if root in here.parents else [root])}
+    mentions = list((own | {m.key: m for m in find_mentions(template, [root])} | own).values())
+    room = max(_room(context) // max(len(mentions), 1), 400)
+    for mention in mentions:
+        try:
+            if mention.path is None:
+                raise ToolError("there is no such file or folder.")
+            effects = [Read(mention.path)]
+            if mention.key not in own or context.gate.forbids(effects[0]):
+                await context.approvals.authorize(
+                    "", "read_files", context.shown(mention.path), effects
+                )
+            parts += await asyncio.to_thread(
+                _read, context, mention.path, room, mention.first, mention.last
+            )
+        except (ToolError, OSError) as error:
+            why = describe_os_error(error, root) if isinstance(error, OSError) else error
+            context.emit(Notice(f"@{mention.written} was not attached: {why}", "warning"))
+    return parts
+
+
+def _room(context: Context) -> int:
+    """How many characters may be attached: about a third of the window."""
+    return min(context.window, MAX_ATTACHED_CHARACTERS)
+
+
+def _read(
+    context: Context, path: Path, room: int, first: int | None = None, last: int | None = None
+) -> list[Part]:
+    name = valid_unicode(context.shown(path))
+    if path.is_dir():
+        listing = list_folder(context.root, path, None, None).text
+        return [_block(name, f"==> {name}/\n{valid_unicode(listing)[:room]}", {})]
+    count = last - first + 1 if first and last else None
+    output = read_file(path, name, first or 1, count, room)
+    return [
+        _block(
+            name, output.text, {valid_unicode(path): value for path, value in output.seen.items()}
+        ),
+        *output.images,
+    ]
+
+
+def _uploaded(context: Context, upload: Upload) -> list[Part]:
+    name = valid_unicode(upload.name)
+    if len(upload.content) > MAX_TEXT_BYTES:
+        raise ToolError(f"{name} is over the limit of {MAX_TEXT_BYTES:,} bytes.")
+    if is_image(name) or upload.content.startswith((b"\x89PNG", b"\xff\xd8\xff")):
+        return [load_image(upload.content, name)]
+    if is_binary(upload.content):
+        raise ToolError(f"{name} is neither text nor an image.")
+    text = capped(text_of(upload.content), context.output_folder, _room(context))
+    return [_block(name, f"==> {name}\n{text}", {})]
+
+
+def _block(name: str, text: str, seen: dict[str, str]) -> Text:
+    return Text(f"<attached>\n{text.rstrip()}\n</attached>", "attached", name, seen)

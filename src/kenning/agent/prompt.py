@@ -1,6 +1,6 @@
 """Builds the fixed start of a session's requests: the system prompt and the tools."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -11,9 +11,16 @@ from kenning.config.prompts import read_prompt_files
 from kenning.protocol.entries import Setup
 from kenning.protocol.errors import ToolError, UsageError
 from kenning.protocol.words import did_you_mean, valid_unicode
-from kenning.tools.base import Tool
-from kenning.tools.builtin import WORKSPACE_TOOLS
-from kenning.tools.load import load_tool
+from kenning.tools.base import Action, Arguments, Grant, Output, Tool, ToolContext, tool
+from kenning.tools.command import command, job
+from kenning.tools.delete_files import delete_files
+from kenning.tools.edit_files import edit_files
+from kenning.tools.list_files import list_files
+from kenning.tools.plan import plan
+from kenning.tools.read_files import read_files
+from kenning.tools.search_files import search_files
+from kenning.tools.web_fetch import web_fetch
+from kenning.tools.write_files import make_directory, write_files
 from kenning.workspace.paths import git_root, shown
 from kenning.workspace.textfiles import digest
 
@@ -51,7 +58,7 @@ def _load(features: Sequence[Feature], name: str) -> str:
 
 
 def offered_tools(context: Context) -> dict[str, Tool]:
-    """A small model is told of few tools. The rest still work if it calls them."""
+    """The tools that the model is told of. A small one gets few, though all still work."""
     if context.agent.fields.tools is not None or not context.model.is_small:
         return context.tools
     return {
@@ -115,3 +122,33 @@ def instruction_block(name: str, text: str) -> str:
 
 def fingerprint(text: str) -> str:
     return digest(text.encode())
+
+
+class Load(Arguments):
+    name: str
+
+
+def load_tool(text_of: Callable[[str], str]) -> Tool:
+    @tool("load", "Load a listed skill, or the schema of a listed MCP tool.", Load, essential=True)
+    def load(args: Load, _: ToolContext) -> Action:
+        async def run(_: Grant) -> Output:
+            return Output(text_of(args.name.strip()), "loaded")
+
+        return Action(args.name, [], run)
+
+    return load
+
+
+WORKSPACE_TOOLS = (
+    list_files,
+    read_files,
+    search_files,
+    edit_files,
+    write_files,
+    delete_files,
+    make_directory,
+    command,
+    job,
+    web_fetch,
+    plan,
+)

@@ -95,7 +95,7 @@ def _has_new_image(context: Context) -> bool:
 
 
 def _drop_images(context: Context, error: ModelError) -> None:
-    """They would otherwise make every later request fail too."""
+    """Takes the images out of the context, or every later request would fail too."""
     messages = context.conversation.messages
     if not any(map(_has_image, messages)):
         raise error
@@ -110,7 +110,7 @@ def _drop_images(context: Context, error: ModelError) -> None:
 
 
 def _with_unique_ids(parts: list[Part], taken: set[str]) -> list[Part]:
-    """Some servers give no ids, or start from 0 in every reply."""
+    """Gives each call an id of its own. Some servers give none, or repeat them."""
     unique: list[Part] = []
     for part in parts:
         if isinstance(part, ToolCall):

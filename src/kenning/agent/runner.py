@@ -10,24 +10,23 @@ from functools import partial
 from msgspec.structs import replace
 
 from kenning.agent.calls import CallRunner, own_command
-from kenning.agent.context import Context
+from kenning.agent.context import Context, Turn
 from kenning.agent.feature import Feature
 from kenning.agent.inputs import compose_message, read_input
 from kenning.agent.loop import run_loop
 from kenning.agent.prompt import gather_tools, settle_setup
 from kenning.agent.transcript import attachment_names, shown_text, title_of
-from kenning.agent.turn import Turn
 from kenning.protocol.errors import AttachmentError, KenError, LimitError
 from kenning.protocol.events import (
     ActionRequested,
     Event,
     Notice,
+    Outcome,
     StateChanged,
     Steered,
     TurnEnded,
     TurnStarted,
 )
-from kenning.protocol.events.turn import Outcome
 from kenning.protocol.messages import Attachment, Message
 from kenning.store.database import explain
 from kenning.tools.base import describe_os_error

@@ -3,15 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from kenning.agent.history import standing
+from kenning.protocol import events
 from kenning.protocol.entries import Logged, Setup, Shown
-from kenning.protocol.events import (
-    Event,
-    PlanUpdated,
-    Replied,
-    ToolFinished,
-    ToolStarted,
-    TurnStarted,
-)
 from kenning.protocol.messages import Image, Message, Text, ToolCall
 from kenning.protocol.words import shorten
 
@@ -50,7 +43,7 @@ def turns(entries: Sequence[Logged]) -> list[tuple[int, Message]]:
     ]
 
 
-def replay(session_id: str, entries: Sequence[Logged]) -> Iterator[Event]:
+def replay(session_id: str, entries: Sequence[Logged]) -> Iterator[events.Event]:
     """There are no deltas: `replied` holds each reply whole."""
     model = ""
     calls: dict[str, ToolCall] = {}
@@ -61,18 +54,18 @@ def replay(session_id: str, entries: Sequence[Logged]) -> Iterator[Event]:
             case Shown():
                 yield entry.event
             case Message(role="user") if is_from_user(entry):
-                yield TurnStarted(
+                yield events.TurnStarted(
                     session_id, logged.seq, shown_text(entry), model, attachment_names(entry)
                 )
             case Message(role="assistant"):
                 calls = {call.id: call for call in entry.calls}
-                yield Replied(entry, entry.usage.input_tokens if entry.usage else 0, 0)
+                yield events.Replied(entry, entry.usage.input_tokens if entry.usage else 0, 0)
             case Message(role="tool"):
                 for result in entry.results:
                     call = calls.get(result.call_id)
                     arguments = (call.parsed_arguments() if call else None) or {}
                     summary = result.subject or shorten(call.arguments if call else "", 120)
-                    yield ToolStarted(result.call_id, result.name, summary, arguments)
-                    yield ToolFinished(result)
+                    yield events.ToolStarted(result.call_id, result.name, summary, arguments)
+                    yield events.ToolFinished(result)
                     if result.plan:
-                        yield PlanUpdated(result.plan)
+                        yield events.PlanUpdated(result.plan)

@@ -20,7 +20,7 @@ from kenning.protocol.errors import UsageError
 from kenning.protocol.events import Event, Replied, ToolFinished, ToolStarted, TurnStarted
 from kenning.protocol.messages import Image, Message, Text, Upload
 from kenning.protocol.undo import TURN_TITLE_LENGTH
-from kenning.protocol.words import shorten
+from kenning.protocol.words import fenced, shorten
 from kenning.store.exports import add_exported, as_json_lines, read_export
 from kenning.store.folders import forget_lock
 from kenning.store.usage import UsageReport, recent_workspaces, usage_report
@@ -168,6 +168,5 @@ def _markdown(info: SessionInfo, entries: list[Logged]) -> str:
                 blocks.append(f"**{event.name}**: {' '.join(event.summary.split())}")
             case ToolFinished(result=result):
                 text = "".join(diff.diff for diff in result.diffs) or result.text
-                fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-                blocks.append(f"{fence}\n{text.rstrip()}\n{fence}")
+                blocks.append(fenced(text))
     return "\n\n".join(blocks) + "\n"

@@ -8,16 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
 from kenning.agent.choices import Choices
-from kenning.agent.context import Context
+from kenning.agent.context import Context, Turn
 from kenning.agent.feature import SlashCommand
 from kenning.agent.inputs import Entered, compose_message, read_input
 from kenning.agent.runner import Runner
 from kenning.agent.transcript import replay
-from kenning.agent.turn import Turn
 from kenning.app.features import make_features
 from kenning.app.project import Project
 from kenning.app.shell import run_shell
-from kenning.app.startup import settle_trust
 from kenning.app.status import ContextReport, Status, context_report, status_of
 from kenning.config.agents import find_agent
 from kenning.protocol.effects import Mode
@@ -30,6 +28,7 @@ from kenning.protocol.undo import UndoPlan, UndoRequest
 if TYPE_CHECKING:
     from kenning.app.commands.completion import Completion
     from kenning.app.commands.registry import Commands
+from kenning.protocol.events import Choice
 
 __all__ = ["Session", "SlashCommand"]
 
@@ -181,7 +180,7 @@ class Session:
         await self.project.undo.rewind_conversation(self._context, turn, prefill=False)
 
     async def settle_trust(self) -> None:
-        await settle_trust(self._context)
+        await _settle_trust(self._context)
 
     async def _compose(self, text: str, attachments: Sequence[Attachment]) -> Message | None:
         context = self._context
@@ -209,4 +208,34 @@ class Session:
             context.notify_once(
                 f"This conversation was in {self._moved_from}, and goes on in {project.root}."
             )
-        await settle_trust(context)
+        await _settle_trust(context)
+
+
+async def _settle_trust(context: Context) -> None:
+    project, caller = context.project, context.caller
+    is_open = project.left_out and project.declined_claims != project.claims
+    if is_open and caller.can_ask and not caller.is_model:
+        answer = await context.ask(
+            "trust",
+            f"Trust {project.root}? Its settings can run code, widen permissions or redirect requests.",
+            [Choice("yes", "Trust it"), Choice("no", "Work without them")],
+            "\n".join(map(str, project.claims)),
+        )
+        if answer.choice == "yes":
+            project.trust()
+        else:
+            project.declined_claims = project.claims
+    if project.left_out:
+        names = ", ".join(
+            dict.fromkeys(c.setting for c in project.left_out if not c.is_about_a_key)
+        )
+        context.notify_once(
+            f"This workspace is not trusted, so these settings are left out: {names}. "
+            "Review them with `ken trust`."
+        )
+    elif project.trusted_for_now:
+        for claim in project.claims:
+            if claim.is_about_a_key:
+                context.notify_once(f"Trusted for this run: {claim}")
+    for warning in project.warnings:
+        context.notify_once(warning)

@@ -7,7 +7,6 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from kenning.config.claude_agents import claude_fields
 from kenning.config.files import (
     broken,
     convert,
@@ -17,8 +16,7 @@ from kenning.config.files import (
     read_markdown,
     read_text,
 )
-from kenning.config.levels import Level
-from kenning.config.mcp_servers import read_mcp_file
+from kenning.config.levels import Level, read_mcp_file
 from kenning.config.schema import Positive
 from kenning.protocol.effects import Mode, stricter
 from kenning.protocol.errors import UsageError
@@ -26,6 +24,21 @@ from kenning.protocol.mcp import McpServer
 from kenning.protocol.options import DEFAULT_AGENT
 from kenning.protocol.words import did_you_mean
 
+_TOOLS = {
+    "Read": ["read_files"],
+    "Glob": ["list_files"],
+    "LS": ["list_files"],
+    "Grep": ["search_files"],
+    "Edit": ["edit_files"],
+    "MultiEdit": ["edit_files"],
+    "Write": ["write_files", "make_directory", "delete_files"],
+    "Bash": ["command", "job"],
+    "WebFetch": ["web_fetch"],
+    "TodoWrite": ["plan"],
+    "Task": ["delegate"],
+    "Agent": ["delegate"],
+    "Skill": ["load"],
+}
 AGENT_FILES = ("agent.md", "agent.yaml", "agent.yml")  # the first that exists is read
 
 # HyperChat writes these, and acts on none of them.
@@ -197,3 +210,28 @@ def read_agent_fields(path: Path) -> dict[str, Any]:
         if isinstance(data.get(key), str):
             data[key] = [word.strip() for word in data[key].split(",") if word.strip()]
     return data
+
+
+def claude_fields(data: dict[str, Any]) -> dict[str, Any]:
+    fields: dict[str, Any] = {key: data.get(key) for key in ("name", "description", "prompt")}
+    if data.get("model") in ("haiku", "sonnet", "opus"):
+        fields["modelKey"] = data["model"]
+    if isinstance(data.get("tools"), list):
+        fields["tools"] = _ours(data["tools"])
+    if isinstance(data.get("disallowedTools"), list):
+        barred = _ours(data["disallowedTools"])
+        everything = [*_ours(list(_TOOLS)), "knowledge", "mcp__*"]
+        fields["tools"] = [name for name in fields.get("tools", everything) if name not in barred]
+        fields["blockMCPTools"] = [name for name in barred if name.startswith("mcp__")]
+    return fields
+
+
+def _ours(names: list[Any]) -> list[str]:
+    bare = (str(name).partition("(")[0] for name in names)
+    return list(
+        dict.fromkeys(
+            ours
+            for name in bare
+            for ours in _TOOLS.get(name, [name] if name.startswith("mcp__") else [])
+        )
+    )

@@ -26,7 +26,7 @@ def save_text(path: Path, text: str, *, private: bool = False) -> None:
     before, mode = path.read_bytes(), path.stat().st_mode
     if b"\r\n" in before:
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    write_private(path, (_BOM * before.startswith(_BOM.encode()) + text).encode())
+    write_private(path, (_BOM + text if before.startswith(_BOM.encode()) else text).encode())
     os.chmod(path, mode & (0o700 if private else 0o777))
 
 

@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kenning.config.files import convert, read_env, read_json
-from kenning.config.foreign import without_foreign
-from kenning.config.mcp_servers import FOREIGN_KEYS, read_mcp_file
 from kenning.config.schema import Config, Hooks, Permissions
 from kenning.protocol.errors import UsageError
 from kenning.protocol.mcp import McpServer
+from kenning.store.folders import data_folder, data_path
 
+_FOLDER = "passed-over"
+_KEYS = ("db_path", "prompt_path")
 FOLDER = ".agents"
 # Hypergolic uses the same config.json, and these keys are its own.
 _HYPERGOLIC_KEYS = frozenset({"skills", "roles", "projects", "truncation", "tools"})
@@ -113,3 +116,35 @@ def search_folders(levels: list[Level], name: str) -> list[tuple[str, Path, Path
         if level.is_workspace
     ]
     return [*claude, *((level.origin, level.folder / name, level.boundary) for level in levels)]
+
+
+# Other assistants keep these beside the keys that we read.
+FOREIGN_KEYS = frozenset({"hyperchat", "description", "autoApprove", "alwaysAllow"})
+
+
+class _McpFile(Struct, rename="camel"):
+    mcp_servers: dict[str, McpServer] = {}
+
+
+def read_mcp_file(path: Path, warnings: list[str]) -> dict[str, McpServer]:
+    if not path.is_file():
+        return {}
+    return convert(read_json(path), _McpFile, path, warnings, FOREIGN_KEYS).mcp_servers
+
+
+def without_foreign(config: Config, path: Path) -> Config:
+    foreign = {
+        key: None
+        for key in _KEYS
+        if (value := getattr(config, key))
+        and (data_path() / _FOLDER / _record(path, key, value)).exists()
+    }
+    return replace(config, **foreign) if foreign else config
+
+
+def pass_over(path: Path, key: str, value: str) -> None:
+    (data_folder(_FOLDER) / _record(path, key, value)).touch()
+
+
+def _record(path: Path, key: str, value: str) -> str:
+    return sha256(os.fsencode(f"{path}\0{key}\0{value}")).hexdigest()[:32]

@@ -46,3 +46,13 @@ def start_logging(level: str, secrets: set[str]) -> None:
     _handler.secrets |= secrets
     logging.getLogger().addHandler(_handler)
     logging.getLogger("kenning").setLevel(level.upper())
+
+
+def quieten_hub_client() -> None:
+    """Keeps it from writing to the terminal, and from reporting which tools the user runs."""
+    from huggingface_hub import constants
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    disable_progress_bars()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)

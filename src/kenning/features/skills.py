@@ -4,9 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-from kenning.agent.context import Context
+from kenning.agent.context import Context, Turn
 from kenning.agent.feature import Feature, SlashCommand, prompt_command
-from kenning.agent.turn import Turn
 from kenning.config.files import is_file_within, read_text
 from kenning.config.skills import Skill, read_skills
 from kenning.protocol.messages import Message, Text, estimate_tokens, note

@@ -20,7 +20,7 @@ _TIMING = re.compile(
 
 
 class Stalling(Feature):
-    """Counts repeats since the last new call or result, so that cycles count and progress clears."""
+    """Warns of, and then stops, a model that repeats calls with the same results."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -42,7 +42,7 @@ class Verification(Feature):
 
 
 async def _run(context: Context, line: str) -> Output:
-    """In `auto` it is sandboxed like the model's own commands, since it runs the model's code."""
+    """Runs the check. In `auto` it is sandboxed, since it runs the model's code."""
     async with context.own_command(line, TIMEOUT_SECONDS) as (action, grant):
         try:
             return await action.run(grant)

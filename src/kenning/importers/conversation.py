@@ -12,16 +12,7 @@ import msgspec
 from kenning.agent.transcript import TITLE_LENGTH, shown_text
 from kenning.protocol.entries import Compaction, Entry, Logged
 from kenning.protocol.errors import ToolError
-from kenning.protocol.messages import (
-    Image,
-    Message,
-    Part,
-    Source,
-    Text,
-    ToolCall,
-    ToolResult,
-    note,
-)
+from kenning.protocol.messages import Image, Message, Part, Source, Text, ToolCall, ToolResult, note
 from kenning.protocol.words import shorten
 from kenning.tools.output import MAX_RESULT_CHARACTERS
 from kenning.workspace.images import load_image

@@ -11,9 +11,8 @@ import msgspec
 from kenning.config.agents import AGENT_FILES, BUILT_IN, AgentFile
 from kenning.config.editing import save_text, set_json, set_variable
 from kenning.config.files import broken, read_text
-from kenning.config.levels import Level
+from kenning.config.levels import Level, read_mcp_file
 from kenning.config.mcp_secrets import without_secrets
-from kenning.config.mcp_servers import read_mcp_file
 from kenning.config.schema import ModelEntry
 from kenning.config.secrets import is_secret_name, redacted
 from kenning.features.mcp.service import check_settings
@@ -157,7 +156,7 @@ class Destination:
 
     def _extend(self, what: str, path: Path, text: str) -> None:
         before = self._text(path)
-        addition = "\n" * (2 - before.endswith("\n")) * bool(before) + f"{text}\n"
+        addition = (before and ("\n" if before.endswith("\n") else "\n\n")) + f"{text}\n"
         self._texts[path] = before + addition
         self.plan.add(what, path, partial(_append, path, addition))
 
@@ -184,7 +183,7 @@ class Destination:
                 return f"{name} is already set to something else."
         real = self._inside(".env").resolve()
         if real.parent.is_dir():
-            listed = ["--others", "--exclude-standard"] * self._env.is_symlink()
+            listed = ["--others", "--exclude-standard"] if self._env.is_symlink() else []
             if read_git(real.parent, "ls-files", "--cached", *listed, "--", real.name):
                 return f"git would pick up {self.plan.shown(real)}. Untrack it, and import again."
         return ""

@@ -72,7 +72,7 @@ class Connection:
             pace.finish()
 
     async def check_response(self, response: httpx2.Response) -> None:
-        """Some things are first known by a server's answer."""
+        """Learns from a response what the server could not be asked beforehand."""
         if self._asks_again and self._endpoint.provider.on_this_machine and not self.served.window:
             # It was down when it was asked, or has only now loaded the model.
             self._has_asked = self._asks_again = False
@@ -80,7 +80,7 @@ class Connection:
             await self._check_template(response)
 
     async def _check_template(self, response: httpx2.Response) -> None:
-        """llama-server may not have been asked, or not have answered in time."""
+        """Finds out whether llama-server's template takes tools, if that is still unknown."""
         assert self._transport
         client, endpoint = self._transport.client, self._transport.endpoint
         self.served = await ask_llama_server(client, endpoint, self.served)

@@ -11,13 +11,12 @@ from kenning.models.connection import Connection
 from kenning.models.dialects.base import Delta
 from kenning.models.endpoints import Endpoint
 from kenning.models.pricing import Prices
-from kenning.models.quirks import corrected, fitted
+from kenning.models.quirks import RefusedSignatures, corrected, fitted
 from kenning.models.request import Request
 from kenning.models.retries import MAX_RETRIES, with_retries
-from kenning.models.signatures import RefusedSignatures
+from kenning.models.served import is_far_short, is_usual_window, window_named_in
 from kenning.models.small.runaway import RunawayError, bounded
 from kenning.models.transport import Transport
-from kenning.models.windows import is_far_short, is_usual_window, window_named_in
 from kenning.protocol.errors import ModelError
 from kenning.protocol.events import Agree, Emit, Notice
 from kenning.protocol.messages import Message, ToolCall
@@ -76,7 +75,7 @@ class Model:
         return self._is_under(TINY_PARAMETERS)
 
     def thinks(self, request: Request) -> bool:
-        """Thinking does not pay for a small model, so that must be asked for with an effort."""
+        """Whether the model will reason first. A small one does so only when given an effort."""
         return request.may_think and not (self.needs_guiding and request.effort in (None, "low"))
 
     async def prepare(self, emit: Emit) -> None:
@@ -84,7 +83,7 @@ class Model:
         await self._connection.open(emit)
 
     async def complete(self, request: Request, emit: Emit, retries: int = MAX_RETRIES) -> Message:
-        """The reply's calls are already recovered from text, and repaired."""
+        """Gets one reply, with its calls recovered from text and repaired."""
 
         async def attempt(show: Callable[[Delta], None]) -> Message | None:
             nonlocal request

@@ -59,7 +59,7 @@ class Prices:
         return (self._pricing and self._pricing.window) or self._earlier.window
 
     def start_lookup(self) -> None:
-        """Call it once a request is on the wire, which it then cannot hold up."""
+        """Looks up prices in a child process. Call it once the request is sent."""
         if self._pricing is None and self._lookup is None:
             self._lookup = asyncio.create_task(look_up_pricing(*self._names))
 

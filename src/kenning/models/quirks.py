@@ -1,7 +1,4 @@
-"""Fits a request to a provider's row, and corrects the row when the server refuses an option.
-
-What one model of a provider takes, the next does not, and a `compatible` server could be anything.
-"""
+"""Learns from a refusal what a provider does not take: an option, or earlier signatures."""
 
 import re
 
@@ -10,6 +7,7 @@ from msgspec.structs import replace
 
 from kenning.models.providers import Provider
 from kenning.models.request import Request
+from kenning.protocol.messages import Message, Part, Reasoning, ToolCall
 
 _LOWER_EFFORT = {"max": "xhigh", "xhigh": "high"}
 _MIN_OUTPUT_LIMIT = 1000
@@ -34,7 +32,7 @@ def fitted(request: Request, provider: Provider) -> Request:
 
 
 def corrected(provider: Provider, sent: Request, refusal: str) -> Provider:
-    """The same row, unless the refusal names an option that the request can do without."""
+    """The quirks without an option that a refusal names. Unchanged if it names none."""
 
     def names(pattern: str) -> bool:
         return bool(re.search(pattern, refusal, re.IGNORECASE))
@@ -75,3 +73,41 @@ def corrected(provider: Provider, sent: Request, refusal: str) -> Provider:
         if limits := [n for n in numbers if _MIN_OUTPUT_LIMIT <= n < sent.max_tokens]:
             return replace(provider, output_limit=max(limits))
     return provider
+
+
+_REFUSAL = re.compile(
+    r"(?i)signature.{0,20}thinking|thinking.{0,80}cannot be modified|thought.signature"
+    r"|invalid .data. in .redacted_thinking|encrypted.content|of type 'reasoning' was provided"
+)
+
+
+class RefusedSignatures:
+    def __init__(self) -> None:
+        self._refused: set[bytes] = set()
+
+    def learn(self, sent: Request, refusal: str) -> bool:
+        """Leaves out all signatures after one was refused. Returns whether that is new."""
+        if not _REFUSAL.search(refusal):
+            return False
+        signed = {mark for m in sent.messages for part in m.parts if (mark := _mark(part))}
+        self._refused |= signed
+        return bool(signed)
+
+    def removed_from(self, request: Request) -> Request:
+        if not self._refused:
+            return request
+        return replace(request, messages=[self._cleared(m) for m in request.messages])
+
+    def _cleared(self, message: Message) -> Message:
+        parts = [_unsigned(p) if _mark(p) in self._refused else p for p in message.parts]
+        return replace(message, parts=parts)
+
+
+def _mark(part: Part) -> bytes:
+    if isinstance(part, Reasoning) and part.replay:
+        return msgspec.json.encode(part.replay)
+    return part.signature.encode() if isinstance(part, ToolCall) else b""
+
+
+def _unsigned(part: Part) -> Part:
+    return replace(part, signature="") if isinstance(part, ToolCall) else replace(part, replay=[])

@@ -1,3 +1,5 @@
+"""What is asked of a model, in a form that belongs to no provider."""
+
 from typing import Any
 
 from msgspec import Struct

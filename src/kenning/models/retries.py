@@ -76,7 +76,7 @@ async def with_retries(
     emit: Emit,
     retries: int = MAX_RETRIES,
 ) -> Message:
-    """An attempt that gives None has changed its request, and is repeated at once."""
+    """Repeats an attempt that fails. One that gives None is repeated at once."""
     replay, number = _Replay(emit), 0
     while True:
         try:

@@ -1,5 +1,6 @@
 """Asks a self-hosted server what it serves. A server that will not say is no failure."""
 
+import re
 from typing import Any
 
 import httpx2
@@ -9,7 +10,10 @@ from msgspec.structs import replace
 from kenning.models.dialects.base import bearer
 from kenning.models.endpoints import Endpoint
 from kenning.models.http import LOOPBACK, quick_json
+from kenning.models.request import Request
+from kenning.protocol.messages import estimate_tokens
 
+MIN_WINDOW = 512
 _WINDOW_FIELDS = ("max_model_len", "loaded_context_length", "context_length", "context_window")
 _OLLAMA_SECONDS = 10  # it reads the model's file to answer
 
@@ -42,7 +46,7 @@ async def ask_server(client: httpx2.AsyncClient, endpoint: Endpoint) -> Served:
 
 
 async def ask_llama_server(client: httpx2.AsyncClient, endpoint: Endpoint, known: Served) -> Served:
-    """Given a template with no place for tools, it drops them without a word."""
+    """Asks llama-server for its window, and whether its template takes tools."""
     url = httpx2.URL(f"{_origin(endpoint)}/props", params={"model": endpoint.model})
     props = await quick_json(client, str(url), bearer(endpoint))
     return replace(
@@ -54,7 +58,7 @@ async def ask_llama_server(client: httpx2.AsyncClient, endpoint: Endpoint, known
 
 
 def carries_tools(props: dict[str, Any]) -> bool:
-    """A template may list the tools, and yet leave the model's earlier calls out of the history."""
+    """Whether a template writes both the tools and the model's earlier calls."""
     needed = ("supports_tools", "supports_tool_calls")
     return all(_at(props, "chat_template_caps", name) is not False for name in needed)
 
@@ -100,3 +104,30 @@ def _at(value: Any, *keys: str) -> Any:
 def _count(value: Any, *keys: str) -> int | None:
     found = _at(value, *keys)
     return found if isinstance(found, int) and found >= 256 else None
+
+
+_NAMED = re.compile(
+    r"(?i)(?:tokens > |\d \+ \d+ > |maximum (?:context|prompt|model) length (?:is|of) "
+    r"|context (?:size|length|window)(?: is| of only| of)? \(?|n_ctx: |token limit: "
+    r"|tokens allowed \(|should be \[1, )(\d[\d,]*)|(\d+) maximum context length"
+)
+
+
+def window_named_in(refusal: str) -> int | None:
+    found = (int((match[1] or match[2]).replace(",", "")) for match in _NAMED.finditer(refusal))
+    return next((window for window in found if window >= MIN_WINDOW), None)
+
+
+def is_usual_window(tokens: int) -> bool:
+    return any(abs(tokens - 2**power) <= 8 for power in range(11, 18))
+
+
+def is_far_short(request: Request, sent_bytes: int, counted: int) -> bool:
+    """Whether the server counted far fewer tokens than were sent, as when it drops some."""
+    if counted < 1000 or sent_bytes < counted * 7:  # the usual case, kept cheap
+        return False
+    texts = [request.system]
+    for message in request.messages:
+        texts += [message.text, *(result.text for result in message.results)]
+    # Runs of one character are few tokens, however long.
+    return estimate_tokens(re.sub(r"(\W)\1{3,}", r"\1", "".join(texts))) > 2 * counted

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 import httpx2
 
 from kenning.models.dialects.base import Json
-from kenning.models.dialects.chat_stream import DONE
+from kenning.models.dialects.chat import DONE
 from kenning.protocol.errors import ModelError
 from kenning.protocol.words import shorten
 

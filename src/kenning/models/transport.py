@@ -14,8 +14,7 @@ import msgspec
 
 from kenning.config.secrets import redacted_for_display
 from kenning.config.settings import Settings
-from kenning.models.dialects.base import Delta, Dialect, Json
-from kenning.models.encoding import HistoryEncoder
+from kenning.models.dialects.base import Delta, Dialect, Json, runs
 from kenning.models.endpoints import Endpoint
 from kenning.models.failures import response_error
 from kenning.models.http import TIMEOUT, new_client
@@ -132,7 +131,7 @@ class Transport:
         return _well_formed(parser.finish())
 
     def _timeout(self, request: Request) -> httpx2.Timeout:
-        """A vendor that is silent for minutes has lost the request, unless it thinks that hard."""
+        """How long a request may be silent before it counts as lost."""
         if self.endpoint.provider.self_hosted or request.effort in ("high", "max"):
             return TIMEOUT
         return httpx2.Timeout(**TIMEOUT.as_dict() | {"read": VENDOR_SILENCE_SECONDS})
@@ -192,6 +191,29 @@ def _ends_the_reply(event: Json) -> bool:
 
 
 def _well_formed(reply: Message) -> Message:
-    """It holds a server's values, and the log must be able to write it and read it back."""
+    """Checks that a server's reply can be written to the log and read back."""
     text = json.dumps(msgspec.to_builtins(reply), ensure_ascii=False)
     return msgspec.json.decode(valid_unicode(text), type=Message, strict=False)
+
+
+class HistoryEncoder:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._settled: list[Message] = []  # up to the last reply; what follows it may still grow
+        self._encoded = bytearray()
+
+    def encode(self, messages: list[Message], endpoint: Endpoint) -> msgspec.Raw:
+        if messages[: len(self._settled)] != self._settled:
+            self._settled, self._encoded = [], bytearray()
+        open_run: list[Message] = []
+        tail = b""
+        for run in runs(messages[len(self._settled) :]):
+            open_run += run
+            if items := self._dialect.encode(run, endpoint):
+                tail += b"," + msgspec.json.encode(items)[1:-1]
+            if run[0].role == "assistant":
+                self._settled += open_run
+                self._encoded += tail
+                open_run, tail = [], b""
+        pieces = [memoryview(self._encoded)[1:], tail] if self._encoded else [tail[1:]]
+        return msgspec.Raw(b"".join([b"[", *pieces, b"]"]))

@@ -54,7 +54,7 @@ def catches_any(pattern: str, text: str, commands: Iterable[Command]) -> bool:
 
 @lru_cache(maxsize=1024)
 def _wide_readings(pattern: str) -> set[tuple[str, ...]]:
-    """More words do not escape a rule, and Claude Code's `npm:*` means `npm *`."""
+    """The patterns that a deny rule stands for: with more words, and `npm:*` as `npm *`."""
     found = {_words(pattern), _words(re.sub(r":\*$", " *", pattern))}
     found |= {(*words, _ANY) for words in found if not has_wildcard(pattern)}
     return found | {tuple(plainly(words)) for words in found}

@@ -10,11 +10,10 @@ from kenning.permissions.confinement import writable_folders
 from kenning.permissions.findings import Finding, add_printed_files, examine
 from kenning.permissions.places import inside
 from kenning.permissions.rulebook import Rulebook
-from kenning.permissions.rules import Rule
+from kenning.permissions.rules import Rule, Verdict
 from kenning.permissions.shell.analysis import analyse
 from kenning.permissions.shell.script import Access, Command, Look
 from kenning.permissions.suggestions import suggested_rule
-from kenning.permissions.verdict import Verdict
 from kenning.protocol.effects import Mode, Read, Run, Write
 from kenning.workspace.sandbox import sandbox_problem
 
@@ -80,7 +79,7 @@ class _Line:
         return Verdict("ask", reason, self._rules_for(objections))
 
     def _printed_files_matter(self, finding: Finding) -> bool:
-        """A search of the whole disk is not run just to learn that it must ask."""
+        """Whether the verdict could depend on which files a search prints."""
         if self._book.restrictions("read"):
             return True
         is_open = not any(map(self._objection, finding.accesses))

@@ -1,20 +1,30 @@
 """Turns the places and the rules into what the sandbox must enforce."""
 
 import os
+import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
 from kenning.permissions.path_patterns import is_unanchored, path_pattern, split_pattern
 from kenning.permissions.places import PROTECTED, PROTECTED_AT_ANY_DEPTH, Places, inside, resolved
-from kenning.permissions.quiet_index import quiet_index
+from kenning.permissions.programs.base import Env, probe
+from kenning.permissions.programs.git_config import (
+    check_repository,
+    git_folder,
+    reading_environment,
+)
 from kenning.permissions.rulebook import Rulebook
 from kenning.permissions.rules import Rule
+from kenning.permissions.shell.syntax import UnprovenError
 from kenning.permissions.survey import paths_below, survey
 from kenning.protocol.effects import Read
 from kenning.protocol.errors import ToolError
 from kenning.store.folders import cache_folder
+from kenning.workspace.paths import git_root
 from kenning.workspace.sandbox import Policy
 from kenning.workspace.sandbox.placeholders import is_placeholder
 
@@ -126,10 +136,45 @@ def _covered(rule: Rule, root: Path) -> Iterator[Path]:
 
 
 def _needed(places: Places, env: Mapping[str, str]) -> list[Path]:
-    """What a private /tmp must not take away."""
+    """The paths under /tmp that a sandbox with a private /tmp must still see."""
     folders = [str(places.home), sys.prefix, *env.get("PATH", "").split(":")]
     pointer = places.root / ".git"
     if os.path.isfile(pointer):
         folders.append(pointer.read_text(errors="replace").partition(":")[2].strip())
     tops = {folder.split("/")[2] for folder in folders if folder.startswith("/tmp/")}
     return [Path("/tmp", top) for top in sorted(tops - {"", ".", ".."})]
+
+
+def quiet_index(root: Path, hidden: Sequence[Path], env: Env) -> dict[Path, Path]:
+    """The index with the copy to show in its place, or nothing if it needs none."""
+    paths = tuple(str(path) for path in hidden if inside(path, [root]))
+    if not (paths and (top := git_root(root))):
+        return {}
+    with suppress(OSError, UnprovenError):
+        index = (git_folder(top) / "index").resolve()
+        status = index.stat()
+        stamp = status.st_ctime_ns, status.st_ino
+        if copy := _marked_copy(top, index, stamp, paths, tuple(env.items())):
+            return {index: copy}
+    return {}
+
+
+@lru_cache(maxsize=1)
+def _marked_copy(
+    top: Path,
+    index: Path,
+    _stamp: object,
+    paths: tuple[str, ...],
+    variables: tuple[tuple[str, str], ...],
+) -> Path | None:
+    env = reading_environment(dict(variables))
+    tracked = probe(["git", "--literal-pathspecs", "ls-files", "-z", "--", *paths], str(top), env)
+    if not tracked:
+        return None
+    check_repository(top, env)  # writing an index can start the repository's filters
+    copy = cache_folder("indexes") / sha256(os.fsencode(index)).hexdigest()[:16]
+    draft = copy.with_suffix(f".{os.getpid()}")
+    shutil.copy2(index, draft)  # git compares its date with those of the files
+    marking = ["git", "update-index", "--no-split-index", "--assume-unchanged", "-z", "--stdin"]
+    probe(marking, str(top), env | {"GIT_INDEX_FILE": str(draft)}, tracked)
+    return draft.replace(copy)

@@ -63,7 +63,7 @@ def _holds_nothing_to_withhold(folders: list[Path], book: Rulebook) -> bool:
 
 
 def _refuse_lookalike(command: Command, book: Rulebook, env: Mapping[str, str]) -> None:
-    """With a folder of the workspace on PATH, `ls` could be anything that was written there."""
+    """Refuses to prove a program that PATH finds inside the workspace."""
     name = program_name(command.words[0])
     if "/" in name or "\0" in name or name in BUILTINS:
         return

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from kenning.permissions.path_patterns import path_pattern, pattern_for
 from kenning.permissions.places import Places
 from kenning.permissions.rulebook import Rulebook, Simple
-from kenning.permissions.rules import Guard, Rule
-from kenning.permissions.verdict import Verdict
+from kenning.permissions.rules import Guard, Rule, Verdict
 from kenning.protocol.effects import Confirm, Effect, Fetch, Mode, Read, Run, UseMcp, UseTool, Write
 
 __all__ = ["Gate", "Guard", "Verdict"]

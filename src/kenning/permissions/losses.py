@@ -73,7 +73,7 @@ def _matters(path: Path, places: Places) -> bool:
 
 
 def _is_built(folder: Path) -> bool:
-    """A name such as `build` proves nothing about a folder that git tracks."""
+    """Whether a tool builds the folder. A name such as `build` is not enough if git tracks it."""
     return can_be_rebuilt(os.fsencode(folder)) and not read_git(folder, "ls-files")
 
 

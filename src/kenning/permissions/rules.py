@@ -4,6 +4,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -66,3 +67,12 @@ def parse_rule(text: str) -> Rule:
     if match[1] == "fetch" and "/" in match[2]:
         raise UsageError(f"{text!r} must name only a host, as in fetch(docs.python.org).")
     return Rule(match[1], match[2].strip())
+
+
+class Verdict(Struct, frozen=True):
+    outcome: Literal["allow", "ask", "deny"]
+    reason: str = ""
+    rules: list[Rule] = []  # the narrowest that would allow the call; empty if none would
+    may_write: bool = False  # false only when the call is known to change no file
+    sandboxed: bool = False  # of a command: it must run in the sandbox, unless the user approves it
+    is_plain_edit: bool = False  # allowing all edits would allow it

@@ -81,7 +81,7 @@ def _save(root: Path, rules: Permissions) -> None:
 
 
 def _files(root: Path) -> list[Path]:
-    """One for the folder wherever it is moved, and one for a fresh clone in its place."""
+    """Where the rules are kept: by the folder's mark, for a move, and by its path, for a clone."""
     names, folder = (
         [folder_mark(root), sha256(os.fsencode(root)).hexdigest()[:32]],
         data_folder("permissions"),

@@ -22,8 +22,8 @@ _ROUTINE = re.compile(
 
 
 def suggested_rule(command: Command) -> Rule | None:
-    """None if only the whole line, as written, can name it."""
-    prefix = shlex.join(command.assignments) + " " * bool(command.assignments)
+    """The rule to offer for a command. None if only the whole line can name it."""
+    prefix = shlex.join(command.assignments) + (" " if command.assignments else "")
     text = shlex.join(command.words)
     routine = _ROUTINE.match(text)
     literal = prefix + (routine[0] if routine else text)

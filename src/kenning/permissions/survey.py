@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from kenning.permissions.secrets import may_be_secret
+from kenning.permissions.places import may_be_secret
 
 _DEPENDENCIES = ("node_modules", "site-packages", "__pycache__")
 _SETTLED_NS = 2_000_000_000  # a change within the clock's resolution would leave the same time

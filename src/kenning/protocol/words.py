@@ -1,5 +1,6 @@
 """Small pieces of wording that messages everywhere share."""
 
+import re
 import time
 from collections.abc import Iterable, Sequence
 
@@ -47,3 +48,8 @@ def format_size(size: int) -> str:
 def listed(names: Sequence[str], limit: int = 10) -> str:
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

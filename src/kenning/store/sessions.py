@@ -13,7 +13,7 @@ from kenning.protocol.entries import Entry, Fork, Logged, SessionInfo, Spend
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.messages import Message, Text
 from kenning.store.database import scrub, transaction
-from kenning.store.fulltext import phrase, segmented, unsegmented
+from kenning.store.words import phrase, segmented, unsegmented
 
 _INFO = """
     SELECT s.id, s.title, s.workspace, s.agent, s.created_at, s.updated_at,

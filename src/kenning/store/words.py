@@ -4,6 +4,9 @@ import re
 import unicodedata
 from hashlib import blake2b
 
+# Chinese and Japanese have no spaces, so each character is indexed as a word.
+_IDEOGRAPH = "[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]"
+_BREAK = "\u200b"
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af"
 MAX_QUERY_WORDS = 48
 
@@ -72,3 +75,16 @@ def normalised(text: str) -> str:
 
 def short_hash(text: str, size: int = 8) -> str:
     return blake2b(text.encode(errors="replace"), digest_size=size).hexdigest()
+
+
+def segmented(text: str) -> str:
+    return text if text.isascii() else re.sub(_IDEOGRAPH, rf"{_BREAK}\g<0>{_BREAK}", text)
+
+
+def unsegmented(text: str) -> str:
+    return text.replace(_BREAK, "")
+
+
+def phrase(text: str) -> str:
+    """A query for this text, in which nothing is read as FTS5 syntax."""
+    return '"' + segmented(text).replace('"', '""').replace("\0", " ") + '"'

@@ -24,7 +24,7 @@ class PendingWrite(NamedTuple):
 def change_files(
     context: ToolContext, effects: Sequence[Effect], plan: Callable[[], dict[Path, PendingWrite]]
 ) -> Action:
-    """`plan` runs again after an approval, since the files may have changed while it waited."""
+    """An action that writes what `plan` returns. That runs again after an approval."""
 
     if sum(isinstance(effect, Write) for effect in effects) > MAX_FILES:
         raise ToolError(f"No file was changed: change at most {MAX_FILES} in one call.")

@@ -1,7 +1,9 @@
+"""The `command` tool, and `job` for the commands that run in the background."""
+
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -12,6 +14,7 @@ from kenning.tools.base import Action, Arguments, Grant, Output, ToolContext, to
 from kenning.tools.jobs import Job
 from kenning.workspace.processes import bash
 
+WAIT_SECONDS = 1  # so that polling does not spend a step every few milliseconds
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3600
 MAX_COMMAND_BYTES = 100_000
@@ -74,7 +77,7 @@ def command(args: Command, context: ToolContext) -> Action:
 def _sandboxed_job(text: str, context: ToolContext, progress: Callable[[str], None] | None) -> Job:
     from kenning.permissions.confinement import sandbox_policy
     from kenning.workspace.sandbox import confined
-    from kenning.workspace.sandbox.blocks import explain_block
+    from kenning.workspace.sandbox.policy import explain_block
 
     context.output_folder.mkdir(0o700, parents=True, exist_ok=True)
     policy = sandbox_policy(context.gate.rulebook(), context.env)
@@ -92,3 +95,26 @@ def exit_report(output: str, status: int) -> Output:
         return Output(output, "exit 0")
     text = f"{output.rstrip()}\n[Failed with exit status {status}.]".lstrip("\n")
     return Output(text, f"exit {status}", is_error=True)
+
+
+class JobRequest(Arguments):
+    id: str
+    action: Literal["read", "stop"]
+
+
+@tool("job", "Read the new output of a background command, or stop it.", JobRequest)
+def job(args: JobRequest, context: ToolContext) -> Action:
+    async def run(_: Grant) -> Output:
+        found = context.jobs.get(args.id)
+        if args.action == "stop" and found.process.status is None:
+            await found.process.stop()
+            return Output(f"{found.read()}\n[Stopped.]".lstrip("\n"), "stopped")
+        status = await found.process.wait(WAIT_SECONDS)
+        if status:
+            return exit_report(found.read(), status)
+        state = "Still running" if status is None else "Finished with exit status 0"
+        return Output(
+            f"{found.read()}\n[{state}.]".lstrip("\n"), state.lower(), is_pending=status is None
+        )
+
+    return Action(f"{args.action} {args.id}", [], run)

@@ -1,3 +1,5 @@
+"""The `delete_files` tool."""
+
 import os
 import shutil
 from pathlib import Path
@@ -21,7 +23,9 @@ def delete_files(args: DeleteFiles, context: ToolContext) -> Action:
     paths = sorted({resolve_parent(context.root, path) for path in args.paths}, reverse=True)
     if any(map(context.root.is_relative_to, paths)):
         raise ToolError("Nothing was deleted: that would delete the workspace itself.")
-    names = ", ".join(context.shown(path) + "/" * _is_folder(path) for path in reversed(paths))
+    names = ", ".join(
+        context.shown(path) + ("/" if _is_folder(path) else "") for path in reversed(paths)
+    )
 
     async def run(_: Grant) -> Output:
         if missing := [context.shown(path) for path in paths if not os.path.lexists(path)]:

@@ -1,3 +1,5 @@
+"""The `edit_files` tool."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -1,3 +1,5 @@
+"""The `list_files` tool."""
+
 import asyncio
 import os
 from collections import Counter

@@ -1,3 +1,5 @@
+"""The `plan` tool."""
+
 import re
 from typing import Annotated
 

@@ -99,7 +99,7 @@ def _resolved(value: Any, context: ToolContext) -> Any:
 
 
 def _as_it_happens(effect: Effect) -> Effect:
-    """The function runs in the program's own process: its current folder, and no sandbox."""
+    """An effect as it is in the program's own process: its folder, and no sandbox."""
     if isinstance(effect, Read | Write):
         return replace(effect, path=Path(effect.path).resolve())
     return replace(effect, outside_sandbox=True) if isinstance(effect, Run) else effect

@@ -1,3 +1,5 @@
+"""The `read_files` tool."""
+
 import asyncio
 from io import BytesIO
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""The `search_files` tool."""
+
 import asyncio
 import os
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""The `web_fetch` tool."""
+
 import asyncio
 import socket
 from contextlib import suppress

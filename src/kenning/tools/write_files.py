@@ -1,3 +1,5 @@
+"""The `write_files` and `make_directory` tools."""
+
 from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +8,7 @@ from msgspec import Meta
 
 from kenning.protocol.effects import Write
 from kenning.protocol.errors import ToolError
-from kenning.tools.base import Action, Arguments, ToolContext, tool
+from kenning.tools.base import Action, Arguments, Grant, Output, ToolContext, tool
 from kenning.tools.changes import PendingWrite, change_files
 from kenning.workspace.encodings import as_utf8, from_utf8
 from kenning.workspace.textfiles import digest, encode, read_whole
@@ -72,7 +74,7 @@ def _change(path: Path, content: bytes, context: ToolContext) -> PendingWrite:
 
 
 def _in_style_of(before: bytes, content: bytes) -> bytes:
-    """The model never sees a byte-order mark or CRLF, so it cannot be the one to keep them."""
+    """New text with the old file's byte-order mark and line endings."""
     if before.count(b"\r\n") * 2 > before.count(b"\n") and b"\r" not in content:
         content = content.replace(b"\n", b"\r\n")
     # Lines that hold bytes from another encoding came back with U+FFFD in their place.
@@ -82,3 +84,18 @@ def _in_style_of(before: bytes, content: bytes) -> bytes:
     }
     content = b"".join(originals.get(line, line) for line in content.splitlines(keepends=True))
     return BOM_UTF8 + content.removeprefix(BOM_UTF8) if before.startswith(BOM_UTF8) else content
+
+
+class MakeDirectory(Arguments):
+    path: str
+
+
+@tool("make_directory", "Create a folder and its parents.", MakeDirectory)
+def make_directory(args: MakeDirectory, context: ToolContext) -> Action:
+    path = context.resolve(args.path)
+
+    async def run(_: Grant) -> Output:
+        path.mkdir(parents=True, exist_ok=True)
+        return Output(f"{context.shown(path)}/ exists now.", "created")
+
+    return Action(context.shown(path), [Write(path)], run)

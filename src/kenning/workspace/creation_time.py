@@ -11,7 +11,7 @@ _AT_FDCWD, _STATX_BTIME, _STATX_BTIME_OFFSET = -100, 0x800, 80
 
 
 def folder_mark(folder: Path) -> str | None:
-    """A name that a move keeps. None without a time of birth, since inodes are reused."""
+    """A name for a folder that a move keeps. None where no creation time is recorded."""
     try:
         born = creation_time(folder)
         return f"{folder.stat().st_ino}-{born}" if born else None
@@ -35,7 +35,7 @@ def creation_time(folder: Path) -> int:
 
 @cache
 def _statx() -> Any:
-    """os.stat does not use it."""
+    """Reads the creation time through statx, which os.stat does not use."""
     import ctypes
 
     return getattr(ctypes.CDLL(None), "statx", None)

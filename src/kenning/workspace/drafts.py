@@ -49,14 +49,14 @@ def blank_draft(path: Path, mode: int) -> Iterator[tuple[int, Path, Callable[[],
 
 
 def _times_after(path: Path, size: int) -> tuple[float, float]:
-    """Python would run its cached bytecode for a source of the same size and whole second."""
+    """The times for a new version, such that Python does not run stale bytecode for it."""
     now, old = time.time(), path.stat()
     looks_the_same = path.suffix == ".py" and old.st_size == size and int(old.st_mtime) >= int(now)
     return now, int(old.st_mtime) + 1 if looks_the_same else now
 
 
 def _name(descriptor: int, draft: Path, beside: Path) -> Path:
-    """Only a named file can replace another. On the same disk, that name is outside the workspace."""
+    """Gives a draft a name, outside the workspace if it can, so that it can replace a file."""
     # Passing a descriptor makes `link` follow the link under /proc.
     with suppress(OSError, KenError):
         os.link(draft, aside := cache_folder("drafts") / beside.name, src_dir_fd=descriptor)
@@ -66,7 +66,7 @@ def _name(descriptor: int, draft: Path, beside: Path) -> Path:
 
 
 def _open(name: Path, mode: int) -> tuple[int, Path]:
-    """Without a name where Linux allows that, so that a kill leaves nothing in the workspace."""
+    """Opens a draft, without a name where Linux allows that, so that a kill leaves nothing."""
     try:
         descriptor = os.open(name.parent, os.O_TMPFILE | os.O_WRONLY, mode)
     except (AttributeError, OSError):

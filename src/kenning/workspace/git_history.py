@@ -115,7 +115,7 @@ def commit_detail(root: Path, commit_id: str) -> CommitDetail | None:
 
 
 def _git(root: Path, *arguments: str) -> str:
-    """Comparing files would run the filters that the repository's own config names."""
+    """Runs git without the filters that the repository's own config names."""
     fields = read_git(
         root, "config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\."
     ).split("\0")

@@ -26,7 +26,7 @@ class Identity(Struct, frozen=True):
 
 
 def identify(db: sqlite3.Connection, root: Path) -> Identity:
-    """If the project has moved, its conversations follow it."""
+    """Finds or registers the project at `root`. If it has moved, its conversations follow."""
     checkout = git_root(root)
     folder, worktree = _main_checkout(checkout) if checkout else (root, "")
     path, born = valid_unicode(str(folder)), creation_time(folder)
@@ -48,7 +48,7 @@ def lacks_first_commit(db: sqlite3.Connection, identity: Identity, root: Path) -
 
 
 def record_first_commit(db: sqlite3.Connection, identity: Identity, root: Path) -> None:
-    """Apart from `identify`, because git takes a while to walk a long history."""
+    """Looks up and stores the first commit, which is slow in a long history."""
     if lacks_first_commit(db, identity, root):
         Homes(db).set_first_commit(identity.home, _first_commit(root))
 

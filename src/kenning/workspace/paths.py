@@ -12,7 +12,7 @@ from kenning.protocol.words import valid_unicode
 
 
 def git_root(folder: Path) -> Path | None:
-    """A repository of dotfiles in the home folder is not that of the projects below it."""
+    """The repository that holds a folder. One in the home folder does not count below it."""
     home = Path.home().resolve()
     for candidate in (folder, *folder.parents):
         if candidate == home and folder != home:

@@ -79,7 +79,7 @@ def _pids() -> Iterator[int]:
 
 
 def _sessions_below(leader: int) -> set[int]:
-    """Test runners start browsers and servers in sessions of their own. A daemon is not found."""
+    """The sessions that a command's descendants have started. A daemon is not found."""
     kin = {}
     for pid in _pids():
         with suppress(OSError, ValueError):

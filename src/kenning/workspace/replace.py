@@ -51,7 +51,7 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
 
 
 def _with_its_indentation(text: str, start: int, old: str) -> int:
-    """A line quoted with too little indentation matches, but new lines must still get the file's."""
+    """Widens a match to its line's indentation, so that new lines get the file's."""
     if not _indent(old) or "\n" in old.rstrip("\n"):
         return start
     before = text[max(start - _DEEPEST_INDENT, 0) : start].rpartition("\n")[2]

@@ -14,7 +14,7 @@ _ALLOWS_COMMENTS = re.compile(
 
 
 def introduced_error(path: PurePath, before: bytes | None, after: bytes) -> str | None:
-    """None too where the file had the same error before: it may be a template or a dialect."""
+    """The syntax error that an edit caused. None if the file had it before."""
     check = _CHECKS.get(path.suffix.lower())
     if check is None or len(after) > MAX_CHECKED_BYTES or _ALLOWS_COMMENTS.search(str(path)):
         return None

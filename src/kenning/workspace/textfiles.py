@@ -38,7 +38,7 @@ def digest(content: bytes) -> str:
 
 
 def regular_file_size(path: Path, name: str) -> int:
-    """Checked before opening, because opening a FIFO or a device can block."""
+    """The size of a file. Refuses a folder, and a pipe or device, which could block."""
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
         raise ToolError(f"{name} is a folder. list_files shows what is in it.")

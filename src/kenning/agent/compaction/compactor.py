@@ -39,7 +39,7 @@ async def make_room(context: Context, features: Sequence[Feature]) -> None:
 
 
 async def compact_after_overflow(context: Context, features: Sequence[Feature]) -> None:
-    """The request did not fit, whatever the window was thought to be."""
+    """Compacts after a provider refused a request as too long, and learns its limit."""
     conversation = context.conversation
     # No model's window is as small as our fixed prompt, so such a refusal teaches nothing.
     smallest = conversation.fixed_tokens * 2 + MIN_RETAINED_TOKENS
@@ -134,7 +134,7 @@ def _newest_step(messages: list[Message]) -> int:
 
 
 def _from_a_clean_start(messages: list[Message], count: int) -> int:
-    """A result cannot be kept without its call."""
+    """Lowers `count` until the kept messages do not begin with a result."""
     while count and messages[-count].role == "tool":
         count -= 1
     return count

@@ -34,7 +34,7 @@ def retained_notes(
 
 
 def _user_words(context: Context, kept: list[Message], budget: int) -> list[Text]:
-    """From the log, so that no earlier summary stands between. The newest and the first win."""
+    """The user's messages as typed, from the log. The newest and the first always fit."""
     said = [message for _, message in turns(context.conversation.entries) if message not in kept]
     sizes = [estimate_tokens(_words(message)) + _SEPARATOR_TOKENS for message in said]
     # The longest give way first, so that a paste cannot crowd out a rule.
@@ -81,7 +81,7 @@ def _as_typed(context: Context, message: Message, tokens: int) -> str:
 
 
 def _saved(context: Context, message: Message, name: str) -> str:
-    """Piped or uploaded text is in no file yet."""
+    """Saves piped or uploaded text to a file, and returns its name with that path."""
     text = "\n".join(p.text for p in message.parts if isinstance(p, Text) and p.label == name)
     return f"{name}, saved as {save_output(text, context.output_folder)}" if text else name
 

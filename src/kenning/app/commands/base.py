@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from kenning.agent.feature import SlashCommand
 from kenning.agent.runner import Runner
 from kenning.app.project import Project
 from kenning.protocol.events import CommandOutput
@@ -11,9 +10,6 @@ from kenning.protocol.events import CommandOutput
 class CoreCommands:
     def __init__(self, project: Project, runner: Runner) -> None:
         self.project, self.context, self.features = project, runner.context, runner.features
-
-    def commands(self) -> list[SlashCommand]:
-        raise NotImplementedError
 
     def show(
         self, text: str = "", columns: Sequence[str] = (), rows: Sequence[list[str]] = ()

@@ -1,4 +1,4 @@
-"""Commands that choose how the session works: agent, model, effort, mode and tools."""
+"""Commands that choose how the session works: agent, model, effort, mode, rules and tools."""
 
 from typing import TypeVar
 
@@ -6,13 +6,15 @@ from kenning.agent.feature import SlashCommand
 from kenning.agent.prompt import gather_tools
 from kenning.app.commands.base import CoreCommands
 from kenning.app.status import status_of
+from kenning.permissions.saved import DECISIONS
 from kenning.protocol.effects import MODE_HELP, MODES
 from kenning.protocol.errors import UsageError
-from kenning.protocol.events import Choice
+from kenning.protocol.events import Choice, CommandOutput
 from kenning.protocol.messages import format_plan
 from kenning.protocol.options import EFFORTS
 from kenning.protocol.words import did_you_mean, shorten
 
+_RULES_USAGE = "[list | add allow|ask|deny RULE | remove RULE]"
 Word = TypeVar("Word", bound=str)
 
 
@@ -20,30 +22,33 @@ class Choosing(CoreCommands):
     def commands(self) -> list[SlashCommand]:
         return [
             SlashCommand("agents", "List the agents", self._agents),
-            SlashCommand("switch", "Change to another agent", self._switch, "[number or name]"),
+            SlashCommand("switch", "Change to another agent", self._switch, "[NUMBER|NAME]"),
             SlashCommand(
                 "model",
                 "Show or change this session's model",
                 self._model,
-                "[model or tier]",
-                ("fast", "balanced", "deep"),
+                "[MODEL|fast|balanced|deep]",
             ),
             SlashCommand(
                 "effort",
                 "Show or change how hard the model reasons",
                 self._effort,
-                "[level]",
-                (*EFFORTS, "default"),
+                "[low|medium|high|max|default]",
             ),
             SlashCommand(
-                "mode", "Show or change what runs without asking", self._mode, "[mode]", MODES[:-1]
+                "mode",
+                "Show or change what runs without asking",
+                self._mode,
+                "[plan|ask|smart|auto]",
             ),
             SlashCommand(
                 "agentic",
                 "Turn tools on or off, set the step limit, or see the plan",
                 self._agentic,
                 "[on|off|steps N|plan]",
-                ("on", "off", "steps", "plan"),
+            ),
+            SlashCommand(
+                "permissions", "List, add or remove rules", self._permissions, _RULES_USAGE
             ),
             SlashCommand("tools", "List the tools that the model can call", self._tools),
         ]
@@ -130,6 +135,38 @@ class Choosing(CoreCommands):
             ["Tool", "What it does"],
             rows,
         )
+
+    async def _permissions(self, arguments: str) -> None:
+        rules = self.project.rules
+        action, rest = _first_word(arguments)
+        decision, rule = _first_word(rest)
+        if action in ("", "list"):
+            self.context.emit(self._listing())
+        elif action == "add" and decision in DECISIONS:
+            self.show(f"Saved: {decision} {rules.add(decision, rule)}")
+        elif action == "remove" and rest:
+            rules.remove(rest)
+            self.show(f"Removed {rest}")
+        else:
+            raise UsageError(f"Usage: /permissions {_RULES_USAGE}")
+
+    def _listing(self) -> CommandOutput:
+        listed = self.project.rules.in_force()
+        rows = [
+            *([entry.decision, entry.rule, entry.source] for entry in listed),
+            *(["allow", rule, "--allow"] for rule in self.context.choices.options.allow),
+            *(["deny", str(g.rule), f'you said "{g.words}"'] for g in self.context.gate.guards()),
+        ]
+        if not rows:
+            return CommandOutput(
+                f"Mode: {self.context.mode}. No rules. /permissions {_RULES_USAGE}"
+            )
+        return CommandOutput(f"Mode: {self.context.mode}", ["Decision", "Rule", "Source"], rows)
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    word, _, rest = text.partition(" ")
+    return word, rest.strip()
 
 
 def _one_of(word: str, known: tuple[Word, ...], what: str) -> Word:

@@ -49,7 +49,8 @@ def complete(project: Project, registry: Commands, typed: str) -> list[Completio
             key=lambda known: not known.startswith(name),
         )
         return [Completion(f"/{known}", 0, commands[known].description) for known in names]
-    words = project.agents if name == "switch" else commands[name].words if name in commands else ()
+    usage = commands[name].usage if name in commands and not commands[name].is_prompt else ""
+    words = list(project.agents) if name == "switch" else re.findall(r"[a-z-]{2,}", usage)
     return [Completion(word, command.start(2)) for word in words if word.startswith(argument)]
 
 

@@ -21,14 +21,13 @@ class ContextCommands(CoreCommands):
     def commands(self) -> list[SlashCommand]:
         return [
             SlashCommand(
-                "compact", "Summarise the conversation to free the window", self._compact, "[focus]"
+                "compact", "Summarise the conversation to free the window", self._compact, "[FOCUS]"
             ),
             SlashCommand(
                 "context",
                 "Show what fills the window, or the prompt as sent",
                 self._context,
                 "[prompt]",
-                ("prompt",),
             ),
             SlashCommand("init", "Draft the project's prompt file", self._init),
             SlashCommand("status", "Show the session, model, mode, context and cost", self._status),

@@ -13,7 +13,6 @@ from kenning.protocol.words import local_time
 from kenning.workspace.paths import existing_folder
 from kenning.workspace.textfiles import write_all
 
-_ACTIONS = ("new", "list", "resume", "fork", "rename", "export", "delete")
 _USAGE = "new | list | resume [ID] | fork | rename TITLE | export [FILE] | delete [ID]"
 LISTED = 20
 
@@ -25,8 +24,7 @@ class ConversationCommands(CoreCommands):
                 "session",
                 "Start, list, resume, fork, rename, export or delete a conversation",
                 self._session,
-                "[action]",
-                _ACTIONS,
+                "[new|list|resume|fork|rename|export|delete]",
             ),
             SlashCommand("resume", "Go back to an earlier conversation", self._resume, "[ID]"),
             SlashCommand(

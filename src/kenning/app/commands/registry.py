@@ -12,7 +12,6 @@ from kenning.agent.runner import Runner
 from kenning.app.commands.choosing import Choosing
 from kenning.app.commands.context import ContextCommands
 from kenning.app.commands.conversations import ConversationCommands
-from kenning.app.commands.permissions import PermissionCommands
 from kenning.app.features import make_features
 from kenning.app.project import Project
 from kenning.protocol.errors import UsageError
@@ -29,9 +28,11 @@ _MEMORY_ALIASES = {"list": "list", "load": "resume", "delete": "delete"}
 class Commands:
     def __init__(self, project: Project, runner: Runner) -> None:
         self._context, self._features = runner.context, runner.features
-        kinds = Choosing, PermissionCommands, ContextCommands, ConversationCommands
         self._core = [SlashCommand("help", "List the commands", self._help)]
-        self._core += [command for kind in kinds for command in kind(project, runner).commands()]
+        self._core += (
+            Choosing(project, runner).commands() + ContextCommands(project, runner).commands()
+        )
+        self._core += ConversationCommands(project, runner).commands()
 
     def by_name(self) -> dict[str, SlashCommand]:
         """No file or server can replace a built-in command."""

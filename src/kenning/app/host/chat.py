@@ -6,8 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from kenning.agent.choices import Choices
-from kenning.app.host.feed import ChatEvent, Feed, Happened, Submitted
-from kenning.app.host.timeline import Timeline, for_screen
+from kenning.app.host.feed import ChatEvent, Feed, Happened, Submitted, Timeline, for_screen
 from kenning.app.project import Project
 from kenning.app.session import Session
 from kenning.protocol.errors import UsageError

@@ -1,18 +1,19 @@
-"""One numbered stream of all that happens, so that a browser needs a single connection."""
+"""What a page is sent: one numbered stream of all that happens, and each conversation so far."""
 
 import asyncio
 import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from itertools import islice
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from kenning.protocol.events import Event
-from kenning.protocol.events.base import BaseEvent
+from kenning.protocol import events
+from kenning.protocol.messages import Reasoning, Text
 
 KEPT_BYTES = 16_000_000
 HEARTBEAT_SECONDS = 15
@@ -20,7 +21,7 @@ HEARTBEAT_SECONDS = 15
 Topic = Literal["workspaces", "sessions", "knowledge", "settings", "files", "everything"]
 
 
-class Submitted(BaseEvent, frozen=True):
+class Submitted(events.BaseEvent, frozen=True):
     """The user sent this. A slash command gives no `turn_started`, and a turn gives it late."""
 
     text: str
@@ -28,7 +29,7 @@ class Submitted(BaseEvent, frozen=True):
     steers: bool = False  # it waits for the running turn's next step
 
 
-ChatEvent = Event | Submitted
+ChatEvent = events.Event | Submitted
 
 
 class Happened(Struct, tag="happened"):
@@ -97,3 +98,66 @@ class Feed:
 
 def _frame(number: int, update: Update) -> bytes:
     return b"id: %d\ndata: %s\n\n" % (number, msgspec.json.encode(update))
+
+
+_Piece = events.TextDelta | events.ReasoningDelta | events.ToolProgress | events.Progress
+
+
+def for_screen(event: ChatEvent) -> ChatEvent:
+    """Without the bulk that only a model reads."""
+    match event:
+        case events.Replied(message=message):
+            parts = [Reasoning(message.reasoning), Text(message.text)]
+            return replace(event, message=replace(message, parts=parts))
+        case events.ToolFinished(result=result):
+            return replace(event, result=replace(result, notes=[], seen={}))
+    return event
+
+
+class Timeline:
+    def __init__(self, saved: Iterable[ChatEvent] = ()) -> None:
+        self._settled = [for_screen(event) for event in saved]
+        self._pieces: list[_Piece] = []  # dropped once the whole that they add up to arrives
+
+    @property
+    def events(self) -> list[ChatEvent]:
+        return [*self._settled, *self._pieces]
+
+    def add(self, event: ChatEvent) -> None:
+        if isinstance(event, _Piece):
+            self._add_piece(event)
+        elif not isinstance(event, events.ActionRequested | events.StateChanged):
+            self._pieces = [piece for piece in self._pieces if not _completes(event, piece)]
+            self._settled.append(event)
+
+    def _add_piece(self, piece: _Piece) -> None:
+        for index, earlier in enumerate(self._pieces):
+            if _stream_of(earlier) == _stream_of(piece):
+                if not isinstance(earlier, events.Progress) and not isinstance(
+                    piece, events.Progress
+                ):
+                    piece = replace(piece, text=earlier.text + piece.text)
+                self._pieces[index] = piece
+                return
+        self._pieces.append(piece)
+
+
+def _stream_of(piece: _Piece) -> tuple[object, ...]:
+    return (
+        type(piece),
+        piece.parent_call,
+        piece.call_id if isinstance(piece, events.ToolProgress) else "",
+    )
+
+
+def _completes(event: ChatEvent, piece: _Piece) -> bool:
+    match event:
+        case events.TurnEnded():
+            return event.parent_call in ("", piece.parent_call)
+        case events.Replied() | events.ReplyDiscarded():
+            return event.parent_call == piece.parent_call and not isinstance(
+                piece, events.ToolProgress
+            )
+        case events.ToolFinished(result=result):
+            return _stream_of(piece) == (events.ToolProgress, event.parent_call, result.call_id)
+    return False

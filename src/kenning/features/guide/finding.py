@@ -104,8 +104,8 @@ class Finder:
             score *= 1 if excerpt.is_callable or not excerpt.source.is_code else 0.5
             scores[excerpt] += score * (BESIDE_TRACEBACK if failing else 1)
             if not (failing and is_test(path)):
-                scores[excerpt] += IN_NAMED_FILE * (path in named) + IN_RECENT_FILE * (
-                    path in recent
+                scores[excerpt] += (IN_NAMED_FILE if path in named else 0) + (
+                    IN_RECENT_FILE if path in recent else 0
                 )
             if path not in named and not is_program(path):
                 scores[excerpt] /= 3
@@ -114,7 +114,7 @@ class Finder:
             if is_test(excerpt.source.path):
                 excerpt.focus = range(max(line - TEST_LINES, excerpt.lines.start), line + 3)
                 for tested, score in self._by_words(excerpt.title).items():
-                    scores[tested] += score * LIKE_THE_TEST * is_program(tested.source.path)
+                    scores[tested] += score * LIKE_THE_TEST if is_program(tested.source.path) else 0
         callers = list(failing) or sorted(scores, key=scores.__getitem__, reverse=True)[:1]
         followed = set(callers)
         for _ in range(CALL_DEPTH):

@@ -1,15 +1,25 @@
 """Reads the code that the model is to see, by calls that the gate or a hook may refuse."""
 
 import asyncio
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from kenning.agent.context import Context
+from kenning.features.guide import prompts
 from kenning.features.guide.briefing import Briefing
 from kenning.features.guide.excerpts import Excerpt, choose
-from kenning.features.guide.finding import Finder
+from kenning.features.guide.finding import NAMED, Finder
 from kenning.features.guide.prompts import Task
-from kenning.features.guide.source import Source, read_source
+from kenning.features.guide.source import Source, is_program, is_test, read_source
 from kenning.features.guide.steps import Steps
+from kenning.protocol.words import shorten
 
+MAX_SUSPECTS = 3
+NEXT_WAY = 0.55  # what another way of asking about a suspect is worth, against the one before
+SMALL_TOKENS = 120  # what a suspect uses is shown beside it, if it is no larger
+LINE_UP_CHARACTERS = 200
+_NARROW_FIRST = 3  # tries, before one with all the code in view
 # Reading is most of the wait, and a small model is lost in more.
 CODE_TOKENS = 600
 SUSPECT_TOKENS = 1200  # for a bug: these are put to the model one at a time
@@ -18,6 +28,7 @@ SUSPECT_TOKENS = 1200  # for a bug: these are put to the model one at a time
 class Gatherer:
     def __init__(self, context: Context, steps: Steps, briefing: Briefing, task: Task) -> None:
         self._steps, self._briefing, self._root = steps, briefing, context.root
+        self.task = task
         self._is_open = context.gate.is_searchable
         self._budget = min(SUSPECT_TOKENS if task.is_repair else CODE_TOKENS, context.window // 4)
         self._words = " ".join([briefing.request, *briefing.attached_names])
@@ -85,3 +96,94 @@ class Gatherer:
             if result.is_error:
                 source.shown.difference_update(lines)
         return [source for source in sources if source.shown]
+
+
+@dataclass(frozen=True)
+class Approach:
+    question: str
+    sources: list[Source]  # all that the model is shown
+    opening: str = ""  # of the code that it must write
+    reasons: bool = False  # in a sentence, before it writes
+    shuns_copying: bool = False
+    is_hot: bool = False  # sampled, so that it differs from the try before
+
+
+class Suspects:
+    def __init__(self, ranked: Sequence[Excerpt], sources: list[Source]) -> None:
+        self._sources = sources
+        self._is_long = not all(source.is_whole or is_test(source.path) for source in sources)
+        shown = {source.path: source.shown for source in sources}
+        read = [
+            excerpt
+            for excerpt in ranked
+            if excerpt.source.path in shown and not is_test(excerpt.source.path)
+            if shown[excerpt.source.path] >= excerpt.to_show
+        ]
+        self._named = [each for each in read if each.name and is_program(each.source.path)]
+        # A script's statements and a file of settings can only be put to the model whole.
+        self._is_narrow = bool(self._named) and self._named[0].score >= read[0].score
+        self.names = list(dict.fromkeys(each.name for each in self._named if each.is_callable))
+
+    @property
+    def need_a_pick(self) -> bool:
+        """Whether words alone point to several, in files too long to be rewritten as a whole."""
+        return self._is_long and len(self.names) > 1 and self._named[0].score < NAMED
+
+    def line_up(self) -> list[str]:
+        """Each by its first lines, which is enough to pick by and much quicker to read."""
+        callables = (each for each in self._named if each.is_callable)
+        return [
+            f"In {each.source.path}:\n{shorten(each.text, LINE_UP_CHARACTERS)}"
+            for each in callables
+        ]
+
+    def approaches(self, picked: str, *, has_failure: bool) -> list[Approach]:
+        """Only a failure tells a wrong guess. Without one, the request or the model must choose."""
+        first = [each for each in self._named if each.name == picked][:1]
+        suspects = list(dict.fromkeys([*first, *self._named]))[:MAX_SUSPECTS]
+        scores = sorted((suspect.score for suspect in suspects), reverse=True)
+        weighted = [
+            (score * NEXT_WAY**number, approach)
+            for score, suspect in zip(scores, suspects, strict=True)
+            for number, approach in enumerate(self._about(suspect))
+        ]
+        narrow = [approach for _, approach in sorted(weighted, key=lambda pair: -pair[0])]
+        is_sure = first or (self._is_narrow and (has_failure or scores[0] >= NAMED))
+        wide = Approach(prompts.FIX_ANY, self._sources, reasons=True)
+        again = Approach(prompts.FIX_ANY, self._sources, "", True, shuns_copying=True, is_hot=True)
+        if not is_sure:
+            return [wide, *narrow[:_NARROW_FIRST], again, again, again, again]
+        return (
+            narrow if self._is_long else [*narrow[:_NARROW_FIRST], again, *narrow[_NARROW_FIRST:]]
+        )
+
+    def _about(self, suspect: Excerpt) -> Iterator[Approach]:
+        """With the test, and the small things that it uses."""
+        used = [
+            each
+            for each in self._named
+            if each.name in suspect.uses - {suspect.name} and each.tokens <= SMALL_TOKENS
+            if each.is_callable or each.source is suspect.source
+        ]
+        tests = [source for source in self._sources if is_test(source.path)][:1]
+        view = [*_showing([suspect, *used]), *tests]
+        opening = _opening(suspect) if all(each.is_callable for each in used) else ""
+        fix, anew, why = (words.format(name=suspect.name) for words in prompts.FIX_ONE)
+        yield Approach(fix, view, opening)
+        yield Approach(anew, view, opening, shuns_copying=True)
+        yield Approach(why, view, opening, reasons=True, shuns_copying=True, is_hot=True)
+
+
+def _showing(excerpts: Sequence[Excerpt]) -> list[Source]:
+    sources = {each.source.path: Source(each.source.path, each.source.text) for each in excerpts}
+    for excerpt in excerpts:
+        sources[excerpt.source.path].shown |= excerpt.to_show
+    return list(sources.values())
+
+
+def _opening(suspect: Excerpt) -> str:
+    """A whole definition's first line, as far as its name."""
+    name = re.escape(suspect.name)
+    found = re.search(rf"(?m)^[ \t]*((?![#@/*])\S[^\n(]*?)?\b{name}\b", suspect.code)
+    is_whole = not any(owner.name == suspect.name for owner in suspect.owners)
+    return found[0].strip() if found and is_whole else ""

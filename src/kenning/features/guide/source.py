@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path, PurePath
 
+from kenning.workspace.diffs import line_opcodes
 from kenning.workspace.outline import Piece, language_of, outline, walk
 from kenning.workspace.textfiles import is_binary, text_of
 
@@ -89,11 +90,6 @@ def label_for(path: str) -> str:
     return language_of(path) or re.sub(r"\W", "", PurePath(path).suffix).replace("txt", "text")
 
 
-def fenced(text: str, path: str = "") -> str:
-    fence = fence_for(text, path)
-    return f"{fence}{label_for(path)}\n{text}\n{fence}"
-
-
 def is_program(path: str) -> bool:
     """Not a test, a text or a file of type declarations."""
     return bool(language_of(path)) and not is_test(path) and not path.endswith((".pyi", ".d.ts"))
@@ -109,3 +105,24 @@ def read_source(root: Path, path: str) -> Source | None:
     except OSError:
         return None
     return None if is_binary(content) else Source(path, text_of(content).replace("\r\n", "\n"))
+
+
+def as_edits(path: str, old: str, new: str) -> list[dict[str, str]]:
+    """Arguments for `edit_files`: each change, with just enough around it to be found once."""
+    lines, wanted = re.findall(".*\n|.+", old), re.findall(".*\n|.+", new)
+    edits = []
+    groups = groupby(line_opcodes(lines, wanted), lambda opcode: opcode[0] != "equal")
+    for run in reversed([list(run) for differs, run in groups if differs]):
+        start, end, added = run[0][1], run[-1][2], wanted[run[0][3] : run[-1][4]]
+        first, last, text = start, end, "".join(lines)
+        while not (quoted := "".join(lines[first:last])) or text.find(quoted) != text.rfind(quoted):
+            first, last = max(first - 1, 0), last + 1
+        replacement = "".join([*lines[first:start], *added, *lines[end:last]])
+        edits.append({"path": path, "old_string": quoted, "new_string": replacement})
+        lines[start:end] = added
+    return edits
+
+
+def fenced(text: str, path: str = "") -> str:
+    fence = fence_for(text, path)
+    return f"{fence}{label_for(path)}\n{text}\n{fence}"

@@ -7,9 +7,8 @@ import msgspec
 from kenning.agent.context import Context
 from kenning.features.guide import checking, prompts
 from kenning.features.guide.briefing import Briefing
-from kenning.features.guide.edits import as_edits
 from kenning.features.guide.gathering import Gatherer
-from kenning.features.guide.source import Source, fenced, read_source
+from kenning.features.guide.source import Source, as_edits, fenced, read_source
 from kenning.features.guide.steps import Steps
 from kenning.features.guide.writing import Attempt, Rewrite, Writer
 from kenning.protocol.errors import LimitError
@@ -51,27 +50,22 @@ async def handle_request(context: Context) -> Message:
     if is_question or not may_edit:
         await gatherer.gather()
         return await answer(gatherer.overview(), prompts.ANSWER if is_question else prompts.PLAN)
-    return await _Change(context, steps, briefing, gatherer, task).make()
+    return await _Attempts(context, steps, briefing, gatherer).make()
 
 
 class _StoppedError(Exception):
     """A refusal that gave no reason to work with."""
 
 
-class _Change:
+class _Attempts:
     """Tries until the check passes. Its report is Kenning's, and holds no claim of the model's."""
 
     def __init__(
-        self,
-        context: Context,
-        steps: Steps,
-        briefing: Briefing,
-        gatherer: Gatherer,
-        task: prompts.Task,
+        self, context: Context, steps: Steps, briefing: Briefing, gatherer: Gatherer
     ) -> None:
         self._context, self._steps, self._briefing = context, steps, briefing
-        self._gatherer, self._task = gatherer, task
-        self._writer = Writer(context, steps, briefing, gatherer, task)
+        self._gatherer, self._task = gatherer, gatherer.task
+        self._writer = Writer(context, steps, briefing, gatherer)
         self._command = self._checking_command()
         self._failure = ""  # what that prints, for the files as they are now
         self._is_slow = False

@@ -1,21 +1,26 @@
 """Has the model write code, and works out from it the new text of each file."""
 
+import builtins
+import symtable
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import msgspec
 from msgspec.structs import replace
 
 from kenning.agent.context import Context
-from kenning.features.guide import prompts, vetting
+from kenning.features.guide import prompts
 from kenning.features.guide.briefing import Briefing
 from kenning.features.guide.excerpts import identifiers_in
-from kenning.features.guide.gathering import Gatherer
+from kenning.features.guide.gathering import Approach, Gatherer, Suspects
 from kenning.features.guide.placing import Intent, place, with_imports
 from kenning.features.guide.source import Source, fence_for, fenced, is_test, label_for
 from kenning.features.guide.steps import Steps
-from kenning.features.guide.suspects import Approach, Suspects
 from kenning.protocol.messages import estimate_tokens
+from kenning.workspace.outline import is_well_formed, language_of
+from kenning.workspace.syntax import introduced_error
 
 RETRY_TEMPERATURE = 0.7
 COPY_PENALTY = 2.5  # enough to stop a copy only where the model was in doubt
@@ -30,7 +35,7 @@ class Rewrite:
 
     @property
     def problem(self) -> str:
-        return vetting.problem_in(self.source.path, self.source.text, self.text)
+        return problem_in(self.source.path, self.source.text, self.text)
 
 
 @dataclass(frozen=True)
@@ -42,15 +47,10 @@ class Attempt:
 
 class Writer:
     def __init__(
-        self,
-        context: Context,
-        steps: Steps,
-        briefing: Briefing,
-        gatherer: Gatherer,
-        task: prompts.Task,
+        self, context: Context, steps: Steps, briefing: Briefing, gatherer: Gatherer
     ) -> None:
         self._context, self._steps, self._briefing = context, steps, briefing
-        self._gatherer, self._task = gatherer, task
+        self._gatherer, self._task = gatherer, gatherer.task
         self._last_code = ""
         self._doomed: list[str] = []  # the names that the request wants removed
         self.was_lost = False  # whether the last reply had news, none of which could be placed
@@ -184,10 +184,45 @@ class Writer:
             elsewhere={name for other in others for name in other.shown_names()},
         )
         text = place(source, code, intent)
-        if imports := vetting.missing_imports(source.path, source.text, text):
+        if imports := missing_imports(source.path, source.text, text):
             text = with_imports(Source(source.path, text), imports)
         return Rewrite(source, text)
 
 
 def _rendered(sources: list[Source]) -> list[str]:
     return [source.render(docstrings_apart=True) for source in reversed(sources)]
+
+
+def problem_in(path: str, old: str, new: str) -> str:
+    """Empty if there is none that the old text did not have."""
+    error = introduced_error(PurePath(path), old.encode(), new.encode())
+    if error or (is_well_formed(path, old) and not is_well_formed(path, new)):
+        return f"It has a syntax error. {error or ''}".strip()
+    names = sorted(_newly_undefined(path, old, new))
+    return f"It uses {', '.join(names)}, which nothing defines or imports." if names else ""
+
+
+def missing_imports(path: str, old: str, new: str) -> list[str]:
+    """Those that can only mean the standard library."""
+    modules = _newly_undefined(path, old, new) & sys.stdlib_module_names
+    return [f"import {name}" for name in sorted(modules) if f"{name}." in new]
+
+
+def _newly_undefined(path: str, old: str, new: str) -> set[str]:
+    if language_of(path) == "python" and "import *" not in new:
+        with suppress(SyntaxError, ValueError, RecursionError):
+            return _undefined(new) - _undefined(old)
+    return set()
+
+
+def _undefined(code: str) -> set[str]:
+    top = symtable.symtable(code, "file", "exec")
+    tables, defined = [top], set(dir(builtins))
+    used: set[str] = set()
+    for table in tables:
+        tables += table.get_children()
+        for symbol in table.get_symbols():
+            if table is top or symbol.is_global():
+                is_bound = symbol.is_assigned() or symbol.is_imported()
+                (defined if is_bound else used).add(symbol.get_name())
+    return {name for name in used - defined if not name.startswith("__")}

@@ -7,10 +7,8 @@ from functools import partial
 
 from kenning.agent.context import Context
 from kenning.agent.feature import SlashCommand
-from kenning.features.mcp.catalogue import Catalogue, ServerPrompt
-from kenning.features.mcp.names import matches, model_names
-from kenning.features.mcp.offer import Entry, Offer
-from kenning.features.mcp.prompts import parse_arguments, usage
+from kenning.features.mcp.catalogue import Catalogue, ServerPrompt, parse_arguments, usage
+from kenning.features.mcp.offer import Entry, Offer, matches, model_names
 from kenning.features.mcp.server import Server
 from kenning.features.mcp.service import McpService
 from kenning.protocol.events import Notice

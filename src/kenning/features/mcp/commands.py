@@ -21,8 +21,9 @@ def mcp_command(context: Context, access: "Callable[[], McpAccess]") -> SlashCom
     async def run(arguments: str) -> None:
         context.emit(await _carry_out(context, access(), arguments))
 
-    usage = "[tools|log|restart|login] [NAME]"
-    return SlashCommand("mcp", "Show and manage MCP servers", run, usage, _ACTIONS)
+    return SlashCommand(
+        "mcp", "Show and manage MCP servers", run, "[status|tools|log|restart|login] [NAME]"
+    )
 
 
 async def _carry_out(context: Context, access: "McpAccess", arguments: str) -> CommandOutput:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kenning.protocol.errors import UsageError
+from kenning.protocol.errors import ToolError, UsageError
 from kenning.protocol.mcp import McpOAuth, McpServer
 from kenning.protocol.words import did_you_mean
 
@@ -127,3 +127,15 @@ def _remote(server: McpServer, fill: Callable[[str], str]) -> Remote:
         [transport_of(server)] if server.type or server.transport else ["http", "sse"],
         None if has_password or "authorization" in map(str.lower, headers) else oauth,
     )
+
+
+class DisconnectedError(ToolError):
+    """The server is gone. A request in flight may have taken effect, so it is never repeated."""
+
+
+class ForgottenError(DisconnectedError):
+    """An HTTP server no longer knows our session, and refused the request without running it."""
+
+
+class LoginNeededError(ToolError):
+    pass

@@ -1,22 +1,27 @@
 """Puts servers' tools before the model: in its list of tools while they fit, else on demand."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
+from hashlib import sha256
 from typing import Any
 
 import msgspec
 
 from kenning.features.mcp.catalogue import ServerTool
-from kenning.features.mcp.failures import LoginNeededError
+from kenning.features.mcp.launch import LoginNeededError
 from kenning.features.mcp.server import Server
 from kenning.protocol.effects import UseMcp
 from kenning.protocol.errors import ToolError
-from kenning.protocol.mcp import server_name
+from kenning.protocol.mcp import plain_name, server_name
 from kenning.protocol.messages import ToolSpec, estimate_tokens
 from kenning.protocol.words import counted, did_you_mean, shorten
 from kenning.tools.base import Action, Grant, Output, Tool, ToolContext
 
+MAX_NAME = 64
 WINDOW_SHARE = 10  # schemas take at most a tenth of the window, and so does the index
 MAX_TOKENS = 20_000
 MAX_LISTED = 100  # OpenAI takes 128 tools in all
@@ -182,3 +187,25 @@ def _manual(entry: Entry) -> str:
 
 def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
+
+
+def model_names(tools: Sequence[tuple[str, str]]) -> list[str]:
+    """For each distinct (server, tool), a name of its own that every provider takes."""
+    plain = [f"{server_name(server)}__{plain_name(tool)}" for server, tool in tools]
+    uses = Counter(plain)
+    exact = Counter(f"mcp__{server}__{tool}" for server, tool in tools)
+    names = []
+    for name, (server, tool) in zip(plain, tools, strict=True):
+        is_owner = uses[name] == 1 or (name == f"mcp__{server}__{tool}" and exact[name] == 1)
+        if len(name) > MAX_NAME or not is_owner:
+            mark = sha256(ascii((server, tool)).encode()).hexdigest()[:8]
+            name = f"{name[: MAX_NAME - 9]}_{mark}"
+        names.append(name)
+    return names
+
+
+def matches(pattern: str, server: str, tool: str, name: str) -> bool:
+    """Takes `server > tool`, `server/tool`, `mcp__server` and the model's name, with wildcards."""
+    written = re.sub(r"\s*>\s*", "/", pattern.strip(), count=1)
+    forms = (f"{server}/{tool}", f"mcp__{server}__{tool}", name, server_name(server))
+    return any(form == written or fnmatchcase(form, written) for form in forms)

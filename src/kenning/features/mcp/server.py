@@ -16,8 +16,14 @@ from kenning.features.mcp.catalogue import (
     save_catalogue,
     was_silent,
 )
-from kenning.features.mcp.failures import DisconnectedError, ForgottenError, LoginNeededError
-from kenning.features.mcp.launch import Program, Remote, ServerTarget
+from kenning.features.mcp.launch import (
+    DisconnectedError,
+    ForgottenError,
+    LoginNeededError,
+    Program,
+    Remote,
+    ServerTarget,
+)
 from kenning.features.mcp.log import ServerLog
 from kenning.protocol.errors import ToolError, UsageError
 from kenning.protocol.mcp import McpServer, McpState, McpStatus, McpToolStatus

@@ -139,7 +139,7 @@ async def _write_messages(
 
 
 async def _stop(process: Process, readers: list[asyncio.Task[None]]) -> None:
-    """Asks three ways, each less politely."""
+    """Ends the server: by closing its input, then with SIGTERM, then with SIGKILL."""
     assert process.stdin
     await asyncio.sleep(0)  # lets a last message, such as a cancellation, go out
     process.stdin.close()

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 from kenning.features.memory import files
 from kenning.features.memory.checking import check_owner, checked, confined
 from kenning.features.memory.storage import retractions, rows
-from kenning.features.memory.storage.neighbours import history_of
 from kenning.features.memory.storage.place import SHARED_FILE
-from kenning.features.memory.storage.view import View
+from kenning.features.memory.storage.view import View, history_of
 from kenning.protocol.errors import UsageError
 from kenning.protocol.knowledge import EVERYWHERE, Added, Item, LinkType, Origin
 from kenning.store.database import scrub
@@ -83,7 +82,7 @@ def _covers(view: View, known: Item, new: Item) -> bool:
 
 
 def merge(view: View, known: Item, new: Item) -> Item:
-    """An observation can only propose to what is stated. A statement confirms what was observed."""
+    """Merges a duplicate into an item. An observation only proposes; a statement confirms."""
     if known.stated and not new.stated:
         new = replace(
             known, proposed_guards=new.proposed_guards, created_at=known.updated_at, stated=False
@@ -186,7 +185,7 @@ def decline(view: View, item: Item) -> Item:
 
 
 def forget(view: View, item: Item) -> None:
-    """Its history goes with it."""
+    """Erases an item and its history."""
     with rows.changing(view.place):
         if item.file and item.active:
             files.write_item(view.place, item.file, item.id, None)

@@ -33,7 +33,7 @@ class MemoryCommands:
         about = "Knowledge: status, search, add, forget, review. Saved conversations: list, load, delete"
         return [
             SlashCommand(
-                "memory", about, self._run, "[ACTION]", (*self._actions, *_SESSION_ACTIONS)
+                "memory", about, self._run, "[status|search|add|forget|review|list|load|delete]"
             ),
             SlashCommand(
                 "remember", "Keep something for later conversations", self._add, "[SCOPE:] TEXT"

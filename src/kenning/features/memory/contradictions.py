@@ -6,8 +6,7 @@ pytest" and "Tests use fixtures", which do not. So this errs towards keeping bot
 
 import re
 
-from kenning.features.memory.choices import choice_of
-from kenning.features.memory.grounding import claims
+from kenning.features.memory.grounding import choice_of, claims
 from kenning.store.words import normalised
 
 _ADDING = re.compile(r"\b(?:also|too|as well|both|either|some(?:times)?|supports?)\b|也|还")

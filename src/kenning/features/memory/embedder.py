@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kenning.config.model_hub import quieten_hub_client
+from kenning.config.logs import quieten_hub_client
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Emit, Progress
 from kenning.protocol.words import shorten

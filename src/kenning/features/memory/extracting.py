@@ -11,10 +11,7 @@ from kenning.features.memory.storage import queue
 from kenning.features.memory.storage.view import View
 from kenning.models.model import Model
 from kenning.models.request import Request
-from kenning.protocol.events import (
-    Event,
-    TextDelta,
-)
+from kenning.protocol.events import Event, TextDelta
 from kenning.protocol.knowledge import Added
 from kenning.protocol.messages import Message, Text
 from kenning.store.folders import locked
@@ -129,12 +126,12 @@ class Extractor:
         return entries if is_due else []
 
     async def _extract(self, entries: list[queue.Waiting]) -> None:
-        from kenning.features.memory import extracted, extraction
+        from kenning.features.memory import extraction
 
         view = View(self._place, entries[0].agent, ())
         model = self._context.models.at_tier("fast")
         if hopeless := [e for e in entries if e.attempts >= MAX_ATTEMPTS or model.is_tiny]:
-            self._announce(extracted.give_up(view, hopeless))
+            self._announce(extraction.give_up(view, hopeless))
             return
         room = min(model.window * 3 // 2, MAX_PROMPT_CHARACTERS)
         prompt, taken = await asyncio.to_thread(extraction.prompt, view, entries, room)
@@ -147,7 +144,7 @@ class Extractor:
             max_tokens=min(2048, model.window // 4),
         )
         answer = await self._ask(model, request, taken)
-        self._announce(extracted.store(view, taken, extraction.parse(answer), wary=model.is_small))
+        self._announce(extraction.store(view, taken, extraction.parse(answer), wary=model.is_small))
 
     async def _ask(self, model: Model, request: Request, entries: list[queue.Waiting]) -> str:
         queue.count_attempt(self._place, entries, 1)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from kenning.config.files import MAX_FILE_BYTES, broken, read_text
 from kenning.features.memory import markdown
 from kenning.features.memory.checking import checked
-from kenning.features.memory.storage import file_index, retractions, rows
+from kenning.features.memory.storage import retractions, rows
 from kenning.features.memory.storage.place import KnowledgeFile, Place
 from kenning.features.memory.storage.view import View, as_json
 from kenning.protocol.errors import ToolError, UsageError
@@ -42,7 +42,8 @@ def write_item(place: Place, name: str, item_id: str, item: Item | None) -> None
     if block := _block_of(markdown.parse(lines), View(place).require(item_id), name):
         lines[block.first : block.end] = written
     else:
-        lines += [ending] * bool(lines and not lines[-1].endswith(("\n", "\r"))) + written
+        is_open = lines and not lines[-1].endswith(("\n", "\r"))
+        lines += [ending, *written] if is_open else written
     content = "".join(lines)
     if item and item.text not in (block.text for block in markdown.parse(_lines(content))):
         raise UsageError(f"{name} ends inside a comment or a code block. Close that first.")
@@ -59,7 +60,7 @@ def write_item(place: Place, name: str, item_id: str, item: Item | None) -> None
         contents[attributes] = _MERGING.encode()
     write_all(contents)
     # Even if the file is gone again by the next look, that is a change.
-    file_index.set_stamp(place, file, "written", [])
+    rows.set_stamp(place, file, "written", [])
 
 
 def _text_of(path: Path) -> tuple[str, str]:
@@ -70,7 +71,7 @@ def _text_of(path: Path) -> tuple[str, str]:
 
 
 def _block_of(blocks: list[markdown.Block], item: Item, name: str) -> markdown.Block | None:
-    """An id alone proves nothing: a teammate's item may have the same."""
+    """The item's lines in a file, found by text and id. Ids alone may clash."""
     alike = [block for block in blocks if block.text == item.text]
     own = (block for block in alike if block.value("id") == item.id)
     return next(own, None) or (alike[0] if alike and item.file == name else None)
@@ -81,7 +82,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _identified(blocks: list[markdown.Block]) -> Iterator[tuple[str, markdown.Block]]:
-    """A line with no id, or with one that a merge has doubled, is known by its text."""
+    """Each block with an id. One that has none, or a doubled one, gets a hash of its text."""
     taken: set[str] = set()
     for block in blocks:
         free = [
@@ -99,12 +100,12 @@ def index_file(place: Place, file: KnowledgeFile) -> list[str]:
     with rows.changing(place):
         stamp = place.stamp(file)
         confirmed = View(place).in_file(file.key, only_confirmed=True)
-        file_index.vouch(place, file, map(_digest, confirmed))
+        rows.vouch(place, file, map(_digest, confirmed))
         try:
             _store(place, file, _read(place, file, problems) if stamp else [])
         except UsageError as error:  # what it held stays in force until it can be read again
             problems.append(str(error))
-        file_index.set_stamp(place, file, stamp, problems[:10])
+        rows.set_stamp(place, file, stamp, problems[:10])
     return problems[:10]
 
 
@@ -115,7 +116,7 @@ def _digest(item: Item) -> str:
 def _read(place: Place, file: KnowledgeFile, problems: list[str]) -> list[Item]:
     items, secrets = [], place.settings.secrets()
     tags = set(View(place).tag_names())
-    vouched = file_index.vouched(place, file)
+    vouched = rows.vouched(place, file)
     blocks = markdown.parse(_lines(valid_unicode(_text_of(file.path)[0]).removeprefix("\ufeff")))
     if len(blocks) > MAX_ITEMS:
         raise broken(file.path, None, f"over the limit of {MAX_ITEMS:,} items. Shorten it.")
@@ -178,3 +179,16 @@ def _store_one(place: Place, before: Item | None, item: Item) -> int:
     if after != before:
         rows.update(place, before, after, stated=None if same else item.stated)
     return before.key
+
+
+def sync(place: Place) -> list[str]:
+    """Indexes the files that have changed. Returns what is wrong in any of them."""
+    known = rows.stamps(place)
+    found: list[str] = []
+    for file in place.files.values():
+        stamp, problems = known.get(file.key, ("", []))
+        if stamp == place.stamp(file):
+            found += problems
+        else:
+            found += index_file(place, file)
+    return found

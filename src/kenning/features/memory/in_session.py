@@ -6,8 +6,7 @@ from kenning.agent.context import Context
 from kenning.features.memory.service import Knowledge
 from kenning.features.memory.showing import proposal_of
 from kenning.features.memory.storage import rows
-from kenning.features.memory.storage.neighbours import history_of
-from kenning.features.memory.storage.view import View
+from kenning.features.memory.storage.view import View, history_of
 from kenning.protocol.events import Choice, Learned
 from kenning.protocol.knowledge import Item
 from kenning.protocol.messages import Message

@@ -53,7 +53,8 @@ def parse(lines: list[str]) -> list[Block]:
         elif line and not _NOT_TEXT.match(line):
             end = _end_of_block(lines, at)
             if (
-                end == at + 1 < len(lines)
+                end == at + 1
+                and end < len(lines)
                 and re.fullmatch(r"=+\s*", lines[end])
                 and _is_plain(line)
             ):

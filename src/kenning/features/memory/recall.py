@@ -64,7 +64,7 @@ def within(items: Iterable[Item], budget: int) -> tuple[list[Item], list[Item]]:
 
 
 def distinct(items: list[Item]) -> list[Item]:
-    """A file and the database, or two scopes, may hold the same words. The stated one counts."""
+    """Drops items with the same words as another, keeping the stated one."""
     first: dict[tuple[str, str], Item] = {}
     for item in sorted(items, key=lambda item: (not item.stated, not item.guards)):
         first.setdefault((normalised(item.text), item.about), item)

@@ -1,13 +1,13 @@
-"""Finds the items that bear on a query."""
+"""Finds the items that bear on a query, by words, meaning and links. bench/recall.py measures it."""
 
 import threading
 import time
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kenning.features.memory.embedder import Embedder, NoEmbedderError, load_embedder
-from kenning.features.memory.ranking import Mask, Ranking
-from kenning.features.memory.storage.index import Index
+from kenning.features.memory.storage.index import Index, Rows
 from kenning.features.memory.storage.place import Place
 from kenning.features.memory.storage.view import View
 from kenning.protocol.events import Emit
@@ -15,8 +15,82 @@ from kenning.protocol.knowledge import SMALL_BACKLOG, Filter, Found, Hit
 from kenning.protocol.words import counted, valid_unicode
 from kenning.store.words import query_words
 
+# A word that only one item has scores about 1, in a store of any size.
+MEANING = 4.5  # for a cosine of 1
+STRESS = 8.0  # on a rare word, so that a name found everywhere does not decide the meaning
+NEIGHBOURS_WORD = 0.7  # a word of the query that only a linked item has
+ONE_LINK, TWO_LINKS = 0.35, 0.25  # of the best score that far away
+MIN_COSINE = 0.15  # below this, and with no word in common, an item is not a result
+_USUAL_COSINE = 0.1  # of unrelated texts
+_FULL_LENGTH = 30  # words
 MAX_QUERY_CHARACTERS = 4000
 _BATCH = 8
+
+
+Scores = NDArray[np.floating]
+Mask = NDArray[np.bool_]
+
+
+class Ranking:
+    def __init__(self, index: Index, visible: Mask, postings: dict[str, Rows]) -> None:
+        """`postings` has, for each word of the query, the rows that hold it."""
+        self._index, self._visible = index, visible
+        linked = visible[index.sources] & visible[index.targets]
+        sources, targets = index.sources[linked], index.targets[linked]
+        self._from, self._to = (
+            np.concatenate([sources, targets]),
+            np.concatenate([targets, sources]),
+        )
+        self._words, self._borrowed = np.zeros(len(visible)), np.zeros(len(visible))
+        self._meaning, self._length = np.zeros(len(visible)), np.ones(len(visible))
+        self._is_close = np.zeros(len(visible), bool)
+        total = visible.sum()
+        self.stress: dict[str, float] = {}  # how much more each word counts in the query's vector
+        for word, holders in postings.items():
+            rows = holders[visible[holders]]
+            rarity = np.log(1 + (total - len(rows) + 0.5) / (len(rows) + 0.5)) / np.log(total + 2)
+            self.stress[word] = STRESS * min(rarity, 0.7)
+            has = np.zeros(len(visible), bool)
+            has[rows] = True
+            beside = self._to[has[self._from]]
+            self._words[rows] += rarity
+            self._borrowed[beside[~has[beside]]] += rarity * NEIGHBOURS_WORD
+
+    def add_meaning(self, cosines: Scores, confidence: float) -> None:
+        known = self._visible & self._index.embedded
+        usual = (cosines[known].sum() + 20 * _USUAL_COSINE) / (known.sum() + 20)
+        # An item with no vector yet is taken to be as close as its words suggest.
+        closeness = np.where(known, cosines - usual, np.minimum(self._words / 5, 0.6))
+        self._meaning = MEANING * confidence * closeness
+        self._is_close = known & (cosines * confidence > MIN_COSINE)
+        # A few words are close to many queries, and answer few of them.
+        self._length = (np.clip(self._index.lengths, 4, _FULL_LENGTH) / _FULL_LENGTH) ** 0.2
+
+    def best(self, limit: int) -> list[tuple[int, float, str]]:
+        """The row, its score, and why it was found."""
+        direct = (self._words > 0) | self._is_close
+        own = self._words + self._borrowed + self._meaning
+        beside = self._best_beside(own)
+        scores = (own + ONE_LINK * beside + TWO_LINKS * self._best_beside(beside)) * self._length
+        scores -= (
+            self._index.lengths * 1e-6
+        )  # of two that match alike, the shorter is more to the point
+        related = direct.copy()
+        related[self._to[direct[self._from]]] = True
+        rows = np.flatnonzero(related)[::-1]  # and of equals, the newer
+        if len(rows) > limit:
+            rows = rows[scores[rows] >= np.partition(scores[rows], -limit)[-limit]]
+        rows = rows[np.argsort(-scores[rows], kind="stable")[:limit]]
+        return [(row, float(scores[row]), self._why(row)) for row in rows.tolist()]
+
+    def _best_beside(self, scores: Scores) -> Scores:
+        best = np.zeros(len(scores))
+        np.maximum.at(best, self._to, scores[self._from])
+        return best
+
+    def _why(self, row: int) -> str:
+        reasons = {"words": self._words[row] > 0, "meaning": self._is_close[row]}
+        return " and ".join(reason for reason, holds in reasons.items() if holds) or "linked"
 
 
 class Searcher:
@@ -99,6 +173,6 @@ class Searcher:
 
 
 def _latin_share(query: str) -> float:
-    """The model knows English. To it, all texts in another script are much alike."""
+    """The share of Latin letters, which is how far the English model can be believed."""
     letters = [letter for letter in query if letter.isalpha()]
     return sum(letter < "\u0250" for letter in letters) / max(len(letters), 1)

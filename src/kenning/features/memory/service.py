@@ -1,6 +1,6 @@
 """The knowledge graph of one project: every operation, with its rules."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from kenning.agent.project_state import ProjectState
 from kenning.features.memory import changes
 from kenning.features.memory.checking import tag_name
+from kenning.features.memory.files import sync
 from kenning.features.memory.recall import whole_store
-from kenning.features.memory.storage import neighbours, rows
+from kenning.features.memory.storage import rows
 from kenning.features.memory.storage.place import Place
-from kenning.features.memory.storage.view import View
-from kenning.features.memory.syncing import sync
+from kenning.features.memory.storage.view import MAX_NEIGHBOURS, View, around, history_of
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import CommandOutput, Emit
 from kenning.protocol.knowledge import (
@@ -115,9 +115,7 @@ class Knowledge:
     def detail(self, item_id: str) -> Detail:
         view = self.view
         item = view.require(item_id)
-        return Detail(
-            item, neighbours.history_of(view, item), neighbours.around(view, [item], 1, 100)
-        )
+        return Detail(item, history_of(view, item), around(view, [item], 1, 100))
 
     def page(self, only: Filter = EVERYTHING, limit: int = 50, offset: int = 0) -> Page:
         """Newest first."""
@@ -155,11 +153,11 @@ class Knowledge:
 
     def around_item(self, item_id: str, depth: int = 2, limit: int = 100) -> Neighbourhood:
         view = self.view
-        return neighbours.around(view, [view.require(item_id)], depth, limit)
+        return around(view, [view.require(item_id)], depth, limit)
 
     def around_tag(self, tag: str, depth: int = 1, limit: int = 100) -> Neighbourhood:
-        view, limit = self.view, min(limit, neighbours.MAX_NEIGHBOURS)
-        return neighbours.around(view, view.page(Filter(tag=tag), limit + 1).items, depth, limit)
+        view, limit = self.view, min(limit, MAX_NEIGHBOURS)
+        return around(view, view.page(Filter(tag=tag), limit + 1).items, depth, limit)
 
     def add(self, item: Item, replaces: str = "") -> Added:
         """Merges with a duplicate. An observation only proposes its guards and its replacement."""
@@ -169,29 +167,16 @@ class Knowledge:
             rows.add_tags(self.place, [tag_name(tag) for tag in item.tags])
         return changes.add(view, item, replaces)
 
-    def edit(
-        self,
-        item_id: str,
-        *,
-        text: str | None = None,
-        scope: Scope | None = None,
-        tags: Sequence[str] | None = None,
-        guards: Sequence[str] | None = None,
-        about: str | None = None,
-        agent: str | None = None,
-        session: str | None = None,
-    ) -> Item:
-        """Changes what is given. New text is the user's word, and the old goes into the history."""
+    def edit(self, item_id: str, **given: Any) -> Item:
+        """Sets the fields that are not None. New text is the user's word; the old is history."""
         view = self._users_view
         old = view.require(item_id)
-        given = {"text": text, "scope": scope, "about": about, "agent": agent, "session": session}
-        new = replace(old, **{name: value for name, value in given.items() if value is not None})
-        if tags is not None:
-            rows.add_tags(self.place, [tag_name(tag) for tag in tags])
-            new = replace(new, tags=list(tags))
-        if guards is not None:
-            new = replace(new, guards=list(guards), proposed_guards=[])
-        if about is not None:  # naming the file again says that the item holds for it as it is now
+        given = {name: value for name, value in given.items() if value is not None}
+        new = replace(old, **given)
+        rows.add_tags(self.place, [tag_name(tag) for tag in given.get("tags", ())])
+        if "guards" in given:
+            new = replace(new, proposed_guards=[])
+        if "about" in given:  # naming the file again says that the item holds for it as it is now
             new = replace(new, about_digest="")
         return changes.edit(view, old, new)
 

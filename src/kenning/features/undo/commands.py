@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from kenning.features.undo.service import UndoService
 
 MAX_PICKED_FROM = 30
-_FLAGS = ("--yes", "--keep", "--all")
 
 
 class UndoCommands:
@@ -36,23 +35,27 @@ class UndoCommands:
 
     def commands(self) -> list[SlashCommand]:
         undo, redo = partial(self._undo_or_redo, "undo"), partial(self._undo_or_redo, "redo")
-        usage = "[turn] [--yes]"
         return [
-            SlashCommand("undo", "Take back the last turn's file changes", undo, usage, _FLAGS),
-            SlashCommand("redo", "Restore what the last undo took back", redo, usage, _FLAGS[:2]),
+            SlashCommand(
+                "undo",
+                "Take back the last turn's file changes",
+                undo,
+                "[TURN] [--yes|--keep PATH|--all]",
+            ),
+            SlashCommand(
+                "redo", "Restore what the last undo took back", redo, "[TURN] [--yes|--keep PATH]"
+            ),
             SlashCommand(
                 "rewind",
                 "Go back to before a turn, in files and conversation",
                 self._rewind,
-                usage,
-                (*_FLAGS, "--conversation"),
+                "[TURN] [--yes|--keep PATH|--all|--conversation]",
             ),
             SlashCommand(
                 "diff",
                 "Show what this session, or one turn, changed",
                 self._show_diff,
-                "[turn|last]",
-                ("last",),
+                "[TURN|last]",
             ),
         ]
 

@@ -12,8 +12,7 @@ from kenning.features.undo.watching import Watcher
 from kenning.permissions.gate import Guard
 from kenning.protocol.effects import Write
 from kenning.protocol.errors import KenError
-from kenning.protocol.events import Choice, Notice
-from kenning.protocol.events.asking import new_question_id
+from kenning.protocol.events import Choice, Notice, new_question_id
 from kenning.protocol.messages import Text, note
 from kenning.protocol.words import listed
 

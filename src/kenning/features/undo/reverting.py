@@ -71,7 +71,7 @@ def turns_of(journal: Journal, lineage: Lineage) -> list[TurnRecord]:
 
 
 def _chosen(journal: Journal, request: UndoRequest, lineage: Lineage) -> list[TurnRecord]:
-    """In the order to take them back."""
+    """The turns that a request means, in the order to take them back."""
     action, number = request.action, request.turn
     turns = turns_of(journal, lineage) if lineage else journal.changed_turns()
     if action == "rewind":
@@ -111,7 +111,7 @@ def _why_nothing(request: UndoRequest, has_changes: bool) -> str:
 
 
 def _kept_paths(root: Path, names: Sequence[str], changes: Sequence[Change]) -> set[bytes]:
-    """A name that matches nothing is refused: a slip would undo the very file to keep."""
+    """Resolves `--keep`. A name that matches nothing is refused, since it may be a slip."""
     as_shown = {name_of(root, change.path): change.path for change in changes} if names else {}
     paths = set()
     for name in names:

@@ -40,7 +40,7 @@ _REASONS = {
 
 
 def name_of(root: Path, path: bytes, folder: bool = False) -> str:
-    return valid_unicode(shown(root, Path(os.fsdecode(path)))) + "/" * folder
+    return valid_unicode(shown(root, Path(os.fsdecode(path)))) + ("/" if folder else "")
 
 
 def names_of(root: Path, changes: Iterable[Change]) -> list[str]:
@@ -50,7 +50,7 @@ def names_of(root: Path, changes: Iterable[Change]) -> list[str]:
 
 
 def worth_listing(changes: Sequence[Change]) -> list[Change]:
-    """A folder goes without saying when something in it is listed."""
+    """Leaves out a folder when something in it is listed."""
     implied = {folder for change in changes for folder in parents(change.path)}
     return [
         change

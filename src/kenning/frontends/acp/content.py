@@ -7,6 +7,7 @@ from pathlib import Path
 from acp import schema
 
 from kenning.protocol.messages import FileDiff
+from kenning.protocol.words import fenced
 
 Content = (
     schema.ContentToolCallContent
@@ -18,11 +19,6 @@ Content = (
 
 def block(text: str) -> schema.TextContentBlock:
     return schema.TextContentBlock(text=text)
-
-
-def fenced(text: str, language: str = "") -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def quoted(text: str) -> str:

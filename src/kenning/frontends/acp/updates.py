@@ -6,10 +6,11 @@ from acp import schema
 
 from kenning.app.session import Session
 from kenning.frontends.acp.calls import Calls
-from kenning.frontends.acp.content import block, fenced, quoted
+from kenning.frontends.acp.content import block, quoted
 from kenning.frontends.common.plain import format_table
 from kenning.frontends.common.printer import describe
 from kenning.protocol import events
+from kenning.protocol.words import fenced
 
 Update = (
     schema.UserMessageChunk

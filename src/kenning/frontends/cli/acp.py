@@ -8,23 +8,14 @@ from typing import Any
 import click
 
 from kenning.app.process import start_logging
-from kenning.protocol.effects import MODES
+from kenning.frontends.cli.turn_options import with_session_options
 from kenning.protocol.errors import UsageError
-from kenning.protocol.options import EFFORTS, Options
+from kenning.protocol.options import Options
 
 
 @click.command("acp")
 @click.option("--agent", metavar="NAME", help="The agent that conversations start with.")
-@click.option(
-    "--model", metavar="MODEL", help="provider/model, a name from config.json, or a tier."
-)
-@click.option("--effort", type=click.Choice(EFFORTS), help="How hard the model reasons.")
-@click.option("--mode", type=click.Choice(MODES), help="What runs without asking.")
-@click.option("--allow", multiple=True, metavar="RULE", help="Allow, as in 'command(pytest *)'.")
-@click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Stop after N model calls.")
-@click.option(
-    "--max-cost", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop at this cost."
-)
+@with_session_options
 @click.option("--verbose", is_flag=True, help="Write details to the log.")
 def command(verbose: bool, **options: Any) -> None:
     """Serve an editor over the Agent Client Protocol, on stdin and stdout.

@@ -8,7 +8,6 @@ import msgspec
 
 from kenning.app import authoring
 from kenning.app.project import Project
-from kenning.frontends.cli.chat import chat
 from kenning.frontends.cli.common import (
     confirm,
     json_option,
@@ -17,6 +16,7 @@ from kenning.frontends.cli.common import (
     with_project,
     yes_option,
 )
+from kenning.frontends.cli.run import open_chat
 from kenning.frontends.cli.turn_options import with_launch
 from kenning.frontends.common.launch import Launch
 from kenning.frontends.common.plain import say, warn
@@ -53,7 +53,7 @@ def command() -> None:
 def _run(launch: Launch, name: str, prompt: tuple[str, ...]) -> int:
     """Run one turn with this agent. With `chat` for a prompt, open the terminal."""
     words = prompt[1:] if prompt[:1] == ("chat",) else prompt
-    return chat(launch.with_agent(name), " ".join(words))
+    return open_chat(launch.with_agent(name), " ".join(words))
 
 
 @command.command("list")

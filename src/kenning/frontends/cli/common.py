@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from kenning.app.project import Project
+from kenning.app.project import Knowledge, Project
 from kenning.frontends.common.plain import format_table, printable, warn
 from kenning.protocol.errors import UsageError
+from kenning.protocol.knowledge import SCOPES, Item
 
 T = TypeVar("T")
 
@@ -75,3 +76,28 @@ def run_closing(project: Project, work: Awaitable[T]) -> T:
             await project.close()
 
     return asyncio.run(run())
+
+
+scope_option = click.option("--scope", type=click.Choice(SCOPES), help="Where it holds.")
+
+
+def with_knowledge(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As `with_project`, but passes the project's knowledge."""
+
+    @with_project
+    @wraps(function)
+    def opened(project: Project, **arguments: Any) -> Any:
+        knowledge = project.knowledge
+        for problem in knowledge.file_problems():
+            warn(problem)
+        return function(knowledge, **arguments)
+
+    return opened
+
+
+def print_items(knowledge: Knowledge, items: list[Item], as_json: bool, if_empty: str) -> None:
+    if as_json:
+        print_json(items)
+    else:
+        table = knowledge.table(items)
+        print_table(table.columns, table.rows, if_empty)

@@ -9,8 +9,13 @@ import click
 
 from kenning.app.project import Knowledge
 from kenning.frontends.cli import memory_bulk, memory_review
-from kenning.frontends.cli.common import json_option, print_json
-from kenning.frontends.cli.memory_common import print_items, scope_option, with_knowledge
+from kenning.frontends.cli.common import (
+    json_option,
+    print_items,
+    print_json,
+    scope_option,
+    with_knowledge,
+)
 from kenning.frontends.common.plain import say, warn
 from kenning.protocol.errors import UsageError
 from kenning.protocol.knowledge import (

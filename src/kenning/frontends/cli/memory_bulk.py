@@ -9,8 +9,7 @@ import click
 
 from kenning.app.files import save
 from kenning.app.project import Knowledge
-from kenning.frontends.cli.common import json_option, print_json
-from kenning.frontends.cli.memory_common import with_knowledge
+from kenning.frontends.cli.common import json_option, print_json, with_knowledge
 from kenning.frontends.common.plain import warn
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Event, Progress

@@ -5,8 +5,13 @@ import sys
 import click
 
 from kenning.app.project import Knowledge
-from kenning.frontends.cli.common import json_option, print_json, print_table
-from kenning.frontends.cli.memory_common import print_items, with_knowledge
+from kenning.frontends.cli.common import (
+    json_option,
+    print_items,
+    print_json,
+    print_table,
+    with_knowledge,
+)
 from kenning.frontends.common.plain import say, warn
 from kenning.protocol.errors import UsageError
 from kenning.protocol.knowledge import MAX_PAGE, Item

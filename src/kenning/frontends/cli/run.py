@@ -1,4 +1,4 @@
-"""`ken run`: one turn."""
+"""`ken run`, for one turn, and `ken chat`."""
 
 import asyncio
 import os
@@ -14,6 +14,7 @@ from kenning.frontends.common.asking import Terminal
 from kenning.frontends.common.launch import Launch
 from kenning.frontends.common.plain import warn
 from kenning.frontends.common.printer import Printer
+from kenning.frontends.terminal.early import can_draw, early_prompt
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import ApprovalRequested, Notice, QuestionAsked, TurnEnded
 from kenning.protocol.messages import Attachment, Upload
@@ -24,7 +25,7 @@ _STDIN = Path("-")
 @click.command("run")
 @click.argument("prompt", nargs=-1)
 @with_launch
-def command(launch: Launch, prompt: tuple[str, ...]) -> int:
+def run(launch: Launch, prompt: tuple[str, ...]) -> int:
     """Run one turn. The answer goes to stdout, and progress to stderr.
 
     Piped input is attached, or is the prompt if none is given.
@@ -77,3 +78,26 @@ async def _turn(launch: Launch, prompt: str, attachments: list[Attachment]) -> i
         await session.close()
         await launch.project.close()
     return status
+
+
+@click.command("chat")
+@click.argument("prompt", nargs=-1)
+@with_launch
+def chat(launch: Launch, prompt: tuple[str, ...]) -> int:
+    """Open the interactive terminal. With a prompt, or with piped input, run one turn."""
+    return open_chat(launch, " ".join(prompt))
+
+
+def open_chat(launch: Launch, prompt: str) -> int:
+    if prompt or launch.as_json or "-" in map(str, launch.attachments) or not os.isatty(0):
+        return run_once(launch, prompt)
+    # Not asyncio.run, which would wait for an interrupted search or download to finish.
+    run = asyncio.new_event_loop().run_until_complete
+    if not can_draw():
+        from kenning.frontends.terminal.lines import LineView
+
+        return run(LineView(launch).run())
+    with early_prompt():
+        from kenning.frontends.terminal.view import InlineView
+
+        return run(InlineView(launch).run())

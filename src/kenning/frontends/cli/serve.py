@@ -1,12 +1,15 @@
-"""`ken serve`."""
+"""`ken serve` and `ken app`: the workbench, in a browser or a window."""
 
 import asyncio
 import os
 import signal
+import sys
 import threading
 import webbrowser
+from asyncio.subprocess import PIPE
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 
 import click
 
@@ -19,6 +22,11 @@ from kenning.frontends.web.build import BuildError, ensure_page
 from kenning.frontends.web.server import Server
 from kenning.protocol.errors import KenError
 
+_HOW_TO_GET_IT = (
+    "The window needs the extra `desktop`. In Kenning's folder, run "
+    "`uv tool install '.[desktop]'`, or for bin/ken `uv sync --inexact --extra desktop`."
+)
+
 
 @click.command("serve")
 @click.option("--host", metavar="H", help="Listen here. Any but loopback needs a password.")
@@ -28,7 +36,7 @@ from kenning.protocol.errors import KenError
 @click.option("--no-open", is_flag=True, help="Do not open a browser.")
 @click.option("--dev", is_flag=True, help="Reload when Kenning's own source changes.")
 @with_project
-def command(
+def serve(
     project: Project,
     host: str | None,
     port: int | None,
@@ -47,7 +55,7 @@ def command(
             ensure_page()
         if not no_open:
             open_browser(server, address)
-        has_changed = serve(server, address, development.python_changed if dev else None)
+        has_changed = _serve_until(server, address, development.python_changed if dev else None)
     if has_changed:
         development.restart(server.access.token, server.port)
 
@@ -79,7 +87,7 @@ def open_browser(server: Server, address: str) -> None:
     threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
-def serve(server: Server, address: str, until: Callable[[], Awaitable[None]] | None) -> bool:
+def _serve_until(server: Server, address: str, until: Callable[[], Awaitable[None]] | None) -> bool:
     """Runs until a signal, or until `until` returns. True in that last case."""
 
     async def run() -> bool:
@@ -108,3 +116,38 @@ def building() -> Iterator[None]:
         yield
     except BuildError as error:
         raise KenError(str(error)) from error
+
+
+@click.command("app")
+@with_project
+def app(project: Project) -> None:
+    """Open the workbench in a native window."""
+    server = listen(project, "127.0.0.1")
+    with building():
+        ensure_page()
+
+    async def show() -> None:
+        url = f"{server.address}/?token={server.access.new_ticket()}"
+        if problem := await _show_window(url) if find_spec("webview") else _HOW_TO_GET_IT:
+            warn(f"{problem}\nOpening the browser instead.")
+            open_browser(server, server.address)
+            await asyncio.Event().wait()
+
+    _serve_until(server, server.address, until=show)
+
+
+async def _show_window(url: str) -> str:
+    """Returns once it is closed, or with the reason why it failed."""
+    window = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "kenning.frontends.web.native_window"),
+        stdin=PIPE,
+        stderr=PIPE,
+        start_new_session=True,  # Ctrl+C is for the server, which then closes the window
+    )
+    assert window.stdin and window.stderr
+    window.stdin.write(f"{url}\n".encode())
+    try:
+        said = (await window.stderr.read()).decode(errors="replace").strip()
+        return f"The window failed:\n{said[-800:]}" if await window.wait() else ""
+    finally:
+        window.stdin.close()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from kenning.protocol.effects import MODES
 from kenning.protocol.errors import UsageError
 from kenning.protocol.options import EFFORTS, Options
 
-_OPTIONS = [
+_SESSION_OPTIONS = [
     click.option(
         "--model", metavar="MODEL", help="provider/model, a name from config.json, or a tier."
     ),
@@ -24,6 +24,17 @@ _OPTIONS = [
     click.option(
         "--allow", multiple=True, metavar="RULE", help="Allow, as in 'command(pytest *)'."
     ),
+    click.option(
+        "--max-steps", type=click.IntRange(1), metavar="N", help="Stop after N model calls."
+    ),
+    click.option(
+        "--max-cost",
+        type=click.FloatRange(0, min_open=True),
+        metavar="USD",
+        help="Stop at this cost.",
+    ),
+]
+_OPTIONS = [
     click.option(
         "--add-dir", "add_dirs", multiple=True, metavar="DIR", help="Work in this folder too."
     ),
@@ -42,16 +53,11 @@ _OPTIONS = [
         help="Attach a file, or - to wait for stdin.",
     ),
     click.option("--json", "as_json", is_flag=True, help="Print one event a line."),
-    click.option(
-        "--max-steps", type=click.IntRange(1), metavar="N", help="Stop after N model calls."
-    ),
-    click.option(
-        "--max-cost",
-        type=click.FloatRange(0, min_open=True),
-        metavar="USD",
-        help="Stop at this cost.",
-    ),
 ]
+
+
+def with_session_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    return reduce(lambda inner, option: option(inner), reversed(_SESSION_OPTIONS), function)
 
 
 def with_launch(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -73,7 +79,4 @@ def with_launch(function: Callable[..., Any]) -> Callable[..., Any]:
         )
         return function(launch, **given)
 
-    decorated = launched
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return with_session_options(reduce(lambda inner, one: one(inner), reversed(_OPTIONS), launched))

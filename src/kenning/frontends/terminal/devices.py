@@ -1,8 +1,11 @@
-"""The keyboard and the display, as prompt_toolkit's with a few changes."""
+"""The keyboard and the display, as prompt_toolkit's with a few changes, and the clipboard."""
 
 import os
 import select
+import shutil
+import subprocess
 import sys
+from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -16,6 +19,14 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 # Shift-Enter, from the terminals that can tell it from Enter.
 ANSI_SEQUENCES.update(dict.fromkeys(("\x1b[13;2u", "\x1b[27;2;13~"), Keys.ControlJ))
 
+# Each with the variable that says its display is there.
+_PROGRAMS = (
+    ("HOME", ["pbcopy"]),
+    ("WAYLAND_DISPLAY", ["wl-copy"]),
+    ("DISPLAY", ["xclip", "-selection", "clipboard"]),
+    ("DISPLAY", ["xsel", "--clipboard", "--input"]),
+    ("TMUX", ["tmux", "load-buffer", "-w", "-"]),
+)
 _REFLOWING_TERMS = (
     "tmux",
     "screen",
@@ -92,3 +103,24 @@ def _size() -> Size:
     except OSError:  # the window has been closed
         columns = rows = 0
     return Size(rows or 24, max(columns or 80, 20))
+
+
+def copy_sequence(text: str) -> str:
+    """OSC 52, which asks the terminal itself. It does not say whether it obeyed."""
+    return f"\x1b]52;c;{b64encode(text.encode(errors='replace')).decode()}\a"
+
+
+def copy_with_program(text: str) -> bool:
+    for variable, argv in _PROGRAMS:
+        if os.environ.get(variable) and shutil.which(argv[0]):
+            with suppress(OSError, subprocess.SubprocessError):
+                subprocess.run(
+                    argv,
+                    input=text.encode(errors="replace"),
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    timeout=2,
+                    check=True,
+                )
+                return True
+    return False

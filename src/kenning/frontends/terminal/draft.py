@@ -62,7 +62,7 @@ class Draft:
 
     def paste(self, text: str) -> None:
         if not self.buffer.text.startswith("!") and (image := _dropped_image(text)):
-            text = f'{" " * bool(self.buffer.text)}@"{image}" '
+            text = f'{(" " if self.buffer.text else "")}@"{image}" '
         self.buffer.insert_text(self._labelled(re.sub("\r\n?", "\n", text)), fire_event=False)
 
     def prefill(self, text: str) -> None:

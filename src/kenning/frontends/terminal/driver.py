@@ -17,8 +17,7 @@ from kenning.frontends.terminal.first_run import choose_model
 from kenning.frontends.terminal.view_contract import View
 from kenning.protocol import events
 from kenning.protocol.errors import KenError, SessionBusyError
-from kenning.protocol.events import Choice, Notice, Question
-from kenning.protocol.events.asking import new_question_id
+from kenning.protocol.events import Choice, Notice, Question, new_question_id
 from kenning.protocol.messages import Attachment
 
 

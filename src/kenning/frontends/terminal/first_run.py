@@ -3,8 +3,7 @@
 from kenning.app.session import Session
 from kenning.frontends.terminal.view_contract import View
 from kenning.protocol.errors import KenError
-from kenning.protocol.events import Choice, Notice, QuestionAsked
-from kenning.protocol.events.asking import new_question_id
+from kenning.protocol.events import Choice, Notice, QuestionAsked, new_question_id
 
 _NEW_KEY = Choice("a new key", "Paste an API key for a hosted model…")
 

@@ -47,7 +47,10 @@ class Menu:
         self._field, self._on_change = field, on_change
         self._held: tuple[str, asyncio.TimerHandle] | None = None  # a key that may be an answer
         self._selected: Choice | None = None
-        self._choices = [*question.choices, *[_REASON] * (self.topic in ("approval", "plan"))]
+        self._choices = [
+            *question.choices,
+            *([_REASON] if self.topic in ("approval", "plan") else []),
+        ]
         self._keys = {
             choice.value: _KEYS.get(choice.value, str(number))
             for number, choice in enumerate(self._choices, 1)

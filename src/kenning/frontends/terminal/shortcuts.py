@@ -3,10 +3,9 @@
 from kenning.app.session import Session
 from kenning.app.shell import shell_command
 from kenning.frontends.terminal.view_contract import View
+from kenning.protocol import events
 from kenning.protocol.effects import MODE_HELP, MODES, Mode, stricter
 from kenning.protocol.errors import KenError
-from kenning.protocol.events import Choice, Event, Learned, Notice, QuestionAsked, TurnStarted
-from kenning.protocol.events.asking import new_question_id
 from kenning.protocol.words import shorten
 
 
@@ -30,14 +29,14 @@ class Lessons:
     """What was learned while the terminal has been open, so that one key can drop it."""
 
     def __init__(self) -> None:
-        self.items: dict[str, Learned] = {}
+        self.items: dict[str, events.Learned] = {}
         self._fresh: set[str] = set()  # since the user's last message
 
-    def hear(self, event: Event) -> None:
-        if isinstance(event, Learned):
+    def hear(self, event: events.Event) -> None:
+        if isinstance(event, events.Learned):
             self.items[event.id] = event
             self._fresh.add(event.id)
-        elif isinstance(event, TurnStarted):
+        elif isinstance(event, events.TurnStarted):
             self._fresh.clear()
 
     async def forget_one(self, session: Session, view: View) -> None:
@@ -45,8 +44,12 @@ class Lessons:
         if len(self._fresh) == 1:
             [wanted] = self._fresh
         else:
-            choices = [Choice(i.id, shorten(i.text, 200)) for i in reversed(self.items.values())]
-            question = QuestionAsked(new_question_id(), "pick", "Forget which?", choices)
+            choices = [
+                events.Choice(i.id, shorten(i.text, 200)) for i in reversed(self.items.values())
+            ]
+            question = events.QuestionAsked(
+                events.new_question_id(), "pick", "Forget which?", choices
+            )
             if (wanted := (await view.ask(question)).choice) == "no":
                 return
         self.items.pop(wanted, None)
@@ -54,4 +57,4 @@ class Lessons:
         try:
             await session.commands.run("memory", f"forget {wanted}")
         except KenError as error:
-            view.show(Notice(str(error), "warning"))
+            view.show(events.Notice(str(error), "warning"))

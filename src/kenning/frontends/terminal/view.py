@@ -12,8 +12,8 @@ from kenning.app.session import Session
 from kenning.app.shell import shell_command
 from kenning.frontends.common.launch import Launch
 from kenning.frontends.common.plain import printable
-from kenning.frontends.terminal import clipboard, shortcuts
-from kenning.frontends.terminal.devices import Keyboard
+from kenning.frontends.terminal import shortcuts
+from kenning.frontends.terminal.devices import Keyboard, copy_sequence, copy_with_program
 from kenning.frontends.terminal.draft import Draft
 from kenning.frontends.terminal.drawing import status
 from kenning.frontends.terminal.drawing.feed import Feed
@@ -24,8 +24,7 @@ from kenning.frontends.terminal.menu import Menu
 from kenning.frontends.terminal.screen import Screen
 from kenning.protocol import events
 from kenning.protocol.errors import KenError
-from kenning.protocol.events import Answer, Notice
-from kenning.protocol.events.asking import new_question_id
+from kenning.protocol.events import Answer, Notice, new_question_id
 from kenning.protocol.words import shorten
 
 LONG_TURN_SECONDS = 10
@@ -204,9 +203,8 @@ class InlineView:
     def above(self, height: int) -> list[Text]:
         width, session, menu = self.screen.page.width, self._driver.session, self.menu
         if menu:
-            waiting = [Text("A question waits for you to pause.", "yellow")] * bool(
-                self.draft.buffer.text
-            )
+            hint = Text("A question waits for you to pause.", "yellow")
+            waiting = [hint] if self.draft.buffer.text else []
             return [Text(), *(menu.rows(width, height - 2) if menu.is_shown else waiting), Text()]
         rows = self._feed.live()
         if self._working_since is not None:
@@ -245,6 +243,6 @@ class InlineView:
             self.menu.wait_for_pause(self._typed_at)
 
     def _copy(self, text: str) -> None:
-        self.screen.display.write_raw(clipboard.copy_sequence(text))
-        is_sure = clipboard.copy_with_program(text)
+        self.screen.display.write_raw(copy_sequence(text))
+        is_sure = copy_with_program(text)
         self._feed.show(Notice("Copied." if is_sure else "Asked the terminal to copy it."))

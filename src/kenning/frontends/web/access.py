@@ -1,17 +1,19 @@
 """Who may use the server: the token, the password, and the names that it answers to."""
 
 import hmac
+import os
 import secrets
 import socket
+import sys
 import time
 from collections import deque
 from collections.abc import Sequence
 from ipaddress import ip_address
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from litestar.exceptions import NotAuthorizedException, TooManyRequestsException
 
-from kenning.frontends.web.peers import Address, is_own_user
 from kenning.protocol.errors import UsageError
 
 PASSWORDS_PER_CLIENT = 5
@@ -25,6 +27,9 @@ def is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+Address = tuple[str, int | None]
 
 
 class Guesses:
@@ -112,3 +117,20 @@ class Access:
 
 def _same(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode(errors="replace"))
+
+
+def is_own_user(client: Address, server: Address) -> bool:
+    try:
+        ends = [_as_listed(client), _as_listed(server)]
+        table = Path("/proc/net/tcp6" if ":" in client[0] else "/proc/net/tcp").read_text()
+    except (OSError, ValueError):
+        return False
+    rows = (line.split() for line in table.splitlines())
+    # A socket that its program has closed is listed as root's, with no inode.
+    return any(row[1:3] == ends and row[7] == str(os.geteuid()) and row[9] != "0" for row in rows)
+
+
+def _as_listed(address: Address) -> str:
+    packed = ip_address(address[0]).packed
+    words = (int.from_bytes(packed[at : at + 4], sys.byteorder) for at in range(0, len(packed), 4))
+    return "".join(f"{word:08X}" for word in words) + f":{address[1] or 0:04X}"

@@ -22,10 +22,8 @@ from kenning.frontends.web.routes import (
     mcp,
     models,
     page,
-    permissions,
     sessions,
     settings,
-    turns,
     workspaces,
 )
 from kenning.frontends.web.routes.dependencies import DEPENDENCIES
@@ -46,12 +44,12 @@ log = logging.getLogger(__name__)
 
 def create_app(**state: object) -> Litestar:
     """`state` is the `workbench` and the `access`. Serve it only behind `guarded`."""
-    topics = (files, authoring, knowledge, mcp, models, permissions, settings)
+    topics = (files, authoring, knowledge, mcp, models, settings)
     in_workspace = [handler for topic in topics for handler in topic.HANDLERS]
     api: list[HTTPRouteHandler | Router] = [
         *workspaces.HANDLERS,
         *sessions.HANDLERS,
-        Router("/sessions/{session_id:str}", route_handlers=[*chats.HANDLERS, *turns.HANDLERS]),
+        Router("/sessions/{session_id:str}", route_handlers=chats.HANDLERS),
         Router("/workspaces/{workspace_id:str}", route_handlers=in_workspace),
     ]
     return Litestar(

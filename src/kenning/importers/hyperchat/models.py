@@ -70,7 +70,7 @@ def read_models(move: Move, into: Destination, path: Path) -> None:
         if model.type != "llm":
             move.plan.leave(f"model {model.key}", "Kenning has its own embedding model.")
         elif add_model(into, name := model_name(model.key or model.model), model):
-            added[name] = model.is_default or found.default_model == model.key != ""
+            added[name] = model.is_default or (bool(model.key) and found.default_model == model.key)
     if added:
         best = max(added, key=added.__getitem__)
         move.default_model(into, best, is_chosen=added[best])

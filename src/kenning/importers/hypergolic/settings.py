@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from kenning.config.agents import AgentFile
 from kenning.config.files import broken, is_file_within, read_text
-from kenning.config.foreign import pass_over
+from kenning.config.levels import pass_over
 from kenning.importers.destination import Destination, as_yaml
 from kenning.importers.hypergolic.database import is_database
 from kenning.importers.move import Move
@@ -162,7 +162,7 @@ def _read_level(
     for role in config.roles:
         with plan.trying():
             skills = ", ".join(map(slug, role.skills))
-            text = prompt(role) + f"\n\nFirst load these skills: {skills}." * bool(skills)
+            text = prompt(role) + (f"\n\nFirst load these skills: {skills}." if skills else "")
             into.agent(slug(role.id), AgentFile(role.name, role.description or role.name, text))
     for name, server in config.mcp_servers.items():
         if path.resolve() == into.level.config_path.resolve():
@@ -182,7 +182,7 @@ def _skill(into: Destination, what: str, key: str, description: str, body: str) 
 
 
 def _tool_text(tool: _Tool) -> str:
-    where = f" in the folder {tool.working_directory}" * bool(tool.working_directory)
+    where = f" in the folder {tool.working_directory}" if tool.working_directory else ""
     lines = [f"Run this with the command tool{where}:", "", "```sh", tool.command, "```"]
     if tool.parameters:
         lines += [
@@ -192,6 +192,6 @@ def _tool_text(tool: _Tool) -> str:
         ]
     for each in tool.parameters:
         need = "required" if each.required else "optional"
-        need += f", by default {each.default}" * (each.default is not None)
+        need += "" if each.default is None else f", by default {each.default}"
         lines.append(f"- {{{{{each.name}}}}} ({each.type}, {need}) {each.description}".rstrip())
     return "\n".join(lines)

@@ -62,7 +62,7 @@ def wire_effort(request: Request, endpoint: Endpoint) -> str | None:
 
 
 def wire_id(call_id: str, allowed: str) -> str:
-    """An id that another provider made may break this one's rules."""
+    """A call's id in a form that this provider accepts, whichever one made it."""
     return call_id if re.fullmatch(allowed, call_id) else sha256(call_id.encode()).hexdigest()[:9]
 
 
@@ -71,7 +71,7 @@ def wire_name(call: ToolCall) -> str:
 
 
 def wire_arguments(call: ToolCall) -> str:
-    """Servers parse earlier calls again, and refuse the request if one is not JSON."""
+    """A call's arguments as valid JSON, since servers parse earlier calls again."""
     return call.arguments if call.parsed_arguments() else "{}"
 
 

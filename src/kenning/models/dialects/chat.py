@@ -1,24 +1,39 @@
 """Chat completions, as its many servers really speak it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import msgspec
 from msgspec import Raw
 
 from kenning.models.dialects.base import (
+    Delta,
     Json,
+    assemble,
     bearer,
     wire_arguments,
     wire_effort,
     wire_id,
     wire_name,
 )
-from kenning.models.dialects.chat_stream import ChatParser
 from kenning.models.endpoints import Endpoint
+from kenning.models.failures import reported_error
 from kenning.models.providers import Provider
 from kenning.models.request import Request
 from kenning.models.schemas import plain_schema, with_open_objects_as_text
-from kenning.protocol.messages import Image, Message, Reasoning, ToolCall, ToolSpec
+from kenning.protocol.errors import ModelError, ModelFault
+from kenning.protocol.events import ReasoningDelta, TextDelta
+from kenning.protocol.messages import (
+    Image,
+    Message,
+    Part,
+    Reasoning,
+    Stop,
+    Text,
+    ToolCall,
+    ToolSpec,
+    Usage,
+)
 
 PATH = "/chat/completions"
 
@@ -120,6 +135,188 @@ def body(request: Request, endpoint: Endpoint, items: Raw) -> Json:
 def with_system(system: str, items: Raw) -> Raw:
     first = msgspec.json.encode({"role": "system", "content": system})
     return Raw(b"".join([b"[", first, b",", memoryview(items)[1:]]))
+
+
+DONE: Json = {"type": "[DONE]"}  # stands for the stream's last line, which is not JSON
+
+_STOPS: dict[str, Stop] = {
+    "length": "length",
+    "model_length": "length",
+    "max_tokens": "length",
+    "content_filter": "refusal",
+    "sensitive": "refusal",
+}
+_FAILURES: dict[str, ModelFault] = {
+    "error": "transient",
+    "abort": "transient",
+    "network_error": "transient",
+    "insufficient_system_resource": "transient",
+    "function_call_filter": "bad_call",
+    "malformed_function_call": "bad_call",
+}
+
+
+@dataclass
+class _Call:
+    index: int | None
+    id: str = ""
+    name: str = ""
+    signature: str = ""
+    pieces: list[str] = field(default_factory=list)
+    _scanned: int = 0
+    _depth: int | None = None
+    _quote: str = ""  # inside a string: a quote, or a backslash just after one
+
+    def build(self) -> ToolCall:
+        return ToolCall(self.id, self.name, "".join(self.pieces), self.signature)
+
+    def restart(self) -> None:
+        self.pieces, self._scanned, self._depth = [], 0, None
+
+    def is_complete(self) -> bool:
+        """Whether its braces have closed. It reads each piece once, however often it is asked."""
+        for piece in self.pieces[self._scanned :]:
+            for mark in piece:
+                if self._quote == "\\":
+                    self._quote = '"'
+                elif mark == '"':
+                    self._quote = "" if self._quote else '"'
+                elif self._quote:
+                    self._quote = "\\" if mark == "\\" else '"'
+                elif mark in "{}":
+                    self._depth = (self._depth or 0) + (1 if mark == "{" else -1)
+        self._scanned = len(self.pieces)
+        return self._depth == 0
+
+
+class ChatParser:
+    def __init__(self) -> None:
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._echo_reasoning = False
+        self._details: list[Json] = []
+        self._calls: list[_Call] = []
+        self._usage: Usage | None = None
+        self._stop: Stop | None = None
+        self._refused = False
+
+    def feed(self, event: Json) -> Iterator[Delta]:
+        if event is DONE:
+            self._stop = self._stop or "end"
+        if event.get("error"):
+            raise reported_error(event)
+        if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
+            self._usage = _usage(usage)
+        for choice in (event.get("choices") or [])[:1]:
+            yield from self._delta(choice.get("delta") or choice.get("message") or {})
+            if choice.get("error"):
+                raise reported_error(choice)
+            if reason := choice.get("finish_reason"):
+                kind = reason.partition(":")[0].lower()  # Gemini adds its own word after a colon
+                if kind in _FAILURES:
+                    raise ModelError(
+                        f"The provider ended the reply with: {reason}", _FAILURES[kind]
+                    )
+                self._stop = _STOPS.get(kind, "end")
+
+    def finish(self) -> Message:
+        parts: list[Part] = []
+        if self._reasoning or self._details:
+            text = "".join(self._reasoning)
+            replay: Json = {"reasoning_content": text} if self._echo_reasoning else {}
+            replay |= {"reasoning_details": self._details} if self._details else {}
+            parts.append(Reasoning(text, [replay] if replay else []))
+        if self._text:
+            parts.append(Text("".join(self._text)))
+        parts += [call.build() for call in self._calls if call.name or any(call.pieces)]
+        return assemble(
+            parts, self._usage, "refusal" if self._refused and self._stop else self._stop
+        )
+
+    def _delta(self, delta: Json) -> Iterator[Delta]:
+        self._echo_reasoning |= bool(delta.get("reasoning_content"))
+        self._refused |= bool(delta.get("refusal"))
+        thoughts = [delta.get("reasoning_content") or delta.get("reasoning")]
+        texts = [delta.get("content"), delta.get("refusal")]
+        if isinstance(blocks := texts[0], list):
+            thoughts += [
+                piece.get("text") for block in blocks for piece in block.get("thinking") or []
+            ]
+            texts = [block.get("text") for block in blocks]
+        for thought in filter(None, thoughts):
+            self._reasoning.append(thought)
+            yield ReasoningDelta(thought)
+        for text in filter(None, texts):
+            self._text.append(text)
+            yield TextDelta(text)
+        for detail in delta.get("reasoning_details") or []:
+            self._add_detail(detail)
+        for fragment in delta.get("tool_calls") or []:
+            self._add_fragment(fragment)
+        if function := delta.get("function_call"):  # the form before `tool_calls`
+            self._add_fragment({"function": function})
+
+    def _add_detail(self, detail: Json) -> None:
+        last = self._details[-1] if self._details else {}
+        if "data" in detail or any(last.get(key) != detail.get(key) for key in ("type", "index")):
+            self._details.append(dict(detail))
+            return
+        for key, value in detail.items():
+            if value:
+                last[key] = (last.get(key) or "") + value if key in ("text", "summary") else value
+
+    def _add_fragment(self, fragment: Json) -> None:
+        function = fragment.get("function") or {}
+        arguments = function.get("arguments") or ""
+        if not isinstance(arguments, str):
+            arguments = msgspec.json.encode(arguments).decode()
+        index, call_id, name = (
+            fragment.get("index"),
+            str(fragment.get("id") or ""),
+            function.get("name") or "",
+        )
+        call = self._continued(index, call_id, name, arguments)
+        if call is None:
+            self._calls.append(call := _Call(index))
+        call.id = call.id or call_id
+        call.name += name if name != call.name else ""
+        if arguments.startswith("{") and "".join(call.pieces[:3]) == "{}":  # a placeholder
+            call.restart()
+        call.pieces.append(arguments)
+        google = (fragment.get("extra_content") or {}).get("google") or {}
+        call.signature = google.get("thought_signature") or call.signature
+
+    def _continued(
+        self, index: int | None, call_id: str, name: str, arguments: str
+    ) -> _Call | None:
+        """The call that a fragment belongs to. Servers repeat, omit and reuse both index and id."""
+        candidates = [call for call in self._calls if index is None or call.index in (None, index)]
+        same_id = [call for call in candidates if call_id and call.id == call_id]
+        if not candidates:
+            return None
+        call = (same_id or candidates)[-1]
+        is_rest_of_name = index is not None and call.id and not call_id and not any(call.pieces)
+        if not name or not call.name or is_rest_of_name:
+            return call
+        if name != call.name or (call_id and call.id and not same_id):
+            return None
+        begins_again = arguments.lstrip().startswith("{") or not (same_id or arguments)
+        return None if begins_again and call.is_complete() else call
+
+
+def _usage(usage: Json) -> Usage:
+    cache = usage.get("prompt_tokens_details") or {}
+    read = (
+        cache.get("cached_tokens")
+        or usage.get("prompt_cache_hit_tokens")
+        or usage.get("cached_tokens")
+    )
+    prompt, output = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+    # Gemini and xAI count reasoning in the total alone, and bill it as output.
+    output = max(output, (usage.get("total_tokens") or 0) - prompt)
+    cost = usage.get("cost")
+    billed = float(cost) if isinstance(cost, int | float) else None
+    return Usage(prompt, output, read or 0, cache.get("cache_write_tokens") or 0, billed)
 
 
 def new_parser() -> ChatParser:

@@ -124,7 +124,7 @@ def body(request: Request, endpoint: Endpoint, items: Raw) -> Json:
 
 
 class _Parser:
-    """Items go by position: some servers change an item's id with every event."""
+    """Assembles a reply by the items' positions, since some servers change their ids."""
 
     def __init__(self) -> None:
         self._items: defaultdict[int, Json] = defaultdict(dict)

@@ -31,7 +31,7 @@ NATIVE = Build("a build for this processor")
 
 
 def home() -> Path:
-    """Another version, Python or processor has another: a shared home must not mix them."""
+    """The folder for builds of this engine version, Python and processor."""
     facts = [version(PACKAGE), sysconfig.get_config_var("SOABI"), *sorted(_instructions())]
     return data_folder("builds") / sha256(" ".join(facts).encode()).hexdigest()[:16]
 
@@ -49,7 +49,7 @@ def worth_trying() -> list[Build]:
 
 
 def would_help() -> bool:
-    """Not once it has been tried, even to no avail."""
+    """Whether tuning is untried and likely to be faster."""
     return not home().exists() and bool(worth_trying())
 
 

@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 4096  # the embeddings of a 3B model would take a gigabyte as fl
 
 
 def convert(weights: Sequence[Path], target: Path, quantisation: str) -> None:
-    """The configuration, the tokenizer and any template lie beside `target`."""
+    """Writes a GGUF file from the weights. The configuration and tokenizer lie beside `target`."""
     config, tokenizer, chat = (
         json.loads(target.with_name(name).read_bytes())
         for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
@@ -100,5 +100,5 @@ def _tensors(weights: Path) -> Iterator[tuple[str, NDArray[np.uint16]]]:
 
 
 def _widened(halves: NDArray[np.uint16]) -> NDArray[np.float32]:
-    """numpy has no bfloat16, which is the upper half of a float32."""
+    """Converts bfloat16, which numpy lacks, to float32."""
     return (halves.astype(np.uint32) << 16).view(np.float32)

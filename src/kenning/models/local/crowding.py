@@ -16,7 +16,7 @@ TOLERATED_CORES = 0.4  # that others may take from the engine's threads
 
 
 def yield_when_crowded(threads: int) -> None:
-    """Runs for the life of the engine's process. Only Linux has this OpenMP."""
+    """Stops the engine's threads from spinning while the machine is busy. Linux only."""
     processors = os.sched_getaffinity(0)
     engine, calm = psutil.Process(), threading.Event()
     calm.set()
@@ -32,6 +32,6 @@ def yield_when_crowded(threads: int) -> None:
 
 
 def _hold_team(size: int, until: threading.Event) -> None:
-    """A team lives as long as the thread that made it. Any harmless function will do to start it."""
+    """Starts an idle team of OpenMP threads, which lives as long as this thread."""
     ctypes.CDLL("libgomp.so.1").GOMP_parallel(ctypes.CDLL(None).getpid, None, size, 0)
     until.wait()

@@ -18,7 +18,7 @@ import huggingface_hub as hf
 from filelock import AsyncFileLock
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 
-from kenning.config.model_hub import quieten_hub_client
+from kenning.config.logs import quieten_hub_client
 from kenning.models.http import new_client
 from kenning.models.local.catalogue import HubModel, downloaded, repository_folder
 from kenning.protocol.errors import KenError
@@ -40,7 +40,7 @@ class NotServedError(KenError):
 
 
 async def pull(model: HubModel, emit: Emit, confirm: Confirm) -> None:
-    """Raises KenError with the cause alone, for the caller to add the choices."""
+    """Downloads a model. Raises KenError with the cause alone, for the caller to add the choices."""
     try:
         await _pull(model, emit, confirm)
     except NotServedError as error:
@@ -142,7 +142,7 @@ async def _pull_and_convert(model: HubModel, emit: Emit, confirm: Confirm) -> No
 
 
 async def _link(model: HubModel, files: Sequence[str]) -> list[Path]:
-    """The library fetches a small file, and only links to a blob that it finds in place."""
+    """Has the hub's library link its snapshot to a blob that is already in place."""
     return [Path(await asyncio.to_thread(hf.hf_hub_download, model.repository, f)) for f in files]
 
 

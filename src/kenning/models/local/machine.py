@@ -23,7 +23,7 @@ def memory() -> int:
 
 
 def threads() -> int:
-    """One for each physical core. On a Mac, where waiting threads never sleep, one stays free."""
+    """How many threads the engine gets: one for each physical core, and one less on a Mac."""
     import psutil
 
     cores = psutil.cpu_count(logical=False) or 1

@@ -124,7 +124,7 @@ def _glm(text: str, position: int) -> Read:
 
 
 def _gemma(text: str, position: int) -> Read:
-    """Keys are bare, and a string lies unescaped between two marks."""
+    """Reads Gemma's calls, whose keys are bare and whose strings lie between two marks."""
     call = _expect(r"(?s)call:([\w.-]+)(\{.*?\})<tool_call\|>", text, position)
     pieces = _GEMMA_PIECE.split(call[2])
     pieces[1::2] = map(json.dumps, pieces[1::2])

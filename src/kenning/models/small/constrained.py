@@ -6,15 +6,16 @@ way, so that each request still extends the one before.
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from kenning.models.request import Request
 from kenning.models.schemas import exactly, plain_schema
-from kenning.models.small.examples import EXAMPLES
 from kenning.protocol.messages import Image, Message, Part, Text, ToolCall, ToolSpec
 
+_CREATE = {"path": "src/one.py", "content": "x = 1\n"}
+_EDIT = {"path": "lib/calc.js", "old_string": "return n * 2;", "new_string": "return n / 2;"}
 _RULES = """Reply with one JSON object and nothing else.
 To use a tool: {"name": TOOL, "arguments": {...}}. Its result comes in the next message.
 When the work is done, or no tool is needed: {"answer": "your words to the user"}
@@ -125,3 +126,50 @@ def _outline(schema: dict[str, Any]) -> str:
         return f"[{_outline(schema['items'])}]"
     options = [*map(_json, schema.get("enum", [])), *map(_outline, schema.get("anyOf", []))]
     return "|".join(options) or str(schema.get("type"))
+
+
+class Step(NamedTuple):
+    tool: str
+    arguments: dict[str, Any]
+    result: str
+
+
+class Example(NamedTuple):
+    request: str
+    steps: list[Step]
+    answer: str
+
+
+EXAMPLES = [
+    Example("Hello", [], "Hello! What shall we work on?"),
+    Example(
+        "Make src/one.py containing x = 1",
+        [Step("write_files", {"files": [_CREATE]}, "Created src/one.py.")],
+        "I created src/one.py.",
+    ),
+    Example(
+        "What is the port in app.ini?",
+        [Step("read_files", {"paths": ["app.ini"]}, "port = 80")],
+        "The port is 80.",
+    ),
+    Example(
+        "Run python src/one.py",
+        [Step("command", {"command": "python src/one.py"}, "(no output)")],
+        "It ran and printed nothing.",
+    ),
+    Example(
+        "Where is MAX_SIZE used?",
+        [Step("search_files", {"pattern": "MAX_SIZE"}, "lib/box.js:4:  return n < MAX_SIZE;")],
+        "In lib/box.js, on line 4.",
+    ),
+    Example(
+        "half() in lib/calc.js gives wrong results. Fix it.",
+        [
+            Step(
+                "read_files", {"paths": ["lib/calc.js"]}, "function half(n) {\n  return n * 2;\n}"
+            ),
+            Step("edit_files", {"files": [_EDIT]}, "Edited lib/calc.js."),
+        ],
+        "half() multiplied by two. It now divides.",
+    ),
+]

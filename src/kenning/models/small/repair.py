@@ -57,7 +57,7 @@ def tool_named(name: str, tools: Collection[str]) -> str | None:
 
 
 def repair_call(call: ToolCall, tools: Mapping[str, ToolSpec]) -> ToolCall:
-    """A call that fits its tool's schema comes back as it is."""
+    """Mends a call's name and arguments to fit a tool. One that fits is left as it is."""
     if call.cut_off or not (name := tool_named(call.name, tools)):
         return call
     parsed = call.parsed_arguments()

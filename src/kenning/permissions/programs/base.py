@@ -1,3 +1,5 @@
+"""What a proof that a program only reads is made of."""
+
 import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path

@@ -151,7 +151,7 @@ def _grep(command: Command, env: Env) -> Proof:
 
 
 def _history(command: Command, env: Env) -> Proof:
-    """diff, log and show."""
+    """Proves `git diff`, `git log` and `git show`."""
     name, parsed = command.words[0], parse_options(command.words[1:], _HISTORY)
     revisions = _before_dashes(parsed)
     stored = [
@@ -222,7 +222,7 @@ def _stored_files(command: Command, words: Sequence[str]) -> list[Access]:
 
 
 def _refuse_blobs(command: Command, env: Env, revisions: Sequence[str]) -> None:
-    """A bare hash can name any file's content."""
+    """Refuses a bare hash that names a file's content, which could be a secret's."""
     names = [name for word in revisions for name in re.split(r"\.\.\.?", word)]
     if hashes := [name for name in names if re.search(r"[0-9a-fA-F]{4}", name)]:
         argv = ["git", "cat-file", "--batch-check=%(objecttype)"]

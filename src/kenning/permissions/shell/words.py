@@ -41,7 +41,7 @@ class Scope(Struct, frozen=True):
 
 
 def merged(scopes: Sequence[Scope]) -> Scope:
-    """What holds whichever of them it is."""
+    """The scope after a branch: only what holds on every path."""
     first = scopes[0]
     if all(scope is first for scope in scopes):
         return first
@@ -130,7 +130,7 @@ class WordExpander:
 
 
 def _split(pieces: list[Text]) -> list[list[Text]]:
-    """Only the value of an unquoted variable can hold unquoted blanks."""
+    """Splits a word at the blanks in its unquoted variables."""
     fields: list[list[Text]] = [[]]
     for piece in pieces:
         parts = [piece.text] if piece.quoted else re.split("[ \t\n]+", piece.text)

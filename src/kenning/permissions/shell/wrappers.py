@@ -61,7 +61,7 @@ class Wrapped(Struct, frozen=True):
 
 
 def program_name(word: str) -> str:
-    """`/usr/bin/git` is git, but `./git` is whatever the workspace put there."""
+    """The program that a word names. `/usr/bin/git` is git, but `./git` is not."""
     folder, name = os.path.split(word)
     return name if folder in _SYSTEM_FOLDERS else word
 

@@ -39,7 +39,7 @@ class _Request(NamedTuple):
 
 
 def filtered_thread(calls: Calls) -> ThreadPoolExecutor:
-    """Start sandboxes from it. It lasts, since they end when the thread that started them does."""
+    """The lasting thread to start sandboxes from, since they end with their thread."""
     thread = ThreadPoolExecutor(1, "sandbox")
     try:
         _check_access(calls)

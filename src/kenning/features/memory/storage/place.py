@@ -67,7 +67,7 @@ class Place:
         record_first_commit(self.db, self.state.identity, self.root)
 
     def may_use(self, file: KnowledgeFile) -> bool:
-        """A repository's link must not make Kenning send, or write to, some other file."""
+        """Whether a file is Markdown inside the workspace, wherever its links lead."""
         real = Path(os.path.realpath(file.path))
         return not file.project or (real.is_relative_to(self.root) and real.suffix == ".md")
 
@@ -79,7 +79,7 @@ class Place:
         return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
     def fingerprint(self, about: str) -> str:
-        """Changes when the file's content does. A folder only exists or not."""
+        """A digest of a file's content. For a folder it only tells that it exists."""
         path = os.path.join(self.root, about)
         try:
             status = os.stat(path)

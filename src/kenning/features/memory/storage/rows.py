@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
-from kenning.features.memory.storage.place import Place
+from kenning.features.memory.storage.place import KnowledgeFile, Place
 from kenning.features.memory.storage.view import View, as_json
 from kenning.protocol.knowledge import EVERYWHERE, PINNED_TAGS, Item, LinkType
 from kenning.store.database import scrub, transaction
@@ -223,3 +224,25 @@ def erase_session(place: Place, session_id: str) -> None:
     with changing(place):
         if place.db.execute("DELETE FROM items WHERE session_id = ?", (session_id,)).rowcount:
             scrub(place.db, "item_words")
+
+
+def stamps(place: Place) -> dict[str, tuple[str, list[str]]]:
+    """By the file's key: its stamp when it was last read, and what was wrong in it."""
+    query = "SELECT file, stamp, problems FROM knowledge_files WHERE project IN ('', ?)"
+    rows = place.db.execute(query, (place.project,))
+    return {file: (stamp, msgspec.json.decode(problems)) for file, stamp, problems in rows}
+
+
+def set_stamp(place: Place, file: KnowledgeFile, stamp: str, problems: list[str]) -> None:
+    query = "INSERT OR REPLACE INTO knowledge_files VALUES (?, ?, ?, ?)"
+    place.db.execute(query, (file.project, file.key, stamp, as_json(problems)))
+
+
+def vouch(place: Place, file: KnowledgeFile, digests: Iterable[str]) -> None:
+    query = "INSERT OR IGNORE INTO vouched_lines VALUES (?, ?)"
+    place.db.executemany(query, ((file.project, digest) for digest in digests))
+
+
+def vouched(place: Place, file: KnowledgeFile) -> set[str]:
+    query = "SELECT digest FROM vouched_lines WHERE project = ?"
+    return {digest for (digest,) in place.db.execute(query, (file.project,))}

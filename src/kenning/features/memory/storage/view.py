@@ -9,10 +9,24 @@ from msgspec import Struct
 
 from kenning.features.memory.storage.place import Place
 from kenning.protocol.errors import UsageError
-from kenning.protocol.knowledge import MAX_PAGE, Filter, Item, Link, Origin, Page, TagCount
+from kenning.protocol.knowledge import (
+    MAX_PAGE,
+    Edge,
+    Filter,
+    Item,
+    Link,
+    Neighbourhood,
+    Origin,
+    Page,
+    TagCount,
+)
 from kenning.protocol.words import valid_unicode
 from kenning.store.words import normalised, query_words, short_hash, term
 
+MAX_NEIGHBOURS = 500
+MAX_DEPTH = 5
+MAX_HISTORY = 100
+_AMONG = "IN (SELECT value FROM json_each(:keys))"
 # Conditions on `items i`. Each matches the text of a partial index, which is what lets SQLite use it.
 IN_PROJECT = "i.project IN ('', :project)"
 CONFINED = "(agent != '' OR session_id IS NOT NULL OR file != '')"
@@ -268,3 +282,37 @@ def condition(only: Filter) -> tuple[str, dict[str, Any]]:
     }
     where = " AND ".join(clause for clause, wanted in clauses.items() if wanted)
     return where or "true", {"scope": only.scope, "tag": only.tag}
+
+
+def around(view: View, start: list[Item], depth: int, limit: int) -> Neighbourhood:
+    """Breadth first, along links in either direction."""
+    limit = max(1, min(limit, MAX_NEIGHBOURS))
+    found = {item.key: item for item in start}
+    frontier = list(found)
+    for _ in range(min(depth, MAX_DEPTH)):
+        if len(found) > limit:
+            break
+        rows = view.run(
+            f"SELECT target FROM item_links WHERE source {_AMONG}"
+            f" UNION SELECT source FROM item_links WHERE target {_AMONG} LIMIT :limit",
+            keys=as_json(frontier),
+            limit=2 * limit + 1,
+        )
+        reached = view.by_keys(key for (key,) in rows.fetchall() if key not in found)
+        found |= {item.key: item for item in reached}
+        frontier = [item.key for item in reached]
+    items = list(found.values())[:limit]
+    ids = {item.id for item in items}
+    edges = [Edge(i.id, link.to, link.type) for i in items for link in i.links if link.to in ids]
+    return Neighbourhood(items, edges, len(found) > limit)
+
+
+def history_of(view: View, item: Item) -> list[Item]:
+    rows = view.run(
+        "WITH RECURSIVE older(key) AS (SELECT :key UNION SELECT target FROM item_links"
+        " JOIN older ON source = key WHERE type = 'supersedes' LIMIT :limit) SELECT key FROM older",
+        key=item.key,
+        limit=MAX_HISTORY + 1,
+    )
+    older = view.by_keys(key for (key,) in rows.fetchall() if key != item.key)
+    return sorted(older, key=lambda earlier: -earlier.updated_at)

@@ -2,11 +2,15 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from kenning.features.undo.checkpoints.capture import status_of
 from kenning.features.undo.checkpoints.journal import Watch
-from kenning.features.undo.checkpoints.states import Change, Source, is_within
+from kenning.features.undo.checkpoints.states import Change, Source, is_file, is_within
+from kenning.workspace.creation_time import creation_time
 
 
 def blame(
@@ -33,7 +37,7 @@ def blame(
 
 
 def is_after_death(change: Change, died: int | None) -> bool:
-    """Commands die with Kenning. A deletion has no date, but taking it back loses nothing."""
+    """Whether the change was made after Kenning was killed. A deletion counts as before."""
     status = status_of(change.path) if died is not None and change.after else None
     return status is not None and status.st_ctime_ns > (died or 0)
 
@@ -41,3 +45,32 @@ def is_after_death(change: Change, died: int | None) -> bool:
 def _names(command: str, path: bytes) -> bool:
     name = re.escape(os.fsdecode(os.path.basename(path)))
     return bool(re.search(rf"(?<![\w.-]){name}(?![\w.-])", command))
+
+
+_MOVES = re.compile(r"\b(?:mv|move|rename|replace)\b|--remove-source-files")
+
+
+def mark_arrivals(changes: Sequence[Change], watches: Sequence[Watch]) -> list[Change]:
+    """Marks the files that a command moved in, which may be the only copy."""
+    if not watches:
+        return list(changes)
+    since = min(watch.opened for watch in watches)
+    may_move = any(_MOVES.search(watch.command) for watch in watches)
+    known = {change.before.digest for change in changes if change.before}
+
+    def has_arrived(change: Change) -> bool:
+        before, after = change.before, change.after
+        if not (after and is_file(after)) or after.skipped or after.linked or after.digest in known:
+            return False
+        if not (status := status_of(change.path)) or (before and before.inode == status.st_ino):
+            return False
+        # From another file system it is born anew, and only keeps its time of modification.
+        is_old = 0 < creation_time(Path(os.fsdecode(change.path))) < since
+        return is_old or (may_move and status.st_mtime_ns < since)
+
+    return [
+        replace(change, after=replace(change.after, skipped="moved"))
+        if change.after and has_arrived(change)
+        else change
+        for change in changes
+    ]

@@ -9,7 +9,7 @@ from kenning.store.folders import data_folder
 
 
 class Presence:
-    """A locked file. A shell shares the lock, and writes to the file as soon as we are gone."""
+    """A locked file that shows this process to be alive, and is dated when it dies."""
 
     def __init__(self) -> None:
         self.name = os.urandom(8).hex()

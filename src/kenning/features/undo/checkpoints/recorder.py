@@ -11,10 +11,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from kenning.features.undo.checkpoints.arrivals import mark_arrivals
-from kenning.features.undo.checkpoints.blame import blame, is_after_death
-from kenning.features.undo.checkpoints.capture import capture, state_of, touched_since
-from kenning.features.undo.checkpoints.holding import Holder
+from kenning.features.undo.checkpoints.blame import blame, is_after_death, mark_arrivals
+from kenning.features.undo.checkpoints.capture import Holder, capture, state_of, touched_since
 from kenning.features.undo.checkpoints.journal import Journal, TurnName, Watch
 from kenning.features.undo.checkpoints.presence import Presence, time_of_death
 from kenning.features.undo.checkpoints.scanning import TooManyFilesError, scan

@@ -172,12 +172,12 @@ class Reversal:
 
 
 def _with_copy(state: State | None, chain: list[Change]) -> State | None:
-    """A large file as it is on disk names no copy, and a redo needs that."""
+    """The state with the name of its large copy, which a redo needs."""
     return chain[-1].after if state and state.skipped and same(state, chain[-1].after) else state
 
 
 def _respelled(chains: Mapping[bytes, list[Change]]) -> Iterator[bytes]:
-    """Where names ignore case, a file renamed from `a` to `A` still seems to be at `a` as well."""
+    """The old names of files that only changed case, on a file system that ignores it."""
     made = {os.fsdecode(path).casefold(): path for path in chains if chains[path][-1].after}
     for path, chain in chains.items():
         if not chain[-1].after and (twin := made.get(os.fsdecode(path).casefold())):

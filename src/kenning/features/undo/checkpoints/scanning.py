@@ -181,7 +181,7 @@ class _Scan:
         return "crowded" if has_more_than(folder, MAX_IGNORED_ENTRIES) else ""
 
     def _copy(self) -> None:
-        """Small files first, ignored ones last. One with a copy always gets another, for its undo."""
+        """Copies what changed, within the budget: small files first, ignored ones last."""
         largest, room = self._store.limits.max_file_mb * MB, self._store.snapshot_room
         if sum(item.status.st_size for item in self._to_copy if _lacks_copy(item)) > _SMALL_CHANGE:
             room -= sum(entry.stamp[2] for entry in self._tree.copies())
@@ -239,7 +239,7 @@ class _Scan:
         return changes
 
     def _trusted_stamp(self, status: os.stat_result) -> Stamp:
-        """A second write in the same tick would leave no trace, so a young stamp never matches."""
+        """The stamp to store. A very young one never matches, as it could miss a write."""
         tick = _TICK if status.st_ctime_ns % _SECOND else 2 * _SECOND
         stamp = stamp_of(status)
         return stamp if stamp[0] < self._started - tick else (-1, *stamp[1:])

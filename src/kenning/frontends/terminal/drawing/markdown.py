@@ -7,9 +7,8 @@ from rich.text import Text
 
 from kenning.frontends.common.plain import printable
 from kenning.frontends.terminal.drawing.highlight import Highlighter
-from kenning.frontends.terminal.drawing.inline import inline, safe_cut
+from kenning.frontends.terminal.drawing.inline import inline, safe_cut, table
 from kenning.frontends.terminal.drawing.rows import ACCENT, beside, fold, is_styled, literal, wrap
-from kenning.frontends.terminal.drawing.tables import table
 
 # A longer line is taken in pieces, so that what waits unfinished is always small.
 PROSE_PIECE = 400

@@ -6,8 +6,8 @@ from rich.text import Text
 
 from kenning.frontends.terminal.drawing import panels
 from kenning.frontends.terminal.drawing.diffs import diff_rows
+from kenning.frontends.terminal.drawing.inline import table
 from kenning.frontends.terminal.drawing.rows import ACCENT, clip, hanging, literal, wrap
-from kenning.frontends.terminal.drawing.tables import table
 from kenning.protocol import events
 from kenning.protocol.messages import PlanStep
 from kenning.protocol.words import counted, shorten

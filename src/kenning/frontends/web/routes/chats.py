@@ -1,10 +1,11 @@
-"""Inside one conversation: see it, speak, answer, stop, and choose who answers."""
+"""Inside one conversation: see it, speak, answer, choose, and take turns back."""
 
 import asyncio
-from typing import Annotated
+from base64 import b64decode
+from typing import Annotated, Literal
 
-from litestar import get, patch, post
-from litestar.exceptions import HTTPException
+from litestar import Response, get, patch, post
+from litestar.exceptions import HTTPException, NotFoundException
 from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct
@@ -15,8 +16,9 @@ from kenning.app.status import ContextReport, Status
 from kenning.frontends.web.routes.dependencies import TheChat, TheWorkbench
 from kenning.protocol.effects import Mode
 from kenning.protocol.errors import SessionBusyError, UsageError
-from kenning.protocol.messages import Upload
+from kenning.protocol.messages import FileDiff, Image, Upload
 from kenning.protocol.options import Effort
+from kenning.protocol.undo import ChangedTurn, UndoPlan, UndoRequest
 
 MAX_UPLOAD_BYTES = 20_000_000  # of one message's files together
 MAX_UPLOADS = 20
@@ -103,4 +105,65 @@ async def interrupt(chat: TheChat) -> None:
     await chat.finish()
 
 
-HANDLERS = [snapshot, status, pick, context, completions, send, answer, interrupt]
+class Reversal(Struct):
+    action: Literal["undo", "redo", "rewind"]
+    apply: bool = False  # else only a preview
+    keep: list[str] = []
+    include_unsure: bool = False
+
+
+@get("/changes")
+async def changed_turns(chat: TheChat) -> list[ChangedTurn]:
+    return await chat.project.undo.changed_turns(chat.id)
+
+
+@get("/diffs")
+async def diffs(chat: TheChat, turn: FromQuery[int | None] = None) -> list[FileDiff]:
+    return await chat.project.undo.diffs(chat.id, turn)
+
+
+@post("/turns/{turn:int}/revert", status_code=200)
+async def revert(
+    workbench: TheWorkbench, chat: TheChat, turn: FromPath[int], data: JSONBody[Reversal]
+) -> UndoPlan:
+    request = UndoRequest(data.action, chat.id, turn, data.keep, data.include_unsure)
+    if not data.apply:
+        return await chat.project.undo.preview(request)
+    try:
+        async with chat.between_turns() as session:
+            return await session.revert(request)
+    finally:
+        workbench.feed.changed("files", "sessions", "knowledge")
+
+
+@post("/turns/{turn:int}/cut", status_code=204)
+async def cut(workbench: TheWorkbench, chat: TheChat, turn: FromPath[int]) -> None:
+    """Rewinds the conversation, and leaves the files as they are."""
+    async with chat.between_turns() as session:
+        await session.rewind_conversation(turn)
+    workbench.feed.changed("files", "sessions")
+
+
+@get("/turns/{turn:int}/uploads")
+async def uploads(chat: TheChat, turn: FromPath[int]) -> list[Upload]:
+    """To send again with an edited message. What it names with @ is read afresh."""
+    return await asyncio.to_thread(chat.project.conversations.uploads, chat.id, turn)
+
+
+@get("/turns/{turn:int}/image")
+async def attached_image(
+    chat: TheChat, turn: FromPath[int], name: FromQuery[str]
+) -> Response[bytes]:
+    for part in (await asyncio.to_thread(chat.project.conversations.message, chat.id, turn)).parts:
+        if isinstance(part, Image) and part.label == name:
+            # An imported log could name any type.
+            kind = "image/jpeg" if part.media_type == "image/jpeg" else "image/png"
+            return Response(b64decode(part.data), media_type=kind)
+    raise NotFoundException("That turn has no such image.")
+
+
+HANDLERS = [
+    *(snapshot, status, pick, context, completions, send),
+    *(answer, interrupt, changed_turns, diffs, revert, cut),
+    *(uploads, attached_image),
+]

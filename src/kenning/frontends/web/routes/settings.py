@@ -1,4 +1,4 @@
-"""Trust, the language, the settings in force, and usage."""
+"""Trust, rules, the default mode and language, the settings in force, and usage."""
 
 import asyncio
 import time
@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Annotated, Literal
 
 import msgspec
-from litestar import delete, get, put
+from litestar import delete, get, post, put
 from litestar.exceptions import HTTPException
 from litestar.params import FromQuery, JSONBody, QueryParameter
 from msgspec import Struct
@@ -15,6 +15,7 @@ from kenning.app import authoring
 from kenning.app.conversations import UsageReport
 from kenning.app.overview import SettingRow, describe_settings
 from kenning.app.project import Project
+from kenning.app.rules import Decision, PermissionSettings, Place, RuleRow
 from kenning.frontends.web.routes.dependencies import TheWorkspace
 
 DAY_SECONDS = 24 * 3600
@@ -95,4 +96,39 @@ async def usage(
     return await asyncio.to_thread(read, since, utc_offset, everywhere=everywhere)
 
 
-HANDLERS = [read_trust, grant, revoke, set_language, overview, usage]
+class DefaultMode(Struct):
+    mode: Literal["plan", "ask", "smart", "auto"]
+
+
+@get("/permissions", sync_to_thread=True)
+def read_permissions(workspace: TheWorkspace) -> PermissionSettings:
+    return workspace.project.rules.overview()
+
+
+@post("/permissions/rules", status_code=204)
+async def create_rule(workspace: TheWorkspace, data: JSONBody[RuleRow]) -> None:
+    with workspace.editing() as project:
+        project.rules.add(data.decision, data.rule, data.place)
+
+
+@delete("/permissions/rules")
+async def delete_rule(
+    workspace: TheWorkspace,
+    place: FromQuery[Place],
+    decision: FromQuery[Decision],
+    rule: FromQuery[str],
+) -> None:
+    with workspace.editing() as project:
+        project.rules.remove(rule, place, decision)
+
+
+@put("/permissions/mode", status_code=204)
+async def set_default_mode(workspace: TheWorkspace, data: JSONBody[DefaultMode]) -> None:
+    with workspace.editing() as project:
+        project.rules.set_default_mode(data.mode)
+
+
+HANDLERS = [
+    *(read_trust, grant, revoke, set_language, overview, usage),
+    *(read_permissions, create_rule, delete_rule, set_default_mode),
+]
