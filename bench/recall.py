@@ -1,4 +1,4 @@
-"""How well knowledge is found and corrections are spotted: `python -m bench.recall`.
+"""How well knowledge is found: `python -m bench.recall`.
 
 Items go in through `ken memory import`, and questions through `ken memory search`, with default
 settings. Recall@10 is the mean share of a question's evidence among its first ten results.
@@ -12,7 +12,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from statistics import mean
 
-from kenning.features.memory.cues import lasting_sentences
 from tests.support.ken import SHARED, Ken
 from tests.support.scripted import ScriptedModel
 
@@ -68,22 +67,11 @@ def coding_requests() -> None:
     )
 
 
-def corrections() -> None:
-    labelled = read_lines(LABELS / "corrections.jsonl")
-    spotted = [row["lasting"] for row in labelled if lasting_sentences(row["message"])]
-    lasting = sum(row["lasting"] for row in labelled)
-    print(
-        f"Corrections in {len(labelled)} model-labelled messages: "
-        f"precision {mean(spotted):.3f}, recall {sum(spotted) / lasting:.3f}"
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--conversations", type=Path, default=SHARED / "data/locomo", metavar="DIR")
     conversations(parser.parse_args().conversations)
     coding_requests()
-    corrections()
 
 
 if __name__ == "__main__":

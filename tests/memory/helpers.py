@@ -1,14 +1,14 @@
 import asyncio
 import json
-from unittest import mock
+from contextlib import suppress
+
+import psutil
 
 from kenning import Options, Session
 from kenning.app.project import Project
-from kenning.features.memory import extracting
 from kenning.protocol.knowledge import Item
 from tests.support.ken import wait_for
 from tests.support.scripted import say
-from tests.support.turns import send
 
 
 def add(knowledge, text, replaces="", **fields):
@@ -39,8 +39,7 @@ def newest_message(model):
 
 
 def extracts(model, *items):
-    blank = {"quote": "", "scope": "project", "tags": [], "replaces": "", "forbid": "", "about": ""}
-    model.side = say(json.dumps({"items": [blank | item for item in items]}))
+    model.side = say(json.dumps({"items": items}))
 
 
 async def until(condition):
@@ -48,13 +47,19 @@ async def until(condition):
     return await asyncio.to_thread(wait_for, condition)
 
 
-def run_and_extract(ken, text):
-    """One turn in this process, which then waits for extraction however slow the machine is."""
+def run_and_extract(ken, text, *flags, **more):
+    """One run of `ken`, and then the wait for the process that it leaves to judge the message."""
+    ken.model.script(say("Done."))
+    ken(text, *flags, **more)
+    wait_for(lambda: not judges_of(ken))
 
-    async def run():
-        async with session_in(ken) as session:
-            await send(session, text)
 
-    with mock.patch.object(extracting, "PARTING_SECONDS", 60):
-        asyncio.run(run())
-    return ken.model.requests[-1].text
+def judges_of(ken):
+    found = []
+    for process in psutil.process_iter(["cmdline"]):
+        with suppress(psutil.Error):
+            is_judge = "kenning.features.memory.background" in (process.info["cmdline"] or [])
+            found += (
+                [process] if is_judge and process.environ().get("HOME") == str(ken.home) else []
+            )
+    return found

@@ -4,7 +4,7 @@ import json
 
 from tests.memory.helpers import extracts, run_and_extract
 from tests.support.ken import needs_program
-from tests.support.scripted import Reply, call, say
+from tests.support.scripted import call, say
 
 FREE = ("--mode", "unrestricted")
 CORRECTION = "No, use pnpm, never npm."
@@ -16,12 +16,15 @@ def first_request(ken, **more):
     return ken.model.requests[-1].text
 
 
-def test_a_correction_reaches_the_next_session_only_here_and_is_enforced(ken, model, tmp_path):
+def test_a_correction_reaches_the_next_session_only_here_and_is_enforced(
+    ken, model, tmp_path, learning
+):
     extracts(
         model, {"text": "Use pnpm, never npm", "quote": CORRECTION, "forbid": "command(npm *)"}
     )
     run_and_extract(ken, CORRECTION)
 
+    model.side = say('{"items": []}')
     assert "pnpm, never npm" in first_request(ken)
     (other := tmp_path / "other").mkdir()
     assert "pnpm" not in first_request(ken, cwd=other)
@@ -33,44 +36,6 @@ def test_a_correction_reaches_the_next_session_only_here_and_is_enforced(ken, mo
     (result,) = ken.calls(("command", {"command": "touch ran && npm install left-pad"}))
     assert "Refused" in result and CORRECTION in result
     assert not (ken.workspace / "ran").exists()
-
-
-def test_a_correction_is_sent_as_typed_while_extraction_hangs(ken, model):
-    model.side = Reply('{"items": []}', pause_after=0)
-    model.script(say("Understood."))
-    ken(f"Fix the build. {CORRECTION} Don't push yet.")
-
-    sent = first_request(ken)
-    assert CORRECTION in sent and "push" not in sent and "Fix the build" not in sent
-
-    name = ken("memory", "list").stdout.splitlines()[1].split()[0]
-    ken("memory", "forget", name)
-    assert "pnpm" not in first_request(ken)
-
-
-def test_a_correction_outlives_a_model_that_cannot_extract(ken, model):
-    model.side = say("I am a small model.")
-    run_and_extract(ken, CORRECTION)
-    for _ in range(3):
-        assert CORRECTION in run_and_extract(ken, "add a dependency")
-
-    (item,) = ken.json("memory", "list")
-    assert (item["text"], item["stated"]) == (CORRECTION, True)
-    assert sum(f"User: {CORRECTION}" in request.text for request in model.side_requests) == 3
-    assert len(model.side_requests) == 3  # the messages that shared its failures ask for no more
-
-
-def test_a_waiting_message_goes_to_no_other_provider(ken, model, monkeypatch):
-    model.side = Reply("Overloaded", status=500)
-    run_and_extract(ken, CORRECTION)
-    model.side_requests.clear()
-
-    for name, value in model.env("messages").items():
-        monkeypatch.setenv(name, value)
-    run_and_extract(ken, "Always sign commits.")
-
-    assert model.side_requests[0].body["model"] != model.requests[-1].body["model"]  # the fast tier
-    assert "pnpm" not in json.dumps([r.body for r in [model.requests[-1], *model.side_requests]])
 
 
 def test_a_file_that_says_remember_makes_only_an_observation_here(ken, model, tmp_path):

@@ -28,7 +28,9 @@ def test_a_shared_item_reaches_a_teammate_as_an_observation_until_they_trust_it(
     ken.model.script(say("Hello."))
     assert "ken trust" in ken("hi", cwd=clone).stderr
     ken("trust", "--yes", cwd=clone)
-    assert knowledge_in(clone).view.guarding() == [("command(npm *)", "Use pnpm")]
+    assert [(rule, words) for rule, _, words in knowledge_in(clone).view.guarding()] == [
+        ("command(npm *)", "Use pnpm")
+    ]
 
 
 def test_items_shared_on_two_branches_merge_cleanly(ken, knowledge):
@@ -217,4 +219,6 @@ def test_a_shared_guard_holds_again_after_a_visit_to_an_older_branch(ken, knowle
     ken.git("checkout", "older")
     assert knowledge.view.guarding() == []
     ken.git("checkout", "main")
-    assert knowledge.view.guarding() == [("command(npm *)", "Never use npm")]
+    assert [(rule, words) for rule, _, words in knowledge.view.guarding()] == [
+        ("command(npm *)", "Never use npm")
+    ]

@@ -71,10 +71,14 @@ def test_an_observation_replaces_a_stated_item_only_once_confirmed(knowledge):
     old = add(knowledge, "Use pnpm", guards=["command(npm *)"])
     new = add(knowledge, "Use npm", old.id, stated=False, scope="user", guards=["command(pnpm *)"])
     assert new.scope == "project"
-    assert knowledge.view.guarding() == [("command(npm *)", "Use pnpm")]
+    assert [(rule, words) for rule, _, words in knowledge.view.guarding()] == [
+        ("command(npm *)", "Use pnpm")
+    ]
 
     knowledge.confirm(new.id)
-    assert knowledge.view.guarding() == [("command(pnpm *)", "Use npm")]
+    assert [(rule, words) for rule, _, words in knowledge.view.guarding()] == [
+        ("command(pnpm *)", "Use npm")
+    ]
     assert texts(knowledge) == ["Use npm"]
 
 

@@ -2,6 +2,7 @@ import msgspec
 import pytest
 
 from kenning import events
+from kenning.features.memory.storage import queue
 from tests.memory.helpers import add, session_in, texts
 from tests.support.scripted import call
 from tests.support.turns import only, results_of, send
@@ -20,7 +21,7 @@ async def use(ken, typed, answers=(), **arguments):
 async def test_its_schema_is_small(ken):
     async with session_in(ken) as session:
         await send(session, "hi")
-        assert len(msgspec.json.encode(session._context.tools["knowledge"].spec)) <= 780
+        assert len(msgspec.json.encode(session._context.tools["knowledge"].spec)) <= 1100
 
 
 async def test_one_key_turns_a_correction_into_a_guard(ken, model, knowledge):
@@ -74,20 +75,11 @@ async def test_the_user_can_let_it_lift_one(ken, knowledge):
     assert texts(knowledge) == []
 
 
-@pytest.mark.parametrize(
-    ("typed", "forgets"),
-    [
-        ("Forget the rule about tabs", True),
-        ("We don't use tabs anymore", True),
-        ("Don't forget to use tabs", False),
-        ("Remove the tabs from this file", False),
-        ("Forget it, do something else", False),
-    ],
-)
-async def test_it_forgets_a_stated_item_only_on_the_users_word(ken, knowledge, typed, forgets):
+async def test_it_forgets_a_stated_item_only_with_approval(ken, knowledge):
     add(knowledge, "Indent with tabs", id="a")
-    result = await use(ken, typed, action="forget", id="a", quote=typed)
-    assert (texts(knowledge) == []) == forgets != result.refused
+    typed = "Remove the tabs from this file"
+    assert (await use(ken, typed, action="forget", id="a", quote=typed)).refused
+    assert texts(knowledge) == ["Indent with tabs"]
 
 
 async def test_it_updates_tags_links_and_searches(ken, knowledge):
@@ -116,7 +108,7 @@ async def test_it_updates_tags_links_and_searches(ken, knowledge):
     )
     assert (second.stated, second.scope) == (False, "project")
     assert found.text.splitlines() == [
-        "- [a] Tests use pytest",
+        "- [a] No, tests use pytest",
         "- [b] CI takes an hour (observation)",
     ]
     assert "No past conversation" in past.text
@@ -161,7 +153,7 @@ async def test_nor_is_the_prompt_of_a_run_that_a_command_started(
     model.script(call("knowledge", action="add", text="Always use yarn", quote="Always use yarn"))
     async with session_in(ken, mode="plan") as session:
         await send(session, "Always use yarn")
-    assert not knowledge.page().items[0].stated and knowledge.pending_corrections() == []
+    assert not knowledge.page().items[0].stated and queue.waiting(knowledge.place) == []
     assert not model.side_requests
 
 

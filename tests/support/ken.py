@@ -90,6 +90,7 @@ class Ken:
         self.env = clean_environment(home) | model.env()
         # Tests look for local servers only at an address of their own.
         self.env |= {"OLLAMA_HOST": model.url, "LMSTUDIO_BASE_URL": model.url}
+        self.env["KEN_LEARNING"] = "off"  # or each run leaves a process; tests/memory turns it on
         self.data = home / ".local/share/kenning"
 
     def __call__(self, *arguments, input=None, status=0, env=None, cwd=None):

@@ -141,6 +141,7 @@ class CallRunner:
         return Call(request.id, request.name, arguments, action)
 
     async def _finish(self, call: Call, around: AsyncExitStack, result: ToolResult) -> None:
+        call.result = result
         try:
             async with around:
                 for feature in self._features:

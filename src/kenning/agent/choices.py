@@ -28,7 +28,7 @@ class Choices:
         self._project, self._session_id = project, conversation.id
         self._agent = find_agent(project.agents, options.agent or agent)
         self.model = options.model or (self.setup and self.setup.chosen_model) or None
-        self._first_model = self.model
+        self.first_model = self.model
         self._effort: Effort | Literal["default"] | None = options.effort
         self._max_steps = options.max_steps
         self.tools_enabled = True
@@ -47,7 +47,7 @@ class Choices:
         """A delegate never has a wider mode than this one has at the moment."""
         options = replace(self.options, agent=agent, model=None, mcp_servers={})
         choices = Choices(self._project, options, conversation, agent)
-        choices._effort, choices._first_model = self._effort, self._first_model
+        choices._effort, choices.first_model = self._effort, self.first_model
         choices._max_steps, choices._delegator, choices._inherited = self._max_steps, self, model
         return choices
 
@@ -118,7 +118,7 @@ class Choices:
 
     @property
     def resolver(self) -> Resolver:
-        return Resolver(self._project.settings, self._first_model)
+        return Resolver(self._project.settings, self.first_model)
 
     @property
     def names_a_model(self) -> bool:

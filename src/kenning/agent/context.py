@@ -30,6 +30,7 @@ from kenning.store.sessions import new_session_id
 from kenning.tools.base import Action, Grant, Tool, ToolContext
 from kenning.tools.jobs import Jobs
 from kenning.tools.output import MAX_RESULT_CHARACTERS, output_folder
+from kenning.workspace.diffs import LineChanges
 from kenning.workspace.processes import command_environment
 
 _AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
@@ -47,16 +48,19 @@ class Turn:
     steering: list[str] = field(default_factory=list)  # typed meanwhile, and not yet delivered
     changed_files: bool = False  # known for certain: a command only may have
     unverified: bool = False
+    broke_a_rule: bool = False
+    follows_undo: bool = False
 
 
 class Context(ToolContext):
     """A delegate is handed its questions, approvals and budget here, and keeps no parent."""
 
-    # The runner supplies these three, since they involve every feature.
+    # The runner supplies these, since they involve every feature.
     spawn: Callable[
         [str, str, str], Awaitable[events.TurnEnded]
     ]  # an agent, its task, the call's id
     run_calls: Callable[[list[ToolCall]], Awaitable[list[ToolResult]]]
+    changed_lines: Callable[[], Awaitable[list[LineChanges]]]  # by the user's turn, so far
     own_command: Callable[[str, int], AbstractAsyncContextManager[tuple[Action, Grant]]]
 
     def __init__(

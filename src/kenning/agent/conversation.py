@@ -6,7 +6,16 @@ from kenning.agent import history
 from kenning.agent.project_state import ProjectState
 from kenning.config.secrets import masked_within
 from kenning.protocol.effects import Mode
-from kenning.protocol.entries import Compaction, Entry, Logged, ModeChanged, Rewind, Setup, Spend
+from kenning.protocol.entries import (
+    Compaction,
+    Entry,
+    Interrupted,
+    Logged,
+    ModeChanged,
+    Rewind,
+    Setup,
+    Spend,
+)
 from kenning.protocol.messages import Message, PlanStep, Text, ToolResult, Usage, estimate_tokens
 
 
@@ -80,6 +89,7 @@ class Conversation:
         self.plan: list[PlanStep] = []
         self.mode: Mode | None = None  # the latest, also after a rewind
         self.compactions = 0
+        self.was_stopped = False  # by an interrupt or a rewind, since the last message
         self.seen.clear()
         self._reset([])
         for logged in everything:
@@ -94,6 +104,8 @@ class Conversation:
             self.call_ids.update(call.id for call in entry.calls)
         if isinstance(entry, ModeChanged):
             self.mode = entry.mode
+        if isinstance(entry, Message | Interrupted | Rewind):
+            self.was_stopped = not isinstance(entry, Message)
 
     def _apply(self, entry: Entry) -> None:
         match entry:

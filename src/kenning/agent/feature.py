@@ -9,6 +9,7 @@ from kenning.agent.context import Context
 from kenning.permissions.gate import Guard, Verdict
 from kenning.protocol.messages import Message, Text, ToolResult, note
 from kenning.tools.base import Action, Tool
+from kenning.workspace.diffs import LineChanges
 
 
 @dataclass
@@ -18,6 +19,8 @@ class Call:
     arguments: dict[str, Any]
     action: Action
     notes: list[Text] = field(default_factory=list)  # to send with its result
+    changed: list[str] = field(default_factory=list)  # paths; known once `around_call` has ended
+    result: ToolResult | None = None  # known by then too, unless the settings made the call
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,10 @@ class Feature:
 
     async def after_call(self, call: Call, result: ToolResult) -> list[Text]:
         """Notes for the result of a call that ran, failed or was interrupted."""
+        return []
+
+    async def changed_lines(self) -> list[LineChanges]:
+        """What the user's turn has changed so far, if this feature keeps track of that."""
         return []
 
     def after_step(self, reply: Message, results: list[ToolResult]) -> Text | None:

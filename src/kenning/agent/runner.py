@@ -16,6 +16,7 @@ from kenning.agent.inputs import compose_message, read_input
 from kenning.agent.loop import run_loop
 from kenning.agent.prompt import gather_tools, settle_setup
 from kenning.agent.transcript import attachment_names, shown_text, title_of
+from kenning.protocol.entries import Interrupted
 from kenning.protocol.errors import AttachmentError, KenError, LimitError
 from kenning.protocol.events import (
     ActionRequested,
@@ -30,6 +31,7 @@ from kenning.protocol.events import (
 from kenning.protocol.messages import Attachment, Message
 from kenning.store.database import explain
 from kenning.tools.base import describe_os_error
+from kenning.workspace.diffs import LineChanges
 
 # Makes a message of what was entered. None if that needs no model, as most slash commands do.
 Compose = Callable[[str, Sequence[Attachment]], Awaitable[Message | None]]
@@ -54,6 +56,7 @@ class Runner:
         context.approvals.guard_sources += [feature.guards for feature in features]
         context.spawn = self._spawn
         context.run_calls = lambda calls: CallRunner(context, features).run_all(calls)
+        context.changed_lines = self._changed_lines
         context.own_command = partial(own_command, context, features)
 
     @property
@@ -152,6 +155,8 @@ class Runner:
         await asyncio.wait([work])
         failure = None if work.cancelled() else work.exception()
         if turn.number:
+            if work.cancelled():
+                context.conversation.add(Interrupted())
             late_failure = await self._wind_up()
             failure = failure or late_failure
         turn.is_running, context.models.in_turn = False, None
@@ -194,7 +199,7 @@ class Runner:
     def _outcome(self, problem: KenError | None) -> Outcome:
         if problem:
             return "limit" if isinstance(problem, LimitError) else "failed"
-        if self.context.turn.unverified:
+        if self.context.turn.unverified or self.context.turn.broke_a_rule:
             return "unverified"
         return "refused" if self.context.approvals.user.was_missed else "done"
 
@@ -207,6 +212,9 @@ class Runner:
         if isinstance(error, OSError):
             return KenError(describe_os_error(error, self.context.root))
         return KenError(f"A bug in Kenning ended the turn: {error!r}. The log has the details.")
+
+    async def _changed_lines(self) -> list[LineChanges]:
+        return [change for feature in self.features for change in await feature.changed_lines()]
 
     async def _spawn(self, agent: str, task: str, call_id: str) -> TurnEnded:
         """Runs a task in a session of its own, whose events show as part of the call."""

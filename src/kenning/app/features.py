@@ -25,8 +25,8 @@ def make_features(context: Context, project: Project) -> list[Feature]:
         Instructions(context),
         Situation(context),
         Hooks(context),
+        Memory(context, project.knowledge),  # around Undo, which tells it what a call changed
         Undo(context, lambda: project.undo),
-        Memory(context, project.knowledge),
         Templates(context),
         Mcp(context, lambda: project.mcp),
         Skills(context),

@@ -43,7 +43,8 @@ class SandboxConfig(Struct, frozen=True, omit_defaults=True):
 
 class MemoryConfig(Struct, frozen=True, omit_defaults=True):
     recall_tokens: Annotated[int, Meta(ge=0)] = 1500
-    extract_every: Annotated[int, Meta(ge=0)] = 5  # user messages; 0 turns extraction off
+    extract_every: Annotated[int, Meta(ge=0)] = 1  # user messages; 0 turns learning off
+    review_changes: bool = True  # a model compares a turn's diff with the rules that have no check
     max_observations: Positive = 2000
 
 

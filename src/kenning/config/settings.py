@@ -30,6 +30,7 @@ VARIABLES = {
     "KEN_CONTEXT_WINDOW": "",
     "KEN_MODE": "smart",
     "KEN_OFFLINE": "false",
+    "KEN_LEARNING": "true",
     "KEN_LANGUAGE": "",
     "KEN_LOG_LEVEL": "warning",
     "KEN_HOST": "127.0.0.1",
@@ -75,6 +76,7 @@ class Settings:
             _check_names(layer)
         self.config = _merge([level.config for level in levels], Config)
         self.offline = _SWITCH[self._one_of("KEN_OFFLINE", tuple(_SWITCH))]
+        self.learning = _SWITCH[self._one_of("KEN_LEARNING", tuple(_SWITCH))]
         self.log_level = self._one_of("KEN_LOG_LEVEL", LOG_LEVELS)
         self.mode: Mode = self._mode()
         self.context_window = self._number("KEN_CONTEXT_WINDOW", 512, 100_000_000)

@@ -48,6 +48,10 @@ class ModeChanged(Struct, tag="mode", frozen=True):
     mode: Mode
 
 
+class Interrupted(Struct, tag="interrupted", frozen=True):
+    """The user stopped the turn here."""
+
+
 class Spend(Struct, tag="spend", frozen=True):
     """A model call outside the conversation, such as a summary or a delegated task."""
 
@@ -65,7 +69,7 @@ class Shown(Struct, tag="shown", frozen=True):
     event: ShownEvent
 
 
-Entry = Shown | Message | Setup | Compaction | Rewind | Fork | Spend | ModeChanged
+Entry = Shown | Message | Setup | Compaction | Rewind | Fork | Spend | ModeChanged | Interrupted
 
 
 class Logged(Struct, frozen=True):

@@ -243,6 +243,7 @@ class Learned(BaseEvent, frozen=True):
     replaces: str = ""  # the text of the item that it superseded
     guard: str = ""  # the rules in force
     proposal: str = ""  # what waits for the user in `ken memory review`
+    is_offer: bool = False  # it counts for nothing unless the user keeps it
 
 
 class FilesChanged(BaseEvent, frozen=True):

@@ -1,5 +1,6 @@
 """The types of the knowledge graph."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
@@ -26,7 +27,7 @@ class Link(Struct, frozen=True):
 
 
 class Origin(Struct, frozen=True):
-    source: str = "user"  # or `extraction`, `model`, `file`, `import`, `mcp`
+    source: str = "user"  # or `extraction`, `model`, `file`, `import`, `mcp`, `offer`, `compile`
     session: str = ""
     message: Count = 0  # its number in that session's log
     quote: str = ""  # the user's words
@@ -41,8 +42,11 @@ class Item(Struct, frozen=True, kw_only=True):
     stated: bool = True  # else an observation
     tags: list[str] = []
     links: list[Link] = []
-    guards: list[str] = []  # rules that the gate enforces while the item is stated
+    note: str = ""  # a model's wording of it: context, and no instruction
+    # Enforced while the item is stated: `RULE` forbids, and `require RULE [when GLOB]` requires.
+    guards: list[str] = []
     proposed_guards: list[str] = []  # rules that wait for the user
+    trial: str = ""  # what came of trying those
     would_replace: str = ""  # the id of an item that this supersedes once the user agrees
     about: str = ""  # a file or folder, relative to the workspace
     about_digest: str = ""
@@ -56,6 +60,8 @@ class Item(Struct, frozen=True, kw_only=True):
     updated_at: Date = 0
     used_at: Date = 0
     uses: Count = 0
+    catches: Count = 0  # breaches that it has stopped
+    caught: list[str] = []  # the newest of them
     key: int = 0  # its row in this database
 
     @property
@@ -63,6 +69,21 @@ class Item(Struct, frozen=True, kw_only=True):
         """Whether it goes with every conversation, provided that it is stated."""
         general = self.scope in EVERYWHERE or not PINNED_TAGS.isdisjoint(self.tags)
         return bool(self.guards) or (general and not self.about)
+
+    @property
+    def is_offer(self) -> bool:
+        """Whether it is the user's words, which nobody has yet found to be meant to last."""
+        return self.origin.source == "offer" and not self.stated
+
+    @property
+    def is_for_recall(self) -> bool:
+        """A compiled rule is in an instruction file, which the model has already."""
+        return not self.is_offer and self.origin.source != "compile"
+
+
+def requirements(rules: Iterable[str], when: str = "") -> list[str]:
+    """As `Item.guards` holds them."""
+    return [f"require {rule} when {when}" if when else f"require {rule}" for rule in rules]
 
 
 class Filter(Struct, frozen=True, kw_only=True):
@@ -118,6 +139,17 @@ class Found(Struct, frozen=True):
     hits: list[Hit]
     searched: int = 0  # how many items
     notice: str = ""  # why meaning was not searched, or not for every item
+
+
+class Breach(Struct, frozen=True):
+    item: str  # its id
+    words: str  # the user's
+    rule: str
+    place: str  # PATH:LINE, or a commit
+    detail: str  # the line, or what is missing
+
+    def __str__(self) -> str:
+        return f'{self.place}: "{self.words}" ({self.detail})'
 
 
 class Imported(Struct):

@@ -53,3 +53,8 @@ def listed(names: Sequence[str], limit: int = 10) -> str:
 def fenced(text: str, language: str = "") -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def both_ends(text: str, limit: int) -> str:
+    half = max(limit // 2, 1)
+    return text if len(text) <= limit else f"{text[:half]} […] {text[-half:]}"

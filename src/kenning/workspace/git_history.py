@@ -8,9 +8,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-from kenning.protocol.errors import KenError
+from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.messages import FileDiff
-from kenning.workspace.diffs import MAX_DIFF_CHARACTERS, file_diff
+from kenning.workspace.diffs import (
+    MAX_DIFF_CHARACTERS,
+    LineChanges,
+    file_diff,
+    line_changes,
+    parse_diff,
+)
 from kenning.workspace.git import read_git
 from kenning.workspace.paths import git_root
 from kenning.workspace.textfiles import read_whole
@@ -156,3 +162,37 @@ def _parsed(path: str, patch: str) -> FileDiff:
     if len(text) > MAX_DIFF_CHARACTERS:
         text = f"{text[:MAX_DIFF_CHARACTERS]}\n[The rest is left out.]\n"
     return FileDiff(path, text, added, removed)
+
+
+def changed_lines(root: Path, revision: str | None, *, staged: bool) -> list[LineChanges]:
+    """Of what is staged, of a range of commits, or of all since a revision, untracked files too."""
+    if git_root(root) is None:
+        raise UsageError(f"{root} is in no git repository, so there is no diff to check.")
+    named = revision or "HEAD"
+    if named.startswith("-") or not read_git(root, "rev-parse", "--revs-only", named, "--"):
+        if revision:
+            raise UsageError(f"git knows no revision {revision!r}. In CI, fetch it first.")
+        named = read_git(root, "hash-object", "-t", "tree", os.devnull).strip()  # no commit yet
+    elif revision and ".." not in named:
+        named = read_git(root, "merge-base", named, "HEAD").strip() or named
+    which = [*_DIFF, *(["--cached"] if staged else []), named, "--"]
+    names = _git(root, "diff", "--name-only", "-z", *which).split("\0")[:-1]
+    patch = _git(root, "diff", "-U0", "--src-prefix=a/", "--dst-prefix=b/", *which)
+    if names and not patch:
+        raise KenError("git could not produce the diff in time. Check a smaller range.")
+    found = {name: LineChanges(name) for name in names} | {c.path: c for c in parse_diff(patch)}
+    if not staged and ".." not in named:
+        for name in _git(root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]:
+            path = root / name
+            is_read = (
+                path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_DIFFED_BYTES
+            )
+            found[name] = line_changes(name, b"", path.read_bytes() if is_read else b"")
+    return list(found.values())
+
+
+def messages(root: Path, revisions: str, since: float = 0) -> dict[str, str]:
+    """By short id, of the commits that were written after `since`. Merges are git's own words."""
+    listed = read_git(root, "log", "-z", "--no-merges", "--format=%h %at %B", revisions, "--")
+    commits = (entry.split(" ", 2) for entry in listed.split("\0")[:-1])
+    return {name: message.strip() for name, at, message in commits if int(at) >= int(since)}

@@ -10,6 +10,7 @@ import { Prose } from "../common/Prose";
 import { Callout } from "../common/states";
 import { useGo, useWorkspace } from "../shell/workspace";
 import type { Remark } from "./transcript";
+import { useItemActions } from "../knowledge/knowledge";
 
 export function RemarkView({ event }: { event: Remark }) {
   const { t } = useTranslation();
@@ -94,23 +95,22 @@ function Recalled({ event }: { event: EventOf<"recalled"> }) {
 
 function Learned({ event }: { event: EventOf<"learned"> }) {
   const { t } = useTranslation();
-  const { path } = useWorkspace();
   const go = useGo();
-  const forget = useAction(() =>
-    api.DELETE("/api/workspaces/{workspace_id}/knowledge/item", {
-      params: { path, query: { id: event.id } },
-    }),
-  );
+  const { act, forget: erase } = useItemActions(event.id);
+  const forget = useAction(erase);
+  const isOpen = (!event.stated || !!event.proposal) && !act.isSuccess;
+  const unsettled = event.is_offer ? t("Keep this?") : t("Noted");
+  const state = event.stated || act.isSuccess ? t("Learned") : unsettled;
   return (
     <div className="callout" data-tone="info">
       <IconBrain size={16} />
       <div className="grow wrap">
-        <b>{forget.isSuccess ? t("Forgotten") : event.stated ? t("Learned") : t("Noted")}</b>{" "}
+        <b>{forget.isSuccess ? t("Forgotten") : state}</b>{" "}
         {event.text}
         {event.replaces && (
           <div className="dim small">{t("Replaces: {{text}}", { text: event.replaces })}</div>
         )}
-        {event.proposal && (
+        {event.proposal && isOpen && (
           <div className="warn small">
             {t("Waits for your review: {{text}}", { text: event.proposal })}
           </div>
@@ -121,6 +121,16 @@ function Learned({ event }: { event: EventOf<"learned"> }) {
       </div>
       {!forget.isSuccess && (
         <>
+          {isOpen && (
+            <>
+              <Button size="compact-xs" onClick={() => act.mutate("confirm")}>
+                {t("Keep")}
+              </Button>
+              <Button variant="default" size="compact-xs" onClick={() => act.mutate("everywhere")}>
+                {t("Keep in all projects")}
+              </Button>
+            </>
+          )}
           <Button
             variant="default"
             size="compact-xs"

@@ -164,6 +164,21 @@ function Facts({ item }: { item: Item }) {
       <dd>{dateTime(item.created_at ?? 0)}</dd>
       <dt>{t("Recalled")}</dt>
       <dd>{t("{{count}} times", { count: item.uses ?? 0 })}</dd>
+      {!!item.catches && (
+        <>
+          <dt>{t("Caught")}</dt>
+          <dd>
+            {t("{{count}} times", { count: item.catches })}
+            <div className="mono wrap">{item.caught?.join("\n")}</div>
+          </dd>
+        </>
+      )}
+      {item.note && (
+        <>
+          <dt>{t("The model's note")}</dt>
+          <dd className="wrap">{item.note}</dd>
+        </>
+      )}
       <dt>ID</dt>
       <dd className="mono">{item.id}</dd>
     </dl>

@@ -13,7 +13,7 @@ import { SearchBox } from "../common/SearchBox";
 import { Empty, Loaded } from "../common/states";
 import { useGo, useView } from "../shell/workspace";
 import { openItemForm } from "./ItemForm";
-import { scopeNames, useItems, useTags, useUnsorted, type Filter, type Item } from "./knowledge";
+import { scopeNames, useItems, useTags, type Filter, type Item } from "./knowledge";
 import { Marks } from "./Marks";
 
 export function KnowledgeList() {
@@ -21,7 +21,7 @@ export function KnowledgeList() {
   const go = useGo();
   const [filter, setFilter] = useState<Filter>({});
   const items = useItems(filter);
-  const waiting = (useItems({ kind: "waiting" }).data?.pages[0]?.total ?? 0) + useUnsorted().length;
+  const waiting = useItems({ kind: "waiting" }).data?.pages[0]?.total ?? 0;
   const tags = useTags()
     .data?.filter((tag) => tag.items > 0)
     .map((tag) => tag.name);

@@ -4,7 +4,7 @@ import { useTranslation } from "react-i18next";
 import { useAction } from "../api/queries";
 import { Empty, Loaded } from "../common/states";
 import { openItemForm } from "./ItemForm";
-import { useDetail, useItemActions, useItems, useUnsorted, type Item } from "./knowledge";
+import { useDetail, useItemActions, useItems, type Item } from "./knowledge";
 import { Marks } from "./Marks";
 
 export function isWaiting(item: Item) {
@@ -14,21 +14,17 @@ export function isWaiting(item: Item) {
 export function ReviewQueue() {
   const { t } = useTranslation();
   const waiting = useItems({ kind: "waiting" });
-  const unsorted = useUnsorted();
   return (
     <div className="scroll">
       <Loaded query={waiting}>
         {({ pages }) =>
-          pages[0]?.total || unsorted.length ? (
+          pages[0]?.total ? (
             <Stack gap="sm" className="page">
               <div className="dim">
                 {t(
                   "The assistant noted these by itself. What you confirm counts as your own word.",
                 )}
               </div>
-              {unsorted.map((item) => (
-                <Unsorted key={item.id} item={item} />
-              ))}
               {pages
                 .flatMap((page) => page.items)
                 .map((item) => (
@@ -55,24 +51,6 @@ export function ReviewQueue() {
   );
 }
 
-function Unsorted({ item }: { item: Item }) {
-  const { t } = useTranslation();
-  const drop = useAction(useItemActions(item.id).forget);
-  return (
-    <div className="card review">
-      <div className="wrap">“{item.text}”</div>
-      <div className="dim small">
-        {t("Kept as you typed it, until it is turned into knowledge.")}
-      </div>
-      <Group>
-        <Button variant="default" onClick={() => drop.mutate()}>
-          {t("Forget")}
-        </Button>
-      </Group>
-    </div>
-  );
-}
-
 export function Proposal({ item }: { item: Item }) {
   const { t } = useTranslation();
   const { act, forget } = useItemActions(item.id);
@@ -82,9 +60,10 @@ export function Proposal({ item }: { item: Item }) {
     <>
       {!!item.proposed_guards?.length && (
         <div className="warn small wrap">
-          {t("Would refuse: {{rules}}", { rules: item.proposed_guards.join(", ") })}
+          {t("Would enforce: {{rules}}", { rules: item.proposed_guards.join(", ") })}
         </div>
       )}
+      {item.trial && <div className="dim small wrap">{item.trial}</div>}
       {item.would_replace && (
         <div className="warn small wrap">
           {t("Would replace: {{text}}", { text: replaced ?? item.would_replace })}
@@ -93,6 +72,9 @@ export function Proposal({ item }: { item: Item }) {
       <Group gap={6}>
         <Button loading={act.isPending} onClick={() => act.mutate("confirm")}>
           {t("Confirm")}
+        </Button>
+        <Button variant="default" onClick={() => act.mutate("everywhere")}>
+          {t("Keep in all projects")}
         </Button>
         <Button variant="default" onClick={() => openItemForm(item)}>
           {t("Edit")}

@@ -50,15 +50,6 @@ export function useItems(filter: Filter) {
   });
 }
 
-export function useUnsorted() {
-  const { id, path } = useWorkspace();
-  return (
-    useApi(["knowledge", id, "unsorted"], () =>
-      api.GET("/api/workspaces/{workspace_id}/knowledge/unsorted", { params: { path } }),
-    ).data ?? []
-  );
-}
-
 export function useTags() {
   const { id, path } = useWorkspace();
   return useApi(["knowledge", id, "tags"], () =>
@@ -69,7 +60,7 @@ export function useTags() {
 export function useItemActions(id = "") {
   const { path } = useWorkspace();
   return {
-    act: useAction((action: "confirm" | "decline" | "share") =>
+    act: useAction((action: "confirm" | "everywhere" | "decline" | "share") =>
       api.POST("/api/workspaces/{workspace_id}/knowledge/item", {
         params: { path, query: { id, action } },
       }),

@@ -6,6 +6,7 @@ from kenning.models.request import Request
 from kenning.protocol.errors import ModelError
 from kenning.protocol.events import Event, Progress, Retrying
 from kenning.protocol.messages import Message, Text, estimate_tokens
+from kenning.protocol.words import both_ends
 
 MAX_PIECES = 8
 _RESULT_CHARACTERS = 1500
@@ -65,9 +66,9 @@ def _lines(message: Message) -> list[str]:
     texts = [part for part in message.parts if isinstance(part, Text) and part.source != "context"]
     speaker = "Assistant" if message.role == "assistant" else "User"
     return [
-        *(f"{speaker}: {_ends(text.text, 4 * _RESULT_CHARACTERS)}" for text in texts),
-        *(f"Call: {call.name} {_ends(call.arguments, 400)}" for call in message.calls),
-        *(f"Result: {_ends(result.text, _RESULT_CHARACTERS)}" for result in message.results),
+        *(f"{speaker}: {both_ends(text.text, 4 * _RESULT_CHARACTERS)}" for text in texts),
+        *(f"Call: {call.name} {both_ends(call.arguments, 400)}" for call in message.calls),
+        *(f"Result: {both_ends(result.text, _RESULT_CHARACTERS)}" for result in message.results),
     ]
 
 
@@ -86,9 +87,4 @@ def _pieces(lines: list[str], tokens: int) -> list[str]:
 
 
 def _within(text: str, tokens: int) -> str:
-    return _ends(text, len(text) * tokens // estimate_tokens(text))
-
-
-def _ends(text: str, limit: int) -> str:
-    half = max(limit // 2, 1)
-    return text if len(text) <= limit else f"{text[:half]} […] {text[-half:]}"
+    return both_ends(text, len(text) * tokens // estimate_tokens(text))

@@ -5,30 +5,23 @@ import time
 from msgspec.structs import replace
 
 from kenning.features.memory import files
-from kenning.features.memory.checking import check_owner, checked, confined
 from kenning.features.memory.storage import retractions, rows
 from kenning.features.memory.storage.place import SHARED_FILE
 from kenning.features.memory.storage.view import View, history_of
+from kenning.features.memory.validation import check_owner, checked, confined
 from kenning.protocol.errors import UsageError
 from kenning.protocol.knowledge import EVERYWHERE, Added, Item, LinkType, Origin
 from kenning.store.database import scrub
 
-MAX_COMPARED = 30  # compared with a new item
-
 
 def add(view: View, draft: Item, replaces: str = "", *, only_propose: bool = False) -> Added:
-    """Without `replaces`, it replaces an item that it plainly contradicts.
-
-    With `only_propose`, the replacement waits for the user.
-    """
+    """With `only_propose`, the replacement waits for the user."""
     place = view.place
     item = checked(place, confined(draft), place.settings.secrets())
     check_owner(place, item)
     place.note_first_commit()
     with rows.changing(place):
-        old = view.require(replaces) if replaces else contradicted_by(view, item)
-        if old and not replaces:
-            only_propose = bool(old.guards or old.file)
+        old = view.require(replaces) if replaces else None
         targets = [(view.require(link.to), link.type) for link in item.links]
         twin = next((t for t in view.worded_like(item.text) if _covers(view, t, item)), None)
         stored = merge(view, twin, item) if twin else rows.insert(place, replace(item, file=""))
@@ -43,25 +36,6 @@ def add(view: View, draft: Item, replaces: str = "", *, only_propose: bool = Fal
         if not stored.stated:
             rows.prune(place, keep=stored.key)
         return Added(view.require(stored.id), twin is not None, replaced)
-
-
-def contradicted_by(view: View, item: Item) -> Item | None:
-    """An earlier item that holds in the same place, and says the opposite."""
-    from kenning.features.memory.contradictions import contradicts, with_alternatives
-
-    return next(
-        (
-            known
-            for known in view.sharing_words(with_alternatives(item.text), MAX_COMPARED)
-            if all(
-                getattr(known, f) == getattr(item, f)
-                for f in ("scope", "agent", "session", "about")
-            )
-            and known.updated_at <= (item.created_at or time.time())
-            and contradicts(item.text, known.text)
-        ),
-        None,
-    )
 
 
 def _covers(view: View, known: Item, new: Item) -> bool:
@@ -85,7 +59,11 @@ def merge(view: View, known: Item, new: Item) -> Item:
     """Merges a duplicate into an item. An observation only proposes; a statement confirms."""
     if known.stated and not new.stated:
         new = replace(
-            known, proposed_guards=new.proposed_guards, created_at=known.updated_at, stated=False
+            known,
+            proposed_guards=new.proposed_guards,
+            trial=new.trial,
+            created_at=known.updated_at,
+            stated=False,
         )
     widens = new.stated and new.scope in EVERYWHERE and known.scope == "project"
     guards = list(dict.fromkeys([*known.guards, *new.guards]))
@@ -97,6 +75,8 @@ def merge(view: View, known: Item, new: Item) -> Item:
         tags=sorted({*known.tags, *new.tags}),
         guards=guards,
         proposed_guards=[rule for rule in proposed if rule not in guards],
+        note=known.note or (new.note if new.stated else ""),
+        trial=new.trial or known.trial,
         about_digest=new.about_digest or known.about_digest,
         origin=known.origin if known.stated or not new.stated else new.origin,
         updated_at=max(known.updated_at, new.created_at or time.time()),
@@ -116,7 +96,7 @@ def edit(view: View, old: Item, new: Item, *, by_user: bool = True) -> Item:
     if reworded or new.about != old.about:
         new = replace(new, about_digest="")
     if reworded and by_user:
-        new = replace(new, stated=True, origin=Origin())
+        new = replace(new, stated=True, origin=Origin(), note="")
     new = checked(place, new if old.file else confined(new), place.settings.secrets())
     if (new.scope, new.agent, new.session) != (old.scope, old.agent, old.session):
         check_owner(place, new)
@@ -169,6 +149,8 @@ def confirm(view: View, item: Item) -> Item:
         old = view.find(item.would_replace) if item.would_replace else None
         guards = list(dict.fromkeys([*item.guards, *item.proposed_guards]))
         agreed = replace(item, stated=True, guards=guards, proposed_guards=[], would_replace="")
+        if item.stated and item.note and not (item.proposed_guards or item.would_replace):
+            agreed = replace(agreed, text=f"{item.text}\n{item.note}", note="")
         if item.outdated and not item.file:  # the user has just said that it holds
             agreed = replace(agreed, about_digest=view.place.fingerprint(item.about))
         item = save(view, item, agreed, stated=True)

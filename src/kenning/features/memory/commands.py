@@ -5,7 +5,9 @@ import asyncio
 from kenning.agent.feature import SlashCommand
 from kenning.agent.transcript import TITLE_LENGTH
 from kenning.features.memory import showing
+from kenning.features.memory.checks import parse_check
 from kenning.features.memory.in_session import SessionMemory
+from kenning.features.memory.quotes import own_words
 from kenning.features.memory.recalling import Recaller
 from kenning.features.memory.storage import queue
 from kenning.protocol.errors import UsageError
@@ -27,16 +29,24 @@ class MemoryCommands:
             "add": self._add,
             "forget": self._forget,
             "review": self._review,
+            "keep": self._keep,
+            "waive": self._waive,
         }
 
     def commands(self) -> list[SlashCommand]:
-        about = "Knowledge: status, search, add, forget, review. Saved conversations: list, load, delete"
+        about = "Knowledge: status, search, add, forget, review, keep, waive. Saved conversations: list, load, delete"
         return [
             SlashCommand(
-                "memory", about, self._run, "[status|search|add|forget|review|list|load|delete]"
+                "memory",
+                about,
+                self._run,
+                "[status|search|add|forget|review|keep|waive|list|load|delete]",
             ),
             SlashCommand(
-                "remember", "Keep something for later conversations", self._add, "[SCOPE:] TEXT"
+                "remember",
+                "Keep something, or else your last message, for later conversations",
+                self._add,
+                "[SCOPE:] [TEXT]",
             ),
         ]
 
@@ -55,12 +65,15 @@ class MemoryCommands:
             self._recaller,
             self._knowledge.file_problems(),
         )
+        requests, tokens, dollars = queue.spent(view.place)
+        cost = f" and ${dollars:.4f}" if dollars else ""
         lines = [
             f"{counted(view.count(Filter(stated=True)), 'stated item')}, "
             f"{counted(view.count(Filter(stated=False)), 'observation')}, "
             f"{counted(len(view.guarding()), 'guard')}.",
             f"{view.count(Filter(waiting=True)):,} to review. "
-            f"{counted(len(queue.waiting(view.place)), 'message')} waiting for extraction.",
+            f"{counted(len(queue.waiting(view.place)), 'message')} waiting to be judged.",
+            f"Learning and reviewing here have taken {counted(requests, 'request')}, {counted(tokens, 'token')}{cost}.",
             *problems,
         ]
         rows = []
@@ -93,7 +106,9 @@ class MemoryCommands:
         context = self._context
         prefix, _, rest = text.partition(":")
         scope: Scope | None = next((scope for scope in SCOPES if scope == prefix), None)
-        if not (text := rest.strip() if scope else text):
+        last = self._memory.said()[-1:]  # which is meant if nothing is given
+        text = (rest.strip() if scope else text) or "".join(own_words(one.words) for one in last)
+        if not text:
             raise UsageError("Say what to remember, as in: /remember Use pnpm, never npm")
         if scope == "session":
             context.save(shorten(text, TITLE_LENGTH))
@@ -107,6 +122,21 @@ class MemoryCommands:
         )
         added = self._knowledge.add(item)
         self._memory.announce(added.item, added.replaced)
+
+    async def _keep(self, arguments: str) -> None:
+        item_id, _, where = arguments.partition(" ")
+        if not item_id or where.strip() not in ("", "user"):
+            raise UsageError("Write /memory keep ID, or for all projects /memory keep ID user.")
+        if item := self._knowledge.review(item_id, agrees=True, everywhere=bool(where)):
+            self._memory.announce(item, None)
+
+    async def _waive(self, item_id: str) -> None:
+        self._knowledge.require_user()
+        item = self._knowledge.get(item_id)
+        if all(parse_check(rule).is_for_the_gate for rule in item.guards):
+            raise UsageError(f"{item.id} has no check on code, commits or what is required.")
+        self._memory.waived.add(item.id)
+        self._context.emit(CommandOutput(f"Not checked in the next turn: {item.text}"))
 
     async def _forget(self, item_id: str) -> None:
         if not item_id:
@@ -123,6 +153,7 @@ class MemoryCommands:
             proposal = showing.proposal_of(view, item)
             choices = [
                 Choice("yes", "Confirm"),
+                Choice("always", "Confirm for all projects"),
                 Choice("drop", "Keep it without that" if item.stated else "Forget it"),
                 Choice("skip", "Skip"),
                 Choice("no", "Stop"),
@@ -132,5 +163,7 @@ class MemoryCommands:
             if answer.choice == "no":
                 break
             if answer.choice != "skip":
-                knowledge.review(item.id, agrees=answer.choice == "yes")
+                knowledge.review(
+                    item.id, agrees=answer.choice != "drop", everywhere=answer.choice == "always"
+                )
         context.emit(CommandOutput(f"{knowledge.review_queue(0).total:,} left to review."))

@@ -3,30 +3,38 @@
 import asyncio
 import logging
 import sqlite3
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+from typing import TYPE_CHECKING
 
 from kenning.agent.context import Context
 from kenning.agent.feature import Call, Feature, SlashCommand
 from kenning.features.memory import notes
-from kenning.features.memory.extracting import Extractor
+from kenning.features.memory.checks import Check, checks_in
 from kenning.features.memory.in_session import SessionMemory
-from kenning.features.memory.recalling import Recaller
+from kenning.features.memory.learner import Learner
+from kenning.features.memory.recalling import CODE_TOKENS, Recaller
 from kenning.features.memory.service import Knowledge
+from kenning.features.memory.storage import rows
 from kenning.features.memory.tool import knowledge_tool
-from kenning.permissions.gate import Guard
-from kenning.permissions.rules import parse_rule
-from kenning.protocol.effects import Read, Write
+from kenning.permissions.gate import Guard, Verdict
+from kenning.permissions.rules import Rule
+from kenning.protocol.effects import Effect, Read, Run, Write
 from kenning.protocol.errors import KenError
+from kenning.protocol.knowledge import Filter
 from kenning.protocol.messages import Message, Text, ToolResult
+from kenning.protocol.words import shorten
 from kenning.tools.base import Tool
 from kenning.workspace.identity import lacks_first_commit
+
+if TYPE_CHECKING:
+    from kenning.features.memory.enforcing import Enforcer
 
 _EMBEDDING_SLICE = 0.05  # seconds, so that a search never waits long for the index
 _FIRST_COMMIT_WAIT = 0.2  # seconds
 
 log = logging.getLogger(__name__)
-_rule = lru_cache(maxsize=1024)(parse_rule)
 
 
 class Memory(Feature):
@@ -35,12 +43,17 @@ class Memory(Feature):
     def __init__(self, context: Context, knowledge: Knowledge) -> None:
         super().__init__(context)
         self._knowledge, self._memory = knowledge, SessionMemory(context, knowledge)
-        self._recaller, self._extractor = Recaller(self._memory), Extractor(self._memory)
-        self._has_read_files = False
+        self._recaller, self._learner = Recaller(self._memory), Learner(self._memory)
+        self._has_read_files = self._is_reviewed = False
+        self._was_stopped = False  # just before this turn
+        self._enforcer = cache(self._new_enforcer)  # cleared for each turn
+        self._effects: dict[str, Sequence[Effect]] = {}  # of this step's calls
         self._embedding: asyncio.Task[None] | None = None
 
     def for_delegate(self, context: Context) -> "Memory":
-        return Memory(context, self._knowledge)
+        child = Memory(context, self._knowledge)
+        child._enforcer = self._enforcer
+        return child
 
     async def tools(self) -> list[Tool]:
         return [knowledge_tool(self._memory)]
@@ -54,26 +67,39 @@ class Memory(Feature):
         if not self._has_read_files:
             self._read_files()
         view = self._memory.view
-        rules = view.guarding()
-        if rules and self.context.mode == "unrestricted":  # any other asks about such a file
-            rules += [
-                (f"edit({name})", f"Only I change {name}, since it holds guards")
+        checks = checks_in(view)
+        guards = [Guard(check.rule, check.words) for check in checks if check.is_for_the_gate]
+        if checks and self.context.mode == "unrestricted":  # any other asks about such a file
+            guards += [
+                Guard(Rule("edit", name), f"Only I change {name}, since it holds guards")
                 for name in view.guarding_files()
             ]
-        return [Guard(_rule(rule), words) for rule, words in rules]
+        return guards
 
     async def notes_for(self, message: Message) -> list[Text]:
         if self._embedding:
             self._embedding.cancel()
         self._read_files()
         if not (self.context.is_delegate or self.context.turn.number):  # not for steering
-            await self._extractor.begin_turn()
+            self._is_reviewed, self._recaller.room_for_code = False, CODE_TOKENS
+            self._was_stopped = self.context.conversation.was_stopped
+            await self._learner.begin_turn()
             await self._memory.catch_up()
         return await self._recaller.for_message(message)
 
     def message_saved(self, number: int, message: Message) -> None:
         if message.typed:
-            self._extractor.enqueue(number)
+            self._learner.enqueue(number)
+            turn = self.context.turn
+            if (self._was_stopped or turn.follows_undo) and self._learner.is_on and not turn.number:
+                self._memory.offer(number)
+
+    async def screen_call(self, call: Call) -> None:
+        self._effects[call.id] = effects = call.action.effects
+        if any(isinstance(effect, Write | Run) for effect in effects) and (
+            checks := self._checks()
+        ):
+            await self._enforcer().screen(checks, call)
 
     async def after_call(self, call: Call, result: ToolResult) -> list[Text]:
         context = self.context
@@ -82,6 +108,43 @@ class Memory(Feature):
         paths = [context.shown(e.path) for e in call.action.effects if isinstance(e, Read | Write)]
         return self._recaller.for_files(paths) if paths else []
 
+    @asynccontextmanager
+    async def around_call(self, call: Call, verdict: Verdict) -> AsyncIterator[None]:
+        yield
+        if (call.changed or call.name == "command") and (checks := self._checks()):
+            self._enforcer().note_call(checks, call)
+        task = asyncio.current_task()
+        if call.changed and call.result and not (task and task.cancelling()):
+            call.notes += await self._recaller.for_code(call)
+
+    def after_step(self, reply: Message, results: list[ToolResult]) -> Text | None:
+        effects, self._effects = self._effects, {}
+        for result in results:
+            if result.refused:
+                self._count_refusal(result, effects.get(result.call_id, ()))
+        if self._learner.is_on and any(result.reason for result in results):
+            entries = self.context.conversation.entries
+            for logged in [e for e in entries if isinstance(e.entry, Message)][-len(results) :]:
+                self._memory.offer(logged.seq)
+        return None
+
+    async def review(self, reply: Message) -> Text | None:
+        context = self.context
+        if context.is_delegate:
+            return None
+        if (checks := self._checks()) and (objection := await self._enforcer().review(checks)):
+            return objection
+        if self._is_reviewed or not context.turn.changed_files:
+            return None
+        self._is_reviewed = True
+        if not self._memory.view.count(Filter(stated=True)):
+            return None
+        if context.settings.config.memory.review_changes and not context.model.is_small:
+            from kenning.features.memory.reviewing import review_changes
+
+            return await review_changes(self._memory, self._recaller)
+        return None
+
     def carried_notes(self, budget: int) -> list[Text]:
         return self._recaller.carried(budget)
 
@@ -89,7 +152,9 @@ class Memory(Feature):
         project = self.context.project
         if self.context.is_delegate:
             return
-        self._extractor.end_turn()
+        self._learner.end_turn()
+        self._enforcer.cache_clear()
+        self._memory.waived.clear()
         if lacks_first_commit(project.db, project.identity, project.root):
             recording = asyncio.to_thread(self._knowledge.place.note_first_commit)
             with suppress(TimeoutError):  # in a long history, the thread finishes by itself
@@ -100,7 +165,21 @@ class Memory(Feature):
     async def close(self) -> None:
         if self._embedding:
             self._embedding.cancel()
-        await self._extractor.close()
+        await self._learner.close()
+
+    def _checks(self) -> list[Check]:
+        return [check for check in checks_in(self._memory.view) if not check.is_for_the_gate]
+
+    def _new_enforcer(self) -> "Enforcer":
+        from kenning.features.memory.enforcing import Enforcer
+
+        return Enforcer(self._memory)
+
+    def _count_refusal(self, result: ToolResult, effects: Sequence[Effect]) -> None:
+        view, root = self._memory.view, self.context.root
+        for check in checks_in(view):
+            if check.is_for_the_gate and any(check.rule.matches(one, root) for one in effects):
+                rows.count_catch(view, check.item, shorten(result.subject, 200))
 
     def _read_files(self) -> None:
         """Once a message, so that nothing a call does to a file lifts a guard within the turn."""

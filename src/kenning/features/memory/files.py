@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from kenning.config.files import MAX_FILE_BYTES, broken, read_text
 from kenning.features.memory import markdown
-from kenning.features.memory.checking import checked
 from kenning.features.memory.storage import retractions, rows
 from kenning.features.memory.storage.place import KnowledgeFile, Place
 from kenning.features.memory.storage.view import View, as_json
+from kenning.features.memory.validation import checked
 from kenning.protocol.errors import ToolError, UsageError
 from kenning.protocol.knowledge import Item, Origin
 from kenning.protocol.words import valid_unicode

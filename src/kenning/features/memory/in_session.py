@@ -1,8 +1,7 @@
 """The knowledge graph as one session meets it: what it sees, what was typed, what was learned."""
 
-from typing import TYPE_CHECKING
-
 from kenning.agent.context import Context
+from kenning.features.memory.quotes import Said
 from kenning.features.memory.service import Knowledge
 from kenning.features.memory.showing import proposal_of
 from kenning.features.memory.storage import rows
@@ -10,10 +9,6 @@ from kenning.features.memory.storage.view import View, history_of
 from kenning.protocol.events import Choice, Learned
 from kenning.protocol.knowledge import Item
 from kenning.protocol.messages import Message
-from kenning.store.words import short_hash
-
-if TYPE_CHECKING:
-    from kenning.features.memory.grounding import Said
 
 MAX_QUESTIONS = 3  # before one turn
 MAX_MESSAGES_QUOTED = 50  # the newest of a session
@@ -22,6 +17,7 @@ MAX_MESSAGES_QUOTED = 50  # the newest of a session
 class SessionMemory:
     def __init__(self, context: Context, knowledge: Knowledge) -> None:
         self.context, self.knowledge = context, knowledge
+        self.waived: set[str] = set()  # the items whose checks do not hold for this turn
         # By call: the items that its result showed, and the ids that it withdrew.
         self.receipts: dict[str, tuple[list[Item], list[str]]] = {}
 
@@ -30,23 +26,22 @@ class SessionMemory:
         """A delegated task also sees what belongs to the sessions above it."""
         return View(self.knowledge.place, self.context.agent.name, self.context.lineage)
 
-    @property
-    def provider(self) -> str:
-        """Stands for whoever receives this session's messages. A URL may hold a key, so it is hashed."""
-        endpoint = self.context.model.endpoint
-        return short_hash(f"{endpoint.provider.name} {endpoint.base_url}")
+    def said(self) -> list[Said]:
+        """The newest things that the user typed: messages, and reasons for refusing a call."""
+        context, said = self.context, []
+        for logged in context.conversation.entries if not context.caller.is_model else []:
+            if isinstance(message := logged.entry, Message):
+                words = message.typed or "".join(result.reason for result in message.results)
+                said += [Said(context.id, logged.seq, words, logged.created_at)] if words else []
+        return said[-MAX_MESSAGES_QUOTED:]
 
-    def said(self) -> "list[Said]":
-        from kenning.features.memory.grounding import Said
+    def offer(self, number: int) -> None:
+        """Offers to keep what the user typed in an entry of the log."""
+        from kenning.features.memory.learning import offer
 
-        context = self.context
-        if context.caller.is_model:
-            return []
-        return [
-            Said(context.id, logged.seq, logged.entry.typed, logged.created_at)
-            for logged in context.conversation.entries
-            if isinstance(logged.entry, Message) and logged.entry.typed
-        ][-MAX_MESSAGES_QUOTED:]
+        for said in self.said():
+            if said.message == number and (item := offer(self.view, said)):
+                self.announce(item, None)
 
     def announce(self, item: Item, replaced: Item | None) -> None:
         """If nobody is watching, it is kept for the next turn in this project."""
@@ -56,7 +51,9 @@ class SessionMemory:
         old, guards = replaced.text if replaced else "", ", ".join(item.guards)
         proposal = proposal_of(self.view, item)
         self.context.emit(
-            Learned(item.id, item.text, item.scope, item.stated, old, guards, proposal)
+            Learned(
+                item.id, item.text, item.scope, item.stated, old, guards, proposal, item.is_offer
+            )
         )
 
     async def catch_up(self) -> None:
@@ -78,7 +75,7 @@ class SessionMemory:
             "guard" if item.proposed_guards else "confirm",
             f"From now on, {proposal}?",
             [Choice("yes", "Yes"), Choice("no", "No, only keep the note")],
-            item.text,
+            "\n".join(filter(None, [item.text, item.trial and f"Tried: {item.trial}."])),
         )
         now = view.find(item.id)
         if now is None or proposal_of(view, now) != proposal:  # it was settled or changed meanwhile

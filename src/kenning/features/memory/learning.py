@@ -1,18 +1,21 @@
-"""Stores what a model proposes, with no more authority than the user's words give it."""
+"""Stores what a model proposes. Only the user's own sentences carry any authority."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
-from kenning.features.memory import changes, cues
-from kenning.features.memory.checking import tag_name
-from kenning.features.memory.grounding import Said, Support, claims, support_for
+from kenning.features.memory import changes
+from kenning.features.memory.quotes import MAX_SENTENCE_CHARACTERS, Said, own_words, quoted
+from kenning.features.memory.storage import rows
 from kenning.features.memory.storage.retractions import is_retracted, was_declined
 from kenning.features.memory.storage.view import View
+from kenning.features.memory.validation import tag_name
 from kenning.protocol.errors import UsageError
 from kenning.protocol.knowledge import Added, Item, Origin
-from kenning.store.words import topic_words
+from kenning.store.words import normalised, topic_words
+
+_REACH = {"session": 0, "agent": 1, "project": 1, "user": 2, "universal": 2}
 
 
 class StaleError(UsageError):
@@ -22,35 +25,70 @@ class StaleError(UsageError):
 
 def learn(view: View, proposal: Item, said: Sequence[Said], replaces: str = "") -> Added:
     """The proposal's origin holds the quote that the model gave, which is not taken on trust."""
-    lasting = proposal.scope != "session"
-    support = support_for(proposal.text, proposal.origin.quote, said, lasting=lasting)
-    item = grounded(view, proposal, support)
+    item = grounded(view, proposal, said)
     old = view.require(replaces) if replaces else None
-    if is_retracted(view.place, item.text, item.origin.quote, since=item.created_at):
+    if is_retracted(view.place, item.text, since=item.created_at):
         raise StaleError
-    if old and support and old.stated and old.updated_at > support.said.at:
+    if old and item.stated and old.stated and old.updated_at > item.created_at:
         raise StaleError
     rules = [r for r in item.proposed_guards if not was_declined(view.place, r, item.created_at)]
     item = replace(item, proposed_guards=rules)
-    if twin := _twin(view, item, old):
-        item = replace(item, text=twin.text)
-    return changes.add(view, item, replaces, only_propose=bool(old and needs_approval(old, item)))
+    with rows.changing(view.place):
+        for earlier in (
+            view.from_message(item.origin.session, item.origin.message) if item.stated else []
+        ):
+            if earlier.is_offer:
+                rows.delete(view.place, [earlier.key])
+            elif (
+                earlier.stated
+                and earlier != old
+                and normalised(item.text) in normalised(earlier.text)
+            ):
+                item = replace(item, text=earlier.text)  # the tool and the judge both found it
+        return changes.add(
+            view, item, replaces, only_propose=bool(old and needs_approval(old, item))
+        )
 
 
-def grounded(view: View, proposal: Item, support: Support | None) -> Item:
-    origin = replace(proposal.origin, quote="")
-    if support:
-        origin = Origin(origin.source, support.said.session, support.said.message, support.words)
-    # A correction must reach the next conversation, whichever tags the model chose.
-    corrects = support and "preference" not in proposal.tags and cues.is_lasting(support.words)
-    return replace(
+def offer(view: View, said: Said) -> Item | None:
+    """Keeps the user's words for them to decide on. None if there is nothing to decide."""
+    words = own_words(said.words)
+    if len(words) > MAX_SENTENCE_CHARACTERS or view.from_message(said.session, said.message):
+        return None
+    origin = Origin("offer", said.session, said.message, words)
+    item = Item(text=words, stated=False, tags=existing_tags(view, ["correction"]), origin=origin)
+    try:
+        added = changes.add(view, item)
+    except UsageError:  # it is empty, or holds a secret
+        return None
+    return None if added.merged else added.item
+
+
+def grounded(view: View, proposal: Item, said: Sequence[Said]) -> Item:
+    """Stated in the user's sentences if the quote is typed text, and else an observation."""
+    quote, wording = proposal.origin.quote, proposal.text.strip()
+    item = replace(
         proposal,
-        stated=support is not None,
-        tags=existing_tags(view, [*proposal.tags, "correction"] if corrects else proposal.tags),
+        stated=False,
+        tags=existing_tags(view, proposal.tags),
         guards=[],
         proposed_guards=[*proposal.guards, *proposal.proposed_guards],
-        origin=origin,
-        created_at=support.said.at if support else 0,
+        origin=replace(proposal.origin, quote=""),
+    )
+    found = quoted(quote.strip() or wording, said)
+    if found is None:
+        return item
+    return replace(
+        item,
+        text=found.words,
+        note="" if normalised(wording) in normalised(found.words) else wording,
+        stated=True,
+        # A correction must reach the next conversation, whichever tags the model chose.
+        tags=item.tags
+        if "preference" in item.tags
+        else existing_tags(view, [*item.tags, "correction"]),
+        origin=Origin(item.origin.source, found.session, found.message, found.words),
+        created_at=found.at,
     )
 
 
@@ -58,14 +96,8 @@ def needs_approval(old: Item, new: Item) -> bool:
     """Whether a model that puts `new` in the place of `old` must ask."""
     if old.file or (old.stated and old.guards):
         return True
-    if not old.stated:
-        return False
-    same_topic = topic_words(old.text) & topic_words(f"{new.text} {new.origin.quote}")
     # What is said in one project, or for one session, does not overrule what holds beyond it.
-    reach = {"session": 0, "agent": 1, "project": 1, "user": 2, "universal": 2}
-    return (
-        not (new.stated and same_topic - {"always", "never"}) or reach[new.scope] < reach[old.scope]
-    )
+    return old.stated and (not new.stated or _REACH[new.scope] < _REACH[old.scope])
 
 
 def existing_tags(view: View, tags: Sequence[str]) -> list[str]:
@@ -75,21 +107,6 @@ def existing_tags(view: View, tags: Sequence[str]) -> list[str]:
         with suppress(UsageError):
             names.add(tag_name(tag))
     return sorted(names.intersection(view.tag_names()))
-
-
-def _twin(view: View, item: Item, replaced: Item | None) -> Item | None:
-    """A known item that says the same in other words, or was taken from the same sentence."""
-    ours = claims(item.text)
-    for known in view.sharing_words(item.text, 20) if ours else []:
-        same_source = (
-            item.origin.quote and replace(known.origin, source=item.origin.source) == item.origin
-        )
-        theirs = claims(known.text)
-        says_it = ours == theirs or (same_source and set(ours) <= set(theirs))
-        # An observation's wording is a model's, so the user's words do not make it stated.
-        if says_it and known != replaced and known.stated >= item.stated:
-            return known
-    return None
 
 
 def lookalikes(view: View, item: Item) -> list[Item]:

@@ -8,10 +8,11 @@ import re
 
 from msgspec import Struct
 
-from kenning.protocol.knowledge import LINK_TYPES, Item, Link
+from kenning.features.memory.checks import parse_check
+from kenning.protocol.knowledge import LINK_TYPES, Item, Link, requirements
 from kenning.protocol.words import nearest
 
-FIELDS = ("id", "tags", "about", "digest", "forbid", *LINK_TYPES)
+FIELDS = ("id", "tags", "about", "digest", "forbid", "require", "when", *LINK_TYPES)
 _BULLET = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])(?:\s+|$)")
 _HEADING = re.compile(r" {0,3}#{1,6}(?:\s+(.*))?$")
 _NOT_TEXT = re.compile(r"\s*(?:[-*_=] *){3,}$|(?:<{7}|>{7}|\|{7})(?: |$)")  # rules, merge conflicts
@@ -128,9 +129,11 @@ def _fields(comment: str) -> Fields:
 
 def _unquoted(value: str) -> str:
     try:
-        return str(json.loads(value)) if value.startswith('"') else value
-    except ValueError:  # a backslash that was meant as itself
-        return value.strip('"')
+        text = str(json.loads(value)) if value.startswith('"') else value
+    except ValueError:
+        text = None
+    # Written by hand, a pattern's backslashes are meant as themselves, and `\b` is no backspace.
+    return value[1:-1].replace('\\"', '"') if text is None or re.search("[\b\f]", text) else text
 
 
 def as_item(block: Block) -> Item:
@@ -140,7 +143,10 @@ def as_item(block: Block) -> Item:
         tags=[tag for tags in block.values("tags") for tag in tags.split(",") if tag.strip()],
         about=block.value("about"),
         about_digest=block.value("digest"),
-        guards=block.values("forbid"),
+        guards=[
+            *block.values("forbid"),
+            *requirements(block.values("require"), block.value("when")),
+        ],
         links=[Link(to, kind) for kind in LINK_TYPES for to in block.values(kind)],
     )
 
@@ -161,13 +167,29 @@ def render(item: Item) -> str:
         ("tags", ",".join(item.tags)),
         ("about", item.about),
         ("digest", item.about_digest),
-        *(("forbid", rule) for rule in item.guards),
+        *_rule_fields(item.guards),
         *((link.type, link.to) for link in item.links),
     ]
     comment = " ".join(f"{name}={_quoted(value)}" for name, value in fields if value)
     text = re.sub(r"\n(?=.)", "\n  ", item.text)
     bullet = "-\n  " if _NOT_TEXT.match("- " + text.partition("\n")[0]) else "- "
     return f"{bullet}{text} <!-- {comment} -->\n"
+
+
+def _rule_fields(guards: list[str]) -> Fields:
+    """One `when` holds for all that is required. Where they differ, each carries its own."""
+    checks = [parse_check(rule) for rule in guards]
+    globs = {check.glob for check in checks if check.is_required}
+    shared = globs.pop() if len(globs) == 1 else ""
+    return [
+        *(("forbid", str(check)) for check in checks if not check.is_required),
+        *(
+            ("require", str(check.rule) if shared else str(check).removeprefix("require "))
+            for check in checks
+            if check.is_required
+        ),
+        ("when", shared),
+    ]
 
 
 def _quoted(value: str) -> str:

@@ -31,7 +31,7 @@ def line(item: Item, longest: int = MAX_LINE_CHARACTERS) -> str:
 
 
 def cost(item: Item) -> int:
-    return estimate_tokens(line(item))
+    return estimate_tokens(line(item) + item.note)
 
 
 def whole_store(view: View, budget: int) -> list[Item] | None:
@@ -42,14 +42,14 @@ def whole_store(view: View, budget: int) -> list[Item] | None:
         > budget
     ):
         return None
-    items = distinct(view.by_keys(key for key, _ in rows))
+    items = distinct([item for item in view.by_keys(key for key, _ in rows) if item.is_for_recall])
     items.sort(key=lambda item: (item.updated_at, item.key))
     return items if sum(map(cost, items)) <= budget else None
 
 
 def pinned(view: View, budget: int) -> tuple[list[Item], list[Item]]:
     """Those that fit, newest first, and those that do not."""
-    return within(distinct(view.pinned(MAX_PINNED_SEEN)), budget)
+    return within(distinct([i for i in view.pinned(MAX_PINNED_SEEN) if i.is_for_recall]), budget)
 
 
 def within(items: Iterable[Item], budget: int) -> tuple[list[Item], list[Item]]:

@@ -1,20 +1,24 @@
 """Decides what a session is told: with a message, with a file, and after a summary."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from kenning.agent.feature import Call
 from kenning.features.memory import notes, recall
 from kenning.features.memory.in_session import SessionMemory
-from kenning.features.memory.pending import pending_items
-from kenning.features.memory.storage import queue, rows
-from kenning.features.memory.storage.retractions import was_declined
+from kenning.features.memory.storage import rows
 from kenning.features.memory.storage.view import View
 from kenning.protocol.events import Event, Recalled, RecalledItem
 from kenning.protocol.knowledge import Filter, Hit, Item
-from kenning.protocol.messages import Message, Text
+from kenning.protocol.messages import Message, Text, estimate_tokens
+from kenning.workspace.diffs import LineChanges
 
 WINDOW_SHARE = 10  # the budget is at most a tenth of the window
 MAX_OMITTED_SHOWN = 20
+RANKED = 50  # hits among which the pinned ones are looked for
+CODE_TOKENS = 1000  # in one turn, for the rules that bear on what it writes
+CODE_RULES = 12  # for one call
+CODE_SHARE = 0.7  # of what is left, for one call
 
 
 class _Selection:
@@ -28,7 +32,7 @@ class _Selection:
 
     def offer(self, items: Iterable[Item], why: str) -> None:
         for item in items:
-            if item.id in self.chosen or notes.is_held(item, self.held):
+            if not item.is_for_recall or item.id in self.chosen or notes.is_held(item, self.held):
                 continue
             if recall.cost(item) <= self.room:
                 self.room -= recall.cost(item)
@@ -43,6 +47,8 @@ class Recaller:
         self._memory, self._context = memory, memory.context
         self.last: Recalled | None = None
         self.has_searched = False
+        self._all_fits = True
+        self.room_for_code = CODE_TOKENS  # what is left in this turn
 
     @property
     def budget(self) -> int:
@@ -56,17 +62,24 @@ class Recaller:
         self._reconcile(view, selection)
         if room <= 0:
             return self._send(view, selection, 0)
-        selection.offer(recall.within(self._pending(view), room // 4)[0], "typed earlier")
+        self._all_fits = False
         if (everything := recall.whole_store(view, room)) is not None:
+            self._all_fits = True
             selection.offer(everything, "all fits")
             return self._send(view, selection, len(selection.omitted))
-        pinned, unpinned = recall.pinned(view, int(room * recall.PINNED_SHARE))
-        selection.offer(pinned, "pinned")
         texts = [part for part in message.parts if isinstance(part, Text)]
+        query = message.typed or " ".join(part.text[:2000] for part in texts)
+        hits, total = await self._search(view, query, Filter(), RANKED)
+        share = int(room * recall.PINNED_SHARE)
+        pinned, unpinned = recall.pinned(view, share)
+        if unpinned:  # half of their share then goes to those that bear on the message
+            relevant = [hit.item for hit in hits if hit.item.is_pinned and hit.item.stated]
+            ranked = [*recall.within(relevant, share // 2)[0], *pinned, *unpinned]
+            pinned, unpinned = recall.within({item.id: item for item in ranked}.values(), share)
+        selection.offer(pinned, "pinned")
         attached = [part.label for part in texts if part.source == "attached"]
         selection.offer(view.about(attached), "about a file")
-        query = message.typed or " ".join(part.text[:2000] for part in texts)
-        hits, total = await self._search(view, query)
+        hits = hits[: recall.MAX_RETRIEVED]
         shown = {item.id for item in recall.distinct([*pinned, *(hit.item for hit in hits)])}
         for hit in hits:
             selection.offer([hit.item] if hit.item.id in shown else [], hit.why)
@@ -74,7 +87,7 @@ class Recaller:
             if item.id not in selection.chosen and item.id not in selection.held:
                 selection.omitted.setdefault(item.id, (item, "pinned"))
         present = {*selection.held, *selection.chosen}.difference(selection.retracted)
-        return self._send(view, selection, total - sum(not queue.is_name(id_) for id_ in present))
+        return self._send(view, selection, total - len(present))
 
     def for_files(self, paths: list[str]) -> list[Text]:
         view = self._memory.view
@@ -84,6 +97,35 @@ class Recaller:
         selection = _Selection(held, self.budget - notes.FRAME_TOKENS)
         selection.offer(items, "about a file")
         return self._send(view, selection, len(selection.omitted))
+
+    async def for_code(self, call: Call) -> list[Text]:
+        """A few rules that the model has not been sent, and that bear on what it has just written."""
+        room = min(int(self.room_for_code * CODE_SHARE), self.budget) - notes.FRAME_TOKENS // 2
+        if self._all_fits or room <= 0:
+            return []
+        changes = [
+            c for c in await self._context.changed_lines() if c.added and c.path in call.changed
+        ]
+        if not changes:
+            return []
+        standing = self._context.conversation.notes | {one.label: one for one in call.notes}
+        selection = _Selection(notes.held_in(standing), room)
+        selection.offer(await self.bearing_on(changes, CODE_RULES), "bears on the code")
+        sent = self._send(self._memory.view, selection, len(selection.omitted))
+        self.room_for_code -= sum(estimate_tokens(text.text) for text in sent)
+        return sent
+
+    async def bearing_on(self, changes: Sequence[LineChanges], limit: int) -> list[Item]:
+        """Stated items, best first."""
+        view = self._memory.view
+        if (
+            self._all_fits
+            and len(items := view.page(Filter(stated=True), limit + 1).items) <= limit
+        ):
+            return items
+        written = (f"{c.path}\n" + "\n".join(line.strip() for _, line in c.added) for c in changes)
+        hits, _ = await self._search(view, "\n".join(written), Filter(stated=True), limit)
+        return [hit.item for hit in hits]
 
     def carried(self, budget: int) -> list[Text]:
         view, room = self._memory.view, min(budget, self.budget) - notes.FRAME_TOKENS
@@ -99,26 +141,19 @@ class Recaller:
                 selection.offer([item], "changed")
                 if selection.omitted.pop(item_id, None):
                     selection.retracted.append(item_id)
-            elif not queue.is_name(item_id) or was_declined(view.place, item_id):
+            else:
                 selection.retracted.append(item_id)
 
-    def _pending(self, view: View) -> list[Item]:
-        context = self._context
-        if not context.settings.config.memory.extract_every:
-            return []
-        items = pending_items(view.place, self._memory.provider)
-        return [item for item in items if item.origin.session != context.id]
-
-    async def _search(self, view: View, query: str) -> tuple[list[Hit], int]:
+    async def _search(
+        self, view: View, query: str, only: Filter, limit: int
+    ) -> tuple[list[Hit], int]:
         context, loop = self._context, asyncio.get_running_loop()
         knowledge = self._memory.knowledge
 
         def emit(event: Event) -> None:
             loop.call_soon_threadsafe(context.emit, event)
 
-        found = await asyncio.to_thread(
-            knowledge.search, query, Filter(), recall.MAX_RETRIEVED, view=view, emit=emit
-        )
+        found = await asyncio.to_thread(knowledge.search, query, only, limit, view=view, emit=emit)
         self.has_searched = True
         if found.notice:
             context.notify_once(found.notice, "info")

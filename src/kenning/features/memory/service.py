@@ -1,23 +1,26 @@
 """The knowledge graph of one project: every operation, with its rules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from msgspec.structs import replace
 
 from kenning.agent.project_state import ProjectState
 from kenning.features.memory import changes
-from kenning.features.memory.checking import tag_name
+from kenning.features.memory.checks import in_diff, parse_check
 from kenning.features.memory.files import sync
 from kenning.features.memory.recall import whole_store
 from kenning.features.memory.storage import rows
 from kenning.features.memory.storage.place import Place
 from kenning.features.memory.storage.view import MAX_NEIGHBOURS, View, around, history_of
+from kenning.features.memory.validation import tag_name
 from kenning.protocol.errors import UsageError
 from kenning.protocol.events import CommandOutput, Emit
 from kenning.protocol.knowledge import (
     Added,
+    Breach,
     Detail,
     Filter,
     Found,
@@ -28,6 +31,7 @@ from kenning.protocol.knowledge import (
     Page,
     Scope,
     TagCount,
+    requirements,
 )
 from kenning.protocol.options import DEFAULT_AGENT
 from kenning.protocol.words import did_you_mean
@@ -35,10 +39,10 @@ from kenning.protocol.words import did_you_mean
 if TYPE_CHECKING:
     from kenning.features.memory.search import Searcher
 
-from kenning.features.memory import markdown, pending, showing
-from kenning.features.memory.storage import queue
+from kenning.features.memory import markdown, showing
 
 EVERYTHING = Filter()
+MAX_COUNTED = 100  # breaches of one diff
 
 
 def _ignore(_: object) -> None:
@@ -83,11 +87,6 @@ class Knowledge:
     def get(self, item_id: str) -> Item:
         return self.view.require(item_id)
 
-    def find(self, item_id: str) -> Item:
-        """`get`, which also takes the id of a correction that waits for extraction."""
-        typed = self.pending_corrections() if queue.is_name(item_id) else []
-        return next((item for item in typed if item.id == item_id), None) or self.get(item_id)
-
     def table(self, items: list[Item]) -> CommandOutput:
         return showing.table(View(self.place), items)
 
@@ -124,10 +123,6 @@ class Knowledge:
     def review_queue(self, limit: int = 50, offset: int = 0) -> Page:
         """Observations, and items with a guard or a replacement that waits for the user."""
         return self.page(Filter(waiting=True), limit, offset)
-
-    def pending_corrections(self) -> list[Item]:
-        """Corrections that wait for extraction, as they were typed."""
-        return pending.pending_items(self.place)
 
     def search(
         self,
@@ -183,20 +178,19 @@ class Knowledge:
     def forget(self, item_id: str) -> Item:
         """Erases it with its history."""
         view = self.view
-        item = self.find(item_id)
+        item = view.require(item_id)
         if self._guest and (item.stated or item.origin.source != self._guest):
             raise UsageError(f"Only the user can remove this item: ken memory forget {item.id}")
         if item.stated or item.file:
             self.require_user()
-        if item.key:
-            changes.forget(view, item)
-        else:
-            pending.drop(self.place, item_id)
+        changes.forget(view, item)
         return item
 
-    def review(self, item_id: str, *, agrees: bool) -> Item | None:
+    def review(self, item_id: str, *, agrees: bool, everywhere: bool = False) -> Item | None:
         """Settles what waits for review. An observation that the user rejects is forgotten."""
         self.require_user()
+        if agrees and everywhere:
+            return self.edit(self.confirm(item_id).id, scope="user")
         if agrees or self.get(item_id).stated:
             return (self.confirm if agrees else self.decline)(item_id)
         self.forget(item_id)
@@ -225,6 +219,30 @@ class Knowledge:
     def unlink(self, source: str, target: str, kind: LinkType | None = None) -> None:
         view = self._users_view
         changes.unlink(view, view.require(source), view.require(target), kind)
+
+    def check_diff(self, revision: str | None, *, staged: bool) -> list[Breach]:
+        """What a diff breaks. No model is asked, and a required command is not looked at."""
+        view = replace(self.view, agent="", sessions=())
+        breaches = in_diff(view, revision, staged=staged)
+        for breach in breaches[:MAX_COUNTED]:
+            rows.count_catch(view, breach.item, f"{breach.place}: {breach.detail}")
+        return breaches
+
+    def propose_checks(self, files: Sequence[Path], emit: Emit) -> AsyncIterator[Item]:
+        from kenning.features.memory.compiling import propose_checks
+
+        return propose_checks(self._users_view, files, emit)
+
+    def rules(
+        self, old: Sequence[str], forbid: Sequence[str], require: Sequence[str], when: str | None
+    ) -> list[str]:
+        """An item's guards with these added. `when` alone goes with what is required already."""
+        checks = [parse_check(rule) for rule in [*old, *forbid]]
+        if when is not None and not require:
+            if not any(check.is_required for check in checks):
+                raise UsageError("--when goes with --require.")
+            checks = [replace(c, glob=when) if c.is_required else c for c in checks]
+        return [*map(str, checks), *requirements(require, when or "")]
 
     def tags(self) -> list[TagCount]:
         return self.view.tags()

@@ -2,17 +2,20 @@
 
 import time
 
+from kenning.features.memory.checks import parse_check
 from kenning.features.memory.storage.view import View
 from kenning.protocol.events import CommandOutput
 from kenning.protocol.knowledge import Detail, Item
-from kenning.protocol.words import shorten
+from kenning.protocol.words import counted, shorten
 
 COLUMNS = ["ID", "Scope", "Text"]
 
 
 def proposal_of(view: View, item: Item) -> str:
     """What confirming the item would do, beyond making it stated."""
-    wishes = [f"refuse {', '.join(item.proposed_guards)}"] if item.proposed_guards else []
+    wishes = [
+        rule if parse_check(rule).is_required else f"refuse {rule}" for rule in item.proposed_guards
+    ]
     old = view.find(item.would_replace) if item.would_replace else None
     if old and old.active:
         lifted = f", which lifts {', '.join(old.guards)}" if old.guards else ""
@@ -31,13 +34,15 @@ def row(view: View, item: Item) -> list[str]:
 
 def remarks_on(view: View, item: Item) -> list[str]:
     proposal = proposal_of(view, item)
+    forbidden = ", ".join(rule for rule in item.guards if not parse_check(rule).is_required)
     forbids = "forbids" if item.stated and item.active else "would forbid"
     remarks = [
         "" if item.active else "superseded",
-        "" if item.stated else "observation",
-        "as typed, not yet extracted" if item.origin.source == "queue" else "",
+        "" if item.stated else "offered" if item.is_offer else "observation",
         item.agent and f"agent {item.agent}",
-        f"{forbids} {', '.join(item.guards)}" if item.guards else "",
+        forbidden and f"{forbids} {forbidden}",
+        *(rule for rule in item.guards if parse_check(rule).is_required),
+        f"recalled {item.uses:,}, caught {item.catches:,}" if item.catches else "",
         proposal and f"proposes to {proposal}",
         item.about and f"about {item.about}",
         "possibly outdated" if item.outdated else "",
@@ -57,6 +62,10 @@ def described(view: View, detail: Detail) -> str:
         f"  from: {origin.source}{where}{f', message {origin.message}' if origin.message else ''}",
         origin.quote and f'  you said: "{origin.quote}"',
         f"  added {_day(item.created_at)}, changed {_day(item.updated_at)}, recalled {item.uses} times",
+        item.note and f"  the model's note: {item.note}",
+        item.trial and f"  tried: {item.trial}",
+        f"  caught {counted(item.catches, 'time')}" if item.catches or item.guards else "",
+        *(f"    {what}" for what in item.caught),
         *(
             f"  {edge.type} {edge.target}: {texts[edge.target]}"
             for edge in detail.linked.edges

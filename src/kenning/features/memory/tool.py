@@ -10,9 +10,10 @@ from kenning.tools.base import Action, Tool, ToolContext, tool
 
 _declare = tool(
     "knowledge",
-    "Notes that outlive this chat. When the user corrects you or states a rule, add it in their "
-    "words, with quote. replaces: an id. about: a path. forbid: e.g. command(npm *), edit(gen/**). "
-    "history searches past chats.",
+    "Notes that outlive this chat. When the user corrects you or states a rule, add it, with their "
+    "exact sentence as quote. replaces: an id. about: a path. To enforce it, forbid: command(npm *), "
+    "edit(gen/**), code(GLOB, REGEX) or commit(REGEX), or require: command, edit or commit (when: a "
+    "glob), with an example that breaks it and one that passes. history searches past chats.",
     KnowledgeCall,
 )
 
@@ -34,6 +35,7 @@ def _tidied(given: dict[str, Any]) -> dict[str, Any]:
     tidy = {name: value for name, value in given.items() if value not in (None, "", [])}
     if tidy.get("action") == "create":
         tidy["action"] = "add"
-    if isinstance(rules := tidy.get("forbid"), list):
-        tidy["forbid"] = "\n".join(map(str, rules))
+    for name in ("forbid", "require"):
+        if isinstance(rules := tidy.get(name), list):
+            tidy[name] = "\n".join(map(str, rules))
     return tidy

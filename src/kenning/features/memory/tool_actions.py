@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from kenning.config.secrets import redacted
 from kenning.features.memory import changes, recall
-from kenning.features.memory.grounding import support_for, takes_back
 from kenning.features.memory.in_session import SessionMemory
 from kenning.features.memory.learning import existing_tags, grounded, learn, needs_approval
-from kenning.features.memory.storage import queue, rows
+from kenning.features.memory.proposals import Proposal, tried
+from kenning.features.memory.storage import rows
 from kenning.features.memory.tool_arguments import KnowledgeCall
 from kenning.protocol.effects import Confirm
 from kenning.protocol.errors import ToolError, UsageError
@@ -56,7 +56,9 @@ def _add(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
         proposal = _proposal(
             call, memory, Item(text=call.text, scope=old.scope if old else "project")
         )
-        added = learn(view, proposal, memory.said(), old.id if old else "")
+        added = learn(
+            view, await _with_checks(call, memory, proposal), memory.said(), old.id if old else ""
+        )
         rival = added.replaced or view.find(added.item.would_replace)
         return await _report(call, memory, grant, added, old or rival)
 
@@ -73,22 +75,25 @@ def _update(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
         session=wanted.session,
         about=wanted.about,
         tags=[*old.tags, *existing_tags(view, call.tags)],
-        proposed_guards=[*old.proposed_guards, *wanted.proposed_guards],
     )
     asks = old.stated and (new.scope, new.about) != (old.scope, old.about)
     if wanted.text != old.text:
         said = [one for one in memory.said() if one.at >= old.updated_at]
-        reworded = grounded(view, wanted, support_for(wanted.text, call.quote, said))
+        reworded = grounded(view, wanted, said)
         asks = asks or needs_approval(old, reworded)
         new = replace(
-            new, text=wanted.text, stated=old.stated or reworded.stated, origin=reworded.origin
+            new,
+            text=reworded.text,
+            note=reworded.note,
+            stated=old.stated or reworded.stated,
+            origin=reworded.origin,
         )
     asks = asks or bool(old.file and set(new.tags) != set(old.tags))
 
     async def run(grant: Grant) -> Output:
         if _item(memory, old.id).updated_at != old.updated_at:
             raise ToolError(f"{old.id} has changed meanwhile. Search for it, and try again.")
-        item = changes.edit(view, old, new, by_user=False)
+        item = changes.edit(view, old, await _with_checks(call, memory, new), by_user=False)
         added = Added(item, replaced=old if item.text != old.text else None)
         return await _report(call, memory, grant, added, None)
 
@@ -97,7 +102,7 @@ def _update(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
 
 
 def _forget(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
-    item = memory.knowledge.find(call.id) if queue.is_name(call.id) else _item(memory, call.id)
+    item = _item(memory, call.id)
 
     async def run(grant: Grant) -> Output:
         memory.knowledge.forget(item.id)
@@ -106,10 +111,8 @@ def _forget(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
             f"Forgot [{item.id}]. No longer follow it.", f"forgot {shorten(item.text, 80)}"
         )
 
-    borne_out = not item.guards and takes_back(item, call.quote, memory.said())
-    asks = item.file or (item.stated and not borne_out)
     lifted = f", and lifts {', '.join(item.guards)}" if item.guards else ""
-    return run, f'it forgets "{item.text}"{lifted}' if asks else ""
+    return run, f'it forgets "{item.text}"{lifted}' if item.stated or item.file else ""
 
 
 def _link(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
@@ -179,6 +182,18 @@ def _history(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
     return run, ""
 
 
+async def _with_checks(call: KnowledgeCall, memory: SessionMemory, item: Item) -> Item:
+    proposal = Proposal(
+        forbid=call.forbid,
+        require=call.require,
+        when=call.when,
+        breaks=call.breaks,
+        passes=call.passes,
+    )
+    rules, trial = await asyncio.to_thread(tried, memory.knowledge.place, proposal)
+    return replace(item, proposed_guards=[*item.proposed_guards, *rules], trial=trial or item.trial)
+
+
 def _proposal(call: KnowledgeCall, memory: SessionMemory, base: Item) -> Item:
     view = memory.view
     session = (view.sessions or ("",))[-1]  # the one that the user talks to
@@ -186,7 +201,6 @@ def _proposal(call: KnowledgeCall, memory: SessionMemory, base: Item) -> Item:
         text=call.text.strip() or base.text,
         scope=call.scope or base.scope,
         tags=call.tags,
-        proposed_guards=call.forbid.splitlines(),
         about=call.about or base.about,
         agent=base.agent or view.agent or "",
         session=base.session or session,
@@ -204,11 +218,12 @@ async def _report(
     unknown = len(set(call.tags)) > len(existing_tags(memory.view, call.tags))
     remarks = {
         f"{'Already known' if added.merged else 'Saved'} as [{item.id}].": True,
-        "It is an observation until the user confirms it, as their typed words do not bear it "
-        "out.": not item.stated,
+        "It is an observation until the user confirms it, as quote is not a sentence that they "
+        "typed.": not item.stated,
         f"Enforced: {', '.join(item.guards)}.": item.stated and item.guards,
         "The guard waits for the user's review.": item.proposed_guards,
-        "The user declined the guard.": call.forbid and not (item.guards or item.proposed_guards),
+        "The user declined the guard.": (call.forbid or call.require)
+        and not (item.guards or item.proposed_guards),
         f"It replaces [{old and old.id}].": gone,
         f"[{old and old.id}] holds until the user agrees to replace it.": old and not gone,
         f"Tags to choose from: {', '.join(memory.view.tag_names()[:30])}.": unknown,

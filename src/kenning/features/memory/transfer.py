@@ -6,16 +6,16 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from kenning.features.memory.checking import SecretError, checked, confined
 from kenning.features.memory.storage import rows
 from kenning.features.memory.storage.view import View
+from kenning.features.memory.validation import SecretError, checked, confined
 from kenning.protocol.errors import UsageError
-from kenning.protocol.knowledge import Imported, Item, Link, Origin
+from kenning.protocol.knowledge import Imported, Item, Link, Origin, requirements
 from kenning.protocol.options import DEFAULT_AGENT
 from kenning.protocol.words import nearest, shorten
 
 MAX_IMPORT_BYTES = 200_000_000
-_LOCAL_FIELDS = ("key", "outdated", "file")  # they mean nothing in another database
+_LOCAL_FIELDS = ("key", "outdated", "file", "trial")  # they mean nothing in another database
 _FIELDS = [field for field in Item.__struct_fields__ if field not in _LOCAL_FIELDS]
 
 
@@ -51,6 +51,8 @@ def parse_lines(content: bytes, name: str) -> list[Item]:
 
 
 def _parse_item(given: dict[str, Any]) -> Item:
+    required = given.pop("require", None) or []
+    required, when = [required] if isinstance(required, str) else required, given.pop("when", "")
     for name in given.keys() - Item.__struct_fields__:
         if meant := "guards" if name == "forbid" else nearest(name, _FIELDS, 0.8):
             raise ValueError(f"`{name}` is not a field. Write `{meant}`")
@@ -60,6 +62,10 @@ def _parse_item(given: dict[str, Any]) -> Item:
         if isinstance(holder, dict) and type(holder.get(name)) is int:
             holder[name] = str(holder[name])
     item = msgspec.convert(fields, Item)
+    item = replace(
+        item,
+        guards=[*item.guards, *requirements(msgspec.convert(required, list[str]), str(when or ""))],
+    )
     return item if "origin" in fields else replace(item, origin=Origin("import"))
 
 

@@ -13,6 +13,7 @@ from kenning.permissions.gate import Verdict
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Notice
 from kenning.protocol.messages import Message, Text
+from kenning.workspace.diffs import LineChanges
 
 if TYPE_CHECKING:
     from kenning.features.undo.checkpoints.states import Change
@@ -44,6 +45,7 @@ class Undo(Feature):
         context = self.context
         notes = [n for n in waiting_notes(context.id) if n.label not in context.conversation.notes]
         self._has_told |= bool(notes)
+        context.turn.follows_undo = bool(notes)
         return notes
 
     @asynccontextmanager
@@ -59,7 +61,16 @@ class Undo(Feature):
                 if started := self._running_jobs() - jobs_before:
                     self._jobs[watch] = started
                 changes = await self._or_warn(self._watcher().close(watch, goes_on=bool(started)))
-            call.notes += await self._react(changes + await self._close_ended_jobs(), may_ask=True)
+            if changes := changes + await self._close_ended_jobs():
+                from kenning.features.undo.showing import name_of
+                from kenning.features.undo.watching import own_work
+
+                root = self.context.root
+                call.changed = [name_of(root, change.path) for change in own_work(root, changes)]
+                call.notes += await self._react(changes, may_ask=True)
+
+    async def changed_lines(self) -> list[LineChanges]:
+        return await self._watcher().changed_lines() if self._has_written else []
 
     async def end_turn(self) -> None:
         context = self.context

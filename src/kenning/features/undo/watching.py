@@ -9,19 +9,29 @@ from pathlib import Path
 from kenning.agent.context import Context
 from kenning.agent.feature import Call
 from kenning.agent.transcript import title_of
+from kenning.features.undo.checkpoints.ignoring import is_by_product
 from kenning.features.undo.checkpoints.journal import TurnName
 from kenning.features.undo.checkpoints.pruning import prune_if_due
 from kenning.features.undo.checkpoints.recorder import Recorder
 from kenning.features.undo.checkpoints.reversal import Reversal
-from kenning.features.undo.checkpoints.states import UNSURE, Change, apart_from, renames
+from kenning.features.undo.checkpoints.states import (
+    UNSURE,
+    Change,
+    State,
+    apart_from,
+    is_file,
+    joined,
+    renames,
+)
 from kenning.features.undo.reverting import write_back
 from kenning.features.undo.service import UndoService
-from kenning.features.undo.showing import diffs_of, names_of
+from kenning.features.undo.showing import diffs_of, name_of, names_of
 from kenning.protocol.effects import Confirm, Read, Write
 from kenning.protocol.errors import KenError, ToolError
 from kenning.protocol.events import FilesChanged, Progress
 from kenning.protocol.messages import FileDiff, Message
 from kenning.protocol.undo import TURN_TITLE_LENGTH
+from kenning.workspace.diffs import LineChanges, line_changes
 
 SLOW_SECONDS = 1
 CLAIM_WAITS = (0.005, 0.02, 0.1, 0.5, 1, 3)  # seconds, for another call on the same file
@@ -85,6 +95,26 @@ class Watcher:
         def work(recorder: Recorder) -> list[FileDiff]:
             with recorder.working():
                 return diffs_of(self._top.root, recorder.store, changes)
+
+        return await self._service.run(work)
+
+    async def changed_lines(self) -> list[LineChanges]:
+        """Of the running turn, without what builds leave behind or somebody else may have made."""
+        root, turn = self._top.root, self._turn
+
+        def work(recorder: Recorder) -> list[LineChanges]:
+            def content(state: State | None) -> bytes:
+                is_copied = state and is_file(state) and not state.skipped
+                return recorder.store.content(state) if state and is_copied else b""
+
+            with recorder.working():
+                record = recorder.journal.turn(turn.session_id, turn.number) if turn else None
+                changes = recorder.journal.changes(record.id) if record else []
+                return [
+                    line_changes(name_of(root, c.path), content(c.before), content(c.after))
+                    for chain in joined(own_work(root, changes)).values()
+                    for c in chain
+                ]
 
         return await self._service.run(work)
 
@@ -155,6 +185,11 @@ class Watcher:
         changes = recorder.journal.changes(turn.id, after=self._reported) if turn else []
         self._reported = recorder.journal.last_change()
         return changes
+
+
+def own_work(root: Path, changes: Sequence[Change]) -> list[Change]:
+    top = os.fsencode(root)
+    return [c for c in changes if not (c.is_folder or c.source in UNSURE or is_by_product(c, top))]
 
 
 def _roots(context: Context) -> list[bytes]:

@@ -44,7 +44,8 @@ Commands:
   run, chat, agent         work with the default agent, or another
   serve, app, acp          the workbench in a browser or a window; editors
   undo, redo               take back a turn's file changes, or restore them
-  memory, session          knowledge; conversations
+  memory, check            knowledge and rules; hold a diff to those rules
+  session                  find, fork, export and delete conversations
   model, mcp, workspace    models; MCP servers; create .agents/
   trust, permissions       what may run without asking
   config, doctor           see the settings; check the setup

@@ -34,7 +34,16 @@ _forbid_option = click.option(
     "--forbid",
     multiple=True,
     metavar="RULE",
-    help='Refuse such calls: "command(npm *)". Repeatable.',
+    help='Refuse "command(npm *)", "edit(GLOB)", "code(GLOB, REGEX)" or "commit(REGEX)". Repeatable.',
+)
+_require_option = click.option(
+    "--require",
+    multiple=True,
+    metavar="RULE",
+    help='Require "command(pytest *)", "edit(GLOB)" or "commit(REGEX)".',
+)
+_when_option = click.option(
+    "--when", metavar="GLOB", help="Require it only if such a file changed."
 )
 _agent_option = click.option("--agent", metavar="NAME", help="For the scope agent.")
 _session_option = click.option("--session", metavar="ID", help="For the scope session.")
@@ -52,6 +61,8 @@ def command() -> None:
 @_tags_option
 @_about_option
 @_forbid_option
+@_require_option
+@_when_option
 @click.option("--replaces", metavar="ID", default="", help="The item that this supersedes.")
 @_agent_option
 @_session_option
@@ -63,6 +74,8 @@ def add(
     tags: tuple[str, ...],
     about: str | None,
     forbid: tuple[str, ...],
+    require: tuple[str, ...],
+    when: str | None,
     replaces: str,
     as_json: bool,
     **owner: Any,
@@ -70,7 +83,13 @@ def add(
     """State something. It holds for this project, unless --scope says otherwise."""
     given = {name: value for name, value in knowledge.owner(**owner).items() if value}
     about = _path(knowledge, about) or ""
-    item = Item(text=" ".join(text), tags=_split(tags), guards=list(forbid), about=about, **given)
+    item = Item(
+        text=" ".join(text),
+        tags=_split(tags),
+        guards=knowledge.rules([], forbid, require, when),
+        about=about,
+        **given,
+    )
     added = knowledge.add(item, replaces)
     if about and not (knowledge.place.root / added.item.about).exists():
         warn(f"There is no {added.item.about} yet.")
@@ -82,11 +101,6 @@ def add(
         warn("That was already known.")
     elif added.replaced:
         warn(f"It replaces: {added.replaced.text}")
-    elif old := added.item.would_replace:
-        warn(
-            f'It contradicts "{knowledge.get(old).text}", which has a guard or is shared. '
-            f"To replace that: ken memory review {added.item.id} --confirm"
-        )
     else:
         for other in knowledge.lookalikes(added.item):
             warn(
@@ -115,8 +129,7 @@ def list_items(
     """List items, newest first."""
     only = Filter(scope=scope, tag=tag and tag.lower(), superseded=superseded)
     page = knowledge.page(only, limit or (MAX_PAGE if as_json else 200))
-    typed = [] if as_json or scope or tag else knowledge.pending_corrections()
-    print_items(knowledge, [*typed, *page.items], as_json, "Nothing is known here yet.")
+    print_items(knowledge, page.items, as_json, "Nothing is known here yet.")
     if page.total > len(page.items):
         warn(f"These are the newest of {page.total:,}. --limit shows more.")
 
@@ -169,6 +182,8 @@ def show(knowledge: Knowledge, item_id: str, as_json: bool) -> None:
 @click.option("--untag", multiple=True, metavar="TAG", help="Take a tag off.")
 @_about_option
 @_forbid_option
+@_require_option
+@_when_option
 @click.option("--lift", is_flag=True, help="Drop the guards that it has.")
 @_agent_option
 @_session_option
@@ -183,6 +198,8 @@ def edit(
     untag: tuple[str, ...],
     about: str | None,
     forbid: tuple[str, ...],
+    require: tuple[str, ...],
+    when: str | None,
     lift: bool,
     as_json: bool,
     **owner: Any,
@@ -190,10 +207,11 @@ def edit(
     """Change an item. Its earlier text stays in its history."""
     old = knowledge.get(item_id)
     kept = [tag for tag in old.tags if tag not in _split(untag)]
+    rules = knowledge.rules([] if lift else old.guards, forbid, require, when)
     given = {
         "text": " ".join(words) if words else text,
         "tags": [*kept, *_split(tags)] if tags or untag else None,
-        "guards": [*([] if lift else old.guards), *forbid] if forbid or lift else None,
+        "guards": rules if forbid or require or lift or when is not None else None,
         "about": _path(knowledge, about),
         **knowledge.owner(**owner),
     }
@@ -212,7 +230,7 @@ def edit(
 @with_knowledge
 def forget(knowledge: Knowledge, item_ids: tuple[str, ...]) -> None:
     """Erase items and their history. Open conversations are told."""
-    items = [knowledge.find(item_id) for item_id in dict.fromkeys(item_ids)]
+    items = [knowledge.get(item_id) for item_id in dict.fromkeys(item_ids)]
     for item in sorted(items, key=lambda item: item.active):
         warn(f"Forgot: {knowledge.forget(item.id).text}")
 

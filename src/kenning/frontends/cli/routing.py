@@ -13,6 +13,7 @@ COMMANDS = {
     "app": "serve",
     "agent": "agent",
     "memory": "memory",
+    "check": "check",
     "session": "session",
     "undo": "undo",
     "redo": "undo",

@@ -125,6 +125,8 @@ def describe(event: events.Event) -> str:
 
 
 def _learned(event: events.Learned) -> str:
+    if event.is_offer:
+        return f"Keep this as a rule? {event.text} (ken memory review {event.id} --confirm)"
     verb = "Learned" if event.stated else "Observed"
     details = {
         "replaces": event.replaces,
@@ -139,7 +141,7 @@ def _closing(ended: events.TurnEnded) -> str:
     if ended.outcome == "interrupted":
         return "Interrupted."
     if ended.outcome == "unverified":
-        return "The turn ended with verification failing."
+        return "The turn ended with verification failing, or a rule broken."
     if not (ended.steps and sys.stderr.isatty()):
         return ""
     tokens = counted(ended.usage.input_tokens + ended.usage.output_tokens, "token")

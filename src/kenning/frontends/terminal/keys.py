@@ -21,7 +21,8 @@ HELP = {
     "↑ ctrl-r": "history, and search in it",
     "ctrl-g": "write in $EDITOR",
     "ctrl-o": "show what was folded",
-    "ctrl-f": "forget what was just learned",
+    "ctrl-y/a/f": "keep what was just learned, keep it everywhere, or forget it",
+    "ctrl-t": "remember your last message",
     "ctrl-d": "leave",
 }
 
@@ -35,13 +36,16 @@ class Controls(Protocol):
 
     @property
     def field_name(self) -> str: ...
+    @property
+    def has_lessons(self) -> bool: ...
     def submit(self, text: str) -> None: ...
     def cancel(self) -> None: ...
     def escape(self) -> None: ...
     def leave(self) -> None: ...
     def unfold(self) -> None: ...
     def next_mode(self) -> None: ...
-    def forget(self) -> None: ...
+    def settle(self, command: str) -> None: ...
+    def remember(self) -> None: ...
 
 
 def bind_keys(view: Controls) -> KeyBindings:
@@ -112,7 +116,11 @@ def _bind_draft(keys: KeyBindings, view: Controls) -> None:
 
     keys.add("tab", filter=typing)(lambda _: draft.accept_completion())
     keys.add("c-d", filter=typing & is_empty)(lambda _: view.leave())
-    keys.add("c-f", filter=typing & is_empty)(lambda _: view.forget())
+    keys.add("c-f", filter=typing & is_empty)(lambda _: view.settle("forget {}"))
+    has_lesson = Condition(lambda: view.has_lessons)  # else they paste, and go to the line's start
+    keys.add("c-y", filter=typing & is_empty & has_lesson)(lambda _: view.settle("keep {}"))
+    keys.add("c-a", filter=typing & is_empty & has_lesson)(lambda _: view.settle("keep {} user"))
+    keys.add("c-t", filter=typing & is_empty)(lambda _: view.remember())
 
 
 def _bind_menu(keys: KeyBindings, view: Controls) -> None:

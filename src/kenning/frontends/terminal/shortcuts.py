@@ -26,35 +26,42 @@ def explain_mode(session: Session) -> str:
 
 
 class Lessons:
-    """What was learned while the terminal has been open, so that one key can drop it."""
+    """What was learned while the terminal has been open, so that one key can keep or drop it."""
 
     def __init__(self) -> None:
         self.items: dict[str, events.Learned] = {}
-        self._fresh: set[str] = set()  # since the user's last message
+        self.fresh: set[str] = set()  # since the user's last message
 
     def hear(self, event: events.Event) -> None:
         if isinstance(event, events.Learned):
             self.items[event.id] = event
-            self._fresh.add(event.id)
+            self.fresh.add(event.id)
         elif isinstance(event, events.TurnStarted):
-            self._fresh.clear()
+            self.fresh.clear()
 
-    async def forget_one(self, session: Session, view: View) -> None:
-        """Asks which, unless just one is new."""
-        if len(self._fresh) == 1:
-            [wanted] = self._fresh
+    async def settle(self, session: Session, view: View, command: str) -> None:
+        """Runs `/memory` with the item's id in `command`. Asks which, unless just one is new."""
+        if len(self.fresh) == 1:
+            [wanted] = self.fresh
         else:
             choices = [
                 events.Choice(i.id, shorten(i.text, 200)) for i in reversed(self.items.values())
             ]
             question = events.QuestionAsked(
-                events.new_question_id(), "pick", "Forget which?", choices
+                events.new_question_id(),
+                "pick",
+                f"{command.split()[0].capitalize()} which?",
+                choices,
             )
             if (wanted := (await view.ask(question)).choice) == "no":
                 return
         self.items.pop(wanted, None)
-        self._fresh.clear()
-        try:
-            await session.commands.run("memory", f"forget {wanted}")
-        except KenError as error:
-            view.show(events.Notice(str(error), "warning"))
+        self.fresh.clear()
+        await run(session, view, "memory", command.format(wanted))
+
+
+async def run(session: Session, view: View, name: str, arguments: str) -> None:
+    try:
+        await session.commands.run(name, arguments)
+    except KenError as error:
+        view.show(events.Notice(str(error), "warning"))

@@ -179,9 +179,17 @@ class InlineView:
             except KenError as error:
                 self._hint = str(error)
 
-    def forget(self) -> None:
+    @property
+    def has_lessons(self) -> bool:
+        return bool(self._lessons.fresh)
+
+    def remember(self) -> None:
+        if session := self._driver.session:
+            self.screen.app.create_background_task(shortcuts.run(session, self, "remember", ""))
+
+    def settle(self, command: str) -> None:
         if (session := self._driver.session) and self._lessons.items and not self.menu:
-            self.screen.app.create_background_task(self._lessons.forget_one(session, self))
+            self.screen.app.create_background_task(self._lessons.settle(session, self, command))
         else:
             self._hint = "Nothing was just learned. /memory lists what is known."
 
@@ -225,7 +233,7 @@ class InlineView:
         if typed == "?":
             return [
                 rule,
-                *(clip(Text.assemble((f"{k:10}", ACCENT), v), width) for k, v in HELP.items()),
+                *(clip(Text.assemble((f"{k:12}", ACCENT), v), width) for k, v in HELP.items()),
             ]
         hint = self._hint or (_SHELL_HINT if shell_command(typed) is not None else "")
         if self.field_name:

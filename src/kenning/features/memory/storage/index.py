@@ -55,16 +55,16 @@ class Index:
     def embed(self, embedder: Embedder, rows: Rows) -> None:
         db = self._place.db
         texts = db.execute(
-            "SELECT key, text FROM items WHERE key IN (SELECT value FROM json_each(?))",
+            "SELECT key, text, note FROM items WHERE key IN (SELECT value FROM json_each(?))",
             (as_json(self.keys[rows].tolist()),),
         ).fetchall()
         if texts:
-            vectors = embedder.embed([text for _, text in texts])
+            vectors = embedder.embed([f"{text} {note}".strip() for _, text, note in texts])
             scaled = np.rint(vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True))
             with transaction(db):
                 db.executemany(  # unless it was edited or forgotten meanwhile
                     "INSERT OR REPLACE INTO item_vectors (item, vector)"
-                    " SELECT key, ? FROM items WHERE key = ? AND text = ?",
+                    " SELECT key, ? FROM items WHERE key = ? AND text = ? AND note = ?",
                     [
                         (v.astype(np.int8).tobytes(), *row)
                         for v, row in zip(scaled, texts, strict=True)

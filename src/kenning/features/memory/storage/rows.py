@@ -9,11 +9,14 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from kenning.config.secrets import redacted
 from kenning.features.memory.storage.place import KnowledgeFile, Place
 from kenning.features.memory.storage.view import View, as_json
 from kenning.protocol.knowledge import EVERYWHERE, PINNED_TAGS, Item, LinkType
 from kenning.store.database import scrub, transaction
 from kenning.store.words import normalised, short_hash, split_words
+
+MAX_CAUGHT_KEPT = 5
 
 
 @contextmanager
@@ -34,8 +37,8 @@ def insert(place: Place, item: Item) -> Item:
         created_at=item.created_at or now,
         updated_at=item.updated_at or item.created_at or now,
     )
-    words = split_words(item.text)
-    values = _values(place, item, words) | {"stated": item.stated}
+    words = split_words(f"{item.text} {item.note}")
+    values = _values(place, item, words) | _note(place, item) | {"stated": item.stated}
     sql = f"INSERT INTO items ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
     item = replace(item, key=place.db.execute(sql, tuple(values.values())).lastrowid or 0)
     _write_words(place, item.key, words)
@@ -45,14 +48,16 @@ def insert(place: Place, item: Item) -> Item:
 
 def update(place: Place, old: Item, new: Item, *, stated: bool | None = None) -> None:
     """`new.stated` may stem from a file's trust, so the stored flag changes only when given."""
-    db, words = place.db, split_words(new.text)
+    db, words = place.db, split_words(f"{new.text} {new.note}")
     new = replace(new, tags=_living(place, new.tags))
     values = _values(place, new, words) | ({} if stated is None else {"stated": stated})
+    if (new.note, new.text) != (old.note, old.text):  # else another project's note stays
+        values |= _note(place, new)
     assignments = ", ".join(f"{column} = ?" for column in values)
     db.execute(f"UPDATE items SET {assignments} WHERE key = ?", (*values.values(), old.key))
     db.execute("DELETE FROM item_tags WHERE item = ?", (old.key,))
     _write_tags(place, new)
-    if (new.text, new.scope) != (old.text, old.scope):
+    if (new.text, new.note, new.scope) != (old.text, old.note, old.scope):
         db.execute("DELETE FROM item_words WHERE rowid = ?", (old.key,))
         db.execute("DELETE FROM item_vectors WHERE item = ?", (old.key,))
         _write_words(place, old.key, words)
@@ -112,6 +117,13 @@ def count_uses(place: Place, items: list[Item]) -> None:
         "UPDATE items SET uses = uses + 1, used_at = ? WHERE key IN (SELECT value FROM json_each(?))",
         (time.time(), as_json(item.key for item in items)),
     )
+
+
+def count_catch(view: View, item_id: str, what: str) -> None:
+    if item := view.find(item_id):
+        caught = [redacted(what, view.place.settings.secrets()), *item.caught][:MAX_CAUGHT_KEPT]
+        query = "UPDATE items SET catches = catches + 1, caught = ? WHERE key = ?"
+        view.place.db.execute(query, (as_json(caught), item.key))
 
 
 def prune(place: Place, keep: int) -> None:
@@ -190,6 +202,10 @@ def _write_tags(place: Place, item: Item) -> None:
     )
 
 
+def _note(place: Place, item: Item) -> dict[str, Any]:
+    return {"note": item.note, "note_project": place.project}
+
+
 def _values(place: Place, item: Item, words: list[str]) -> dict[str, Any]:
     return {
         "id": item.id,
@@ -216,6 +232,9 @@ def _values(place: Place, item: Item, words: list[str]) -> dict[str, Any]:
         "word_count": len(words),
         "text": item.text,
         "quote": item.origin.quote,
+        "trial": item.trial if item.proposed_guards else "",
+        "catches": item.catches,
+        "caught": as_json(item.caught),
     }
 
 

@@ -44,7 +44,8 @@ _COLUMNS = f"""key, id, text, scope, {STATED},
      JOIN items t ON t.key = l.target WHERE l.source = i.key AND t.project IN ('', :project)),
     guards, proposed_guards, would_replace, about, about_digest, agent, coalesce(session_id, ''),
     file, source, coalesce(origin_session, ''), origin_message, quote, active,
-    created_at, updated_at, used_at, uses"""
+    created_at, updated_at, used_at, uses,
+    iif(note_project = :project, note, ''), trial, catches, caught"""
 _strings = msgspec.json.Decoder(list[str]).decode
 _links = msgspec.json.Decoder(list[Link]).decode
 
@@ -172,24 +173,28 @@ class View(Struct, frozen=True):
         )
         return [key for (key,) in rows]
 
-    def guarding(self) -> list[tuple[str, str]]:
-        """Each rule in force, with the user's words for it."""
+    def guarding(self, *, trusted_or_not: bool = False) -> list[tuple[str, str, str]]:
+        """Each rule in force, with its item's id and the user's words for it."""
         rows = self.run(
-            "SELECT guards, text, quote FROM items i INDEXED BY items_guarding"
-            f" WHERE active AND guards != '[]' AND {STATED} AND {VISIBLE}"
+            "SELECT guards, id, text, quote FROM items i INDEXED BY items_guarding"
+            f" WHERE active AND guards != '[]' AND ({STATED} OR :anyway) AND {VISIBLE}",
+            anyway=trusted_or_not,
         )
         return [
             (
                 rule,
-                quote
-                if text.rstrip(".").lower() in quote.lower()
-                else f"{quote} ({text})"
-                if quote
-                else text,
+                id_,
+                text
+                if not quote or text.rstrip(".").lower() in quote.lower()
+                else f"{quote} ({text})",
             )
-            for guards, text, quote in rows.fetchall()
+            for guards, id_, text, quote in rows.fetchall()
             for rule in _strings(guards)
         ]
+
+    def from_message(self, session: str, message: int) -> list[Item]:
+        where = "active AND origin_session = :session AND origin_message = :message"
+        return self.select(where, session=session, message=message)
 
     def guarding_files(self) -> list[str]:
         """The names of the Markdown files that hold a rule in force."""
@@ -244,7 +249,7 @@ class View(Struct, frozen=True):
     def _item(self, row: tuple[Any, ...]) -> Item:
         key, id_, text, scope, stated, tags, links, guards, proposed, would_replace = row[:10]
         about, about_digest, agent, session, file = row[10:15]
-        active, created_at, updated_at, used_at, uses = row[19:]
+        active, created_at, updated_at, used_at, uses, note, trial, catches, caught = row[19:]
         return Item(
             key=key,
             id=id_,
@@ -268,6 +273,10 @@ class View(Struct, frozen=True):
             updated_at=updated_at,
             used_at=used_at,
             uses=uses,
+            note=note,
+            trial=trial,
+            catches=catches,
+            caught=_strings(caught),
         )
 
 

@@ -111,14 +111,19 @@ def _ending(event: events.TurnEnded, width: int) -> list[Text]:
 
 
 def _learned(event: events.Learned, width: int) -> list[Text]:
-    verb = "Learned" if event.stated else "Observed"
-    text = Text.assemble((f"{verb}: ", "bold magenta"), literal(event.text))
+    verb = "Learned" if event.stated else "Keep this?" if event.is_offer else "Observed"
+    text = Text.assemble(
+        (f"{verb} " if event.is_offer else f"{verb}: ", "bold magenta"), literal(event.text)
+    )
     details = {"Replaces": event.replaces, "Enforced": event.guard, "To review": event.proposal}
     for label, detail in details.items():
         if detail:
             text.append_text(literal(f"\n{label}: {detail}", "dim"))
+    keys = (
+        "ctrl-y keeps it · ctrl-a in all projects · " if event.proposal or not event.stated else ""
+    )
     text.append_text(
-        literal(f"\n{event.scope} · ctrl-f or /memory forget {event.id} drops it", "dim")
+        literal(f"\n{event.scope} · {keys}ctrl-f or /memory forget {event.id} drops it", "dim")
     )
     return hanging(Text("◆ ", "magenta"), text, width)
 

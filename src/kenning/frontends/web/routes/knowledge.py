@@ -109,8 +109,11 @@ async def forget_item(workspace: TheWorkspace, id: FromQuery[str]) -> None:
 async def act_on_item(
     workspace: TheWorkspace,
     id: FromQuery[str],
-    action: FromQuery[Literal["confirm", "decline", "share"]],
+    action: FromQuery[Literal["confirm", "everywhere", "decline", "share"]],
 ) -> Item:
+    if action == "everywhere":
+        await _change(workspace, lambda k: k.review(id, agrees=True, everywhere=True))
+        return await _read(workspace, lambda knowledge: knowledge.get(id))
     act = {"confirm": Knowledge.confirm, "decline": Knowledge.decline, "share": Knowledge.share}
     return await _change(workspace, lambda knowledge: act[action](knowledge, id))
 
@@ -136,11 +139,6 @@ async def graph(
     return await _read(workspace, lambda k: around(k, tag or id, depth, GRAPH_ITEMS))
 
 
-@get("/knowledge/unsorted")
-async def list_unsorted(workspace: TheWorkspace) -> list[Item]:
-    return await _read(workspace, Knowledge.pending_corrections)
-
-
 @get("/knowledge/tags")
 async def list_tags(workspace: TheWorkspace) -> list[TagCount]:
     return await _read(workspace, Knowledge.tags)
@@ -148,5 +146,5 @@ async def list_tags(workspace: TheWorkspace) -> list[TagCount]:
 
 HANDLERS = [
     *(list_items, add_item, read_item, edit_item, forget_item, act_on_item),
-    *(link, unlink, graph, list_unsorted, list_tags),
+    *(link, unlink, graph, list_tags),
 ]

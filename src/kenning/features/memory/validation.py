@@ -7,8 +7,8 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from kenning.config.secrets import has_secret, redacted
+from kenning.features.memory.checks import validated
 from kenning.features.memory.storage.place import Place
-from kenning.permissions.rules import parse_rule
 from kenning.protocol.errors import UsageError
 from kenning.protocol.knowledge import EVERYWHERE, MAX_TAG_CHARACTERS, MAX_TEXT_CHARACTERS, Item
 from kenning.protocol.words import did_you_mean, valid_unicode
@@ -46,6 +46,7 @@ def checked(place: Place, item: Item, secrets: Collection[str]) -> Item:
     return replace(
         item,
         text=text,
+        note=redacted(valid_unicode(item.note)[:MAX_TEXT_CHARACTERS], secrets) if item.note else "",
         tags=sorted(set(map(tag_name, item.tags))),
         guards=guards,
         proposed_guards=[rule for rule in _rules(item.proposed_guards) if rule not in guards],
@@ -97,4 +98,4 @@ def workspace_path(place: Place, written: str) -> str:
 
 
 def _rules(written: list[str]) -> list[str]:
-    return list(dict.fromkeys(str(parse_rule(valid_unicode(rule))) for rule in written))
+    return list(dict.fromkeys(validated(valid_unicode(rule)) for rule in written))

@@ -1,0 +1,26 @@
+"""`ken check`."""
+
+import click
+
+from kenning.app.project import Knowledge
+from kenning.frontends.cli.common import json_option, print_json, with_knowledge
+from kenning.frontends.common.plain import one_line, say
+from kenning.protocol.errors import UsageError
+
+
+@click.command("check")
+@click.argument("revision", metavar="[REV]", required=False)
+@click.option("--staged", is_flag=True, help="Only what is staged, for a pre-commit hook.")
+@json_option
+@with_knowledge
+def command(knowledge: Knowledge, revision: str | None, staged: bool, as_json: bool) -> int:
+    """Hold a diff to the rules, with no model. By default, all that is uncommitted."""
+    if revision and staged:
+        raise UsageError("Give a revision or --staged, not both.")
+    breaches = knowledge.check_diff(revision, staged=staged)
+    if as_json:
+        print_json(breaches)
+    else:
+        for breach in breaches:
+            say(one_line(str(breach)))
+    return 1 if breaches else 0
