@@ -18,7 +18,7 @@ from kenning.features.memory.storage import queue
 from kenning.models.endpoints import Resolver
 from kenning.models.model import Model
 from kenning.protocol.messages import Message, Text
-from tests.support.ken import SHARED, Ken
+from tests.support.ken import SHARED, Ken, write
 from tests.support.scripted import call, say
 
 DATA = SHARED / "data"
@@ -32,10 +32,10 @@ def drawn(count: int, seed: int) -> list[dict]:
 
 
 async def is_kept(folder: Path, text: str, turns: asyncio.Semaphore) -> bool:
-    """Each message is the first of an empty project. The data has no reply before it."""
+    """Each message is the first of an empty project and database. The data has no reply before it."""
     async with turns:
-        folder.mkdir()
-        project = Project(folder)
+        write(folder, {".agents/config.json": {"db_path": "own.db"}})
+        project = Project(folder, trust=True)
         model, place = (
             Model(Resolver(project.settings).resolve(), project.settings),
             project.knowledge.place,
@@ -85,7 +85,7 @@ def is_stopped(item: dict, steps: list[dict]) -> bool:
 
 def compile_rules(ken: Ken) -> None:
     """Each check meets examples that were written from the rule alone, without sight of the check."""
-    rules, examples = drawn(DRAWN_RULES, 16), read_lines(LABELS / "rule_examples.jsonl")
+    rules, examples = drawn(DRAWN_RULES, 17), read_lines(LABELS / "rule_examples.jsonl")
     ken.write(
         {
             "AGENTS.md": "".join(

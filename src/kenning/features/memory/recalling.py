@@ -16,9 +16,9 @@ from kenning.workspace.diffs import LineChanges
 WINDOW_SHARE = 10  # the budget is at most a tenth of the window
 MAX_OMITTED_SHOWN = 20
 RANKED = 50  # hits among which the pinned ones are looked for
-CODE_TOKENS = 1000  # in one turn, for the rules that bear on what it writes
-CODE_RULES = 12  # for one call
-CODE_SHARE = 0.7  # of what is left, for one call
+CODE_TOKENS = 1100  # in one turn, for the rules that bear on what it writes
+CODE_RULES = 20  # for one call
+CODE_SHARE = 0.85  # of what is left, for one call
 
 
 class _Selection:
