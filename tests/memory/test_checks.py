@@ -1,6 +1,7 @@
 """Rules on code, commits and what must go with a change, in a turn and in `ken check`."""
 
 import json
+import os
 
 import pytest
 
@@ -51,6 +52,36 @@ def test_a_turn_that_ends_with_a_rule_broken_exits_with_3(ken, no_print):
     assert "caught 1 time" in shown and "src/old.py:3: print(2)" in shown
 
 
+def test_old_code_may_be_moved_in_two_calls(ken, no_print):
+    assert (
+        turn(ken, edit("src/old.py", "print('old')\n", ""), put("src/b.py", "print('old')\n")) == 0
+    )
+    assert ken.read("src/b.py")
+
+
+def test_a_turn_that_is_cut_short_names_what_it_left(ken, no_print):
+    ken.model.script(sh("echo 'print(2)' >> src/old.py"), sh("true"))
+    done = ken("go", *FREE, "--max-steps", "1", status=None)
+    assert done.returncode and "Left broken" in done.stderr and "src/old.py:3" in done.stderr
+
+
+def test_a_rule_for_one_agent_covers_only_what_it_changed(ken):
+    ken("memory", "add", "Be quiet", "--agent", "assistant", "--forbid", "code(*.py, print)")
+    task = Reply(calls=[("delegate", {"task": "work", "agent": "assistant"})])
+    assert turn(ken, sh("echo 'print(1)' > a.py"), task, sh("echo 'print(2)' > b.py"), status=3)
+    assert "b.py:1" in (sent := ken.model.requests[-1].text) and "a.py:1" not in sent
+
+
+def test_ken_check_blames_neither_a_touch_nor_the_other_side_of_a_range(ken, no_print):
+    ken("memory", "add", "Generated", "--forbid", "edit(src/**)")
+    os.utime(ken.workspace / "src/old.py", (1, 1))
+    ken("check")
+    ken.git("branch", "side")
+    ken.write({"src/old.py": "x = 1\n"})
+    ken.commit()
+    ken("check", "HEAD..side")
+
+
 def test_a_delegate_is_held_to_it_too(ken, no_print):
     delegated = [Reply(calls=[("delegate", {"task": "work"})]), sh("echo 'print(2)' > src/a.py")]
     assert turn(ken, *delegated, status=3)
@@ -82,6 +113,12 @@ async def test_the_user_can_waive_a_check_once(ken, model, no_print):
         ([put("src/a", ""), sh("sh ok.sh 1 || true")], False),
         ([put("src/a", ""), sh("sh ok.sh 1; echo sh ok.sh")], False),
         ([sh("sh ok.sh && touch src/a")], False),
+        ([put("src/a", ""), sh("cd . # go\n(A=1 sh ok.sh) &> /dev/null")], True),
+        ([put("src/a", ""), sh("bash -c 'sh ok.sh'")], True),
+        ([put("src/a", ""), sh("bash -c 'sh ok.sh 1 || true'")], False),
+        ([put("src/a", ""), sh("echo 'Fix it; sh ok.sh passes'")], False),
+        ([put("src/a", ""), sh("echo $(sh ok.sh 1)")], False),
+        ([put("src/a", ""), sh("sh ok.sh 1 |\n tail")], False),
     ],
 )
 def test_a_required_command_must_have_succeeded_since_the_last_change(ken, steps, is_met):
@@ -98,15 +135,15 @@ def test_a_required_edit_sends_the_model_back(ken):
 
 def test_commit_messages_are_held_before_and_after(ken):
     ken.commit("An old message")
-    ken("memory", "add", "Conventional commits", "--require", "commit(^(fix|feat): )")
-    ken("memory", "add", "No credits", "--forbid", "commit(Co-Authored-By)")
+    ken("memory", "add", "Conventional commits", "--require", "commit(^(fix|feat): .+$)")
+    ken("memory", "add", "No credits", "--forbid", "commit(^Co-Authored-By)")
     commit = "git commit -q --allow-empty"
     steps = [
         sh(f"{commit} -m 'Did it'"),
         sh(f"{commit} -m 'fix: a' -m 'Co-Authored-By: x'"),
         sh(f"echo Oops | {commit} -F -"),
         say("Done."),
-        sh(f"{commit} --amend -m 'fix: a'"),
+        sh(f"{commit} --amend -m 'fix: a' -m 'And why'"),
     ]
     assert turn(ken, *steps) == 1
     assert ken.git("log", "--format=%s").splitlines() == ["fix: a", "An old message"]

@@ -154,7 +154,8 @@ awkward = st.lists(
 @given(st.lists(st.tuples(awkward.map(str.strip).filter(bool), awkward.filter(bool)), max_size=3))
 def test_what_is_written_is_read_back(pairs):
     items = [
-        Item(id=odd, text=text, about=odd, guards=[f"command(a{odd}a)"], links=[Link(odd)]) for text, odd in pairs
+        Item(id=odd, text=text, about=odd, guards=[f"command(a{odd}a)"], links=[Link(odd)])
+        for text, odd in pairs
     ]
     lines = "".join(map(markdown.render, items)).splitlines(True)
     assert [markdown.as_item(block) for block in markdown.parse(lines)] == items

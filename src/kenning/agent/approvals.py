@@ -90,8 +90,6 @@ class Approvals:
         verdict = await self._judge(effects)
         if verdict.outcome == "allow":
             return verdict
-        if self._project.caller.is_model and self.user.questions.can_ask:
-            verdict = replace(verdict, rules=[])  # only the user saves one
         if not self.user.questions.can_ask:
             raise self._unasked(tool, verdict)
         must_wait = self.user.turn_to_ask.locked()
@@ -99,6 +97,8 @@ class Approvals:
             # The answer to an earlier question may have settled this one.
             if must_wait and (verdict := await self._judge(effects)).outcome == "allow":
                 return verdict
+            if self._project.caller.is_model:
+                verdict = replace(verdict, rules=[])  # only the user saves one
             question = ApprovalRequested(
                 new_question_id(),
                 call_id,

@@ -49,7 +49,9 @@ class _Tools:
         """Find rules, decisions and facts, by words and by meaning. Best first."""
         with self._serving():
             found = await asyncio.to_thread(self._knowledge.search, query, limit=limit)
-        lines = [_line(hit.item) for hit in found.hits] or ["Nothing was found."]
+        lines = [_line(hit.item) for hit in found.hits if not hit.item.is_offer] or [
+            "Nothing was found."
+        ]
         return "\n".join([*lines, found.notice]).strip()
 
     async def list_knowledge(
@@ -60,7 +62,9 @@ class _Tools:
             page = self._knowledge.page(
                 Filter(tag=tag or None, stated=stated_only or None), limit, offset
             )
-        lines = [_line(item) for item in page.items] or ["There is nothing to list."]
+        lines = [_line(item) for item in page.items if not item.is_offer] or [
+            "There is nothing to list."
+        ]
         if page.items and (end := offset + len(page.items)) < page.total:
             lines.append(f"{page.total - end} more: continue with offset {end}.")
         return "\n".join(lines)

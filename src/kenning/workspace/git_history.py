@@ -173,10 +173,14 @@ def changed_lines(root: Path, revision: str | None, *, staged: bool) -> list[Lin
         if revision:
             raise UsageError(f"git knows no revision {revision!r}. In CI, fetch it first.")
         named = read_git(root, "hash-object", "-t", "tree", os.devnull).strip()  # no commit yet
-    elif revision and ".." not in named:
+    elif ".." in named:
+        named = re.sub(r"\.{2,3}", "...", named)  # what the commits did, not how two tips differ
+    elif revision:
         named = read_git(root, "merge-base", named, "HEAD").strip() or named
     which = [*_DIFF, *(["--cached"] if staged else []), named, "--"]
-    names = _git(root, "diff", "--name-only", "-z", *which).split("\0")[:-1]
+    # `--name-only` would list a file that was only touched.
+    counts = _git(root, "diff", "--numstat", "-z", *which).split("\0")[:-1]
+    names = [entry.split("\t", 2)[2] for entry in counts]
     patch = _git(root, "diff", "-U0", "--src-prefix=a/", "--dst-prefix=b/", *which)
     if names and not patch:
         raise KenError("git could not produce the diff in time. Check a smaller range.")

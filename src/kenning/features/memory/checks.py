@@ -133,12 +133,13 @@ def in_code(check: Check, changes: Sequence[LineChanges], root: Path) -> list[Br
 
 
 def in_commits(check: Check, messages: Mapping[str, str]) -> list[Breach]:
-    matches = zip(messages.items(), check.matching(messages.values()), strict=True)
-    return [
-        check.breach(f"commit {name}".strip(), f"{check}: {message}")
-        for (name, message), is_match in matches
-        if is_match != check.is_required
-    ]
+    """`^` and `$` fit any line that is forbidden, and the subject line of what is required."""
+    breaches = []
+    for name, message in messages.items():
+        lines = message.splitlines()[: 1 if check.is_required else None]
+        if any(check.matching([message, *lines])) != check.is_required:
+            breaches.append(check.breach(f"commit {name}".strip(), f"{check}: {message}"))
+    return breaches
 
 
 def missing_edit(check: Check, changes: Sequence[LineChanges], root: Path) -> list[Breach]:

@@ -20,9 +20,11 @@ from kenning.features.memory.checks import (
 from kenning.features.memory.in_session import SessionMemory
 from kenning.features.memory.storage import rows
 from kenning.permissions.programs.operands import named
+from kenning.permissions.shell import syntax
 from kenning.permissions.shell.analysis import analyse
 from kenning.permissions.shell.expansion import UNKNOWN
 from kenning.permissions.shell.options import parse_options
+from kenning.permissions.shell.parser import parse
 from kenning.protocol.effects import Run, Write
 from kenning.protocol.errors import RefusedError, ToolError
 from kenning.protocol.events import Choice, Notice
@@ -47,6 +49,8 @@ class Enforcer:
         self._refusals: Counter[str] = Counter()  # by item
         self._counted: set[tuple[str, str]] = set()
         self._returns = 0
+        self._is_unreviewed = False  # a call has run since the last review
+        self._delegates_checks: dict[Check, set[str]] = {}  # each with the files that it covers
 
     async def screen(self, checks: list[Check], call: Call) -> None:
         """Refuses a call that can be seen to break a rule."""
@@ -56,7 +60,10 @@ class Enforcer:
             code := _of_kind(checks, "code")
         ):
             changes = _previewed(call)
-            breaches += await self._find(code, lambda check: in_code(check, changes, root))
+            find = partial(in_code, changes=changes, root=root)
+            if await self._find(code, find):  # an earlier call may have cut those lines elsewhere
+                changes += [LineChanges(c.path, removed=c.removed) for c in await self._changes()]
+                breaches += await self._find(code, find)
         commands = [effect.command for effect in effects if isinstance(effect, Run)]
         if commands and (commit := _of_kind(checks, "commit")):
             if self._head is None:
@@ -74,8 +81,10 @@ class Enforcer:
                 f"Refused, since it breaks what the user said:\n{_listing(breaches)}"
             )
 
-    def note_call(self, checks: list[Check], call: Call) -> None:
-        root = self._context.root
+    def note_call(self, checks: list[Check], call: Call, *, by_delegate: bool) -> None:
+        root, self._is_unreviewed = self._context.root, True
+        for check in checks if by_delegate else []:
+            self._delegates_checks.setdefault(check, set()).update(call.changed)
         line = next((e.command for e in call.action.effects if isinstance(e, Run)), "")
         has_passed = (
             call.result and not call.result.is_error and not call.arguments.get("background")
@@ -92,23 +101,7 @@ class Enforcer:
                 self._owed.discard(check)
 
     async def review(self, checks: list[Check]) -> Text | None:
-        context, root = self._context, self._context.root
-        changes = await context.changed_lines() if context.turn.changed_files else []
-        span = f"{self._head}..HEAD" if self._head else "HEAD"
-        commits = git_history.messages(root, span, self._began) if self._head is not None else {}
-
-        def breaches_of(check: Check) -> list[Breach]:
-            if check.kind == "command":
-                missing = f"run `{check.pattern.removesuffix(' *')}` by itself, and make it succeed"
-                return (
-                    [check.breach("since the last change", missing)] if check in self._owed else []
-                )
-            if check.kind == "commit":
-                return in_commits(check, commits)
-            return (in_code if check.kind == "code" else missing_edit)(check, changes, root)
-
-        breaches = await self._find(checks, breaches_of)
-        self._count(breaches)
+        context, breaches = self._context, await self._breaches(checks)
         if self._returns == MAX_RETURNS:
             await self._offer_waivers(breaches)
             breaches = [breach for breach in breaches if breach.item not in self._waived]
@@ -124,6 +117,37 @@ class Enforcer:
             "rules",
             f"The turn cannot end while it breaks what the user said. Put this right:\n{_listing(breaches)}",
         )
+
+    async def report_unreviewed(self, checks: list[Check]) -> None:
+        """For a turn that was cut short, whose lines the next one will take for old code."""
+        if self._is_unreviewed and (breaches := await self._breaches(checks)):
+            self._context.emit(Notice(f"Left broken:\n{_listing(breaches)}", "warning"))
+
+    async def _breaches(self, checks: list[Check]) -> list[Breach]:
+        """Of the turn so far. A rule for one agent alone covers the files that this agent changed."""
+        root, everything, self._is_unreviewed = self._context.root, await self._changes(), False
+        span = f"{self._head}..HEAD" if self._head else "HEAD"
+        commits = git_history.messages(root, span, self._began) if self._head is not None else {}
+        narrow = {c: paths for c, paths in self._delegates_checks.items() if c not in checks}
+
+        def breaches_of(check: Check) -> list[Breach]:
+            if check.kind == "command":
+                missing = f"run `{check.pattern.removesuffix(' *')}` by itself, and make it succeed"
+                return (
+                    [check.breach("since the last change", missing)] if check in self._owed else []
+                )
+            if check.kind == "commit":
+                return [] if check in narrow else in_commits(check, commits)
+            changes = [c for c in everything if check not in narrow or c.path in narrow[check]]
+            return (in_code if check.kind == "code" else missing_edit)(check, changes, root)
+
+        breaches = await self._find([*checks, *narrow], breaches_of)
+        self._count(breaches)
+        return breaches
+
+    async def _changes(self) -> list[LineChanges]:
+        context = self._context
+        return await context.changed_lines() if context.turn.changed_files else []
 
     async def _find(
         self, checks: list[Check], find: Callable[[Check], list[Breach]]
@@ -189,20 +213,25 @@ def _commit_messages(line: str, root: Path, env: Mapping[str, str]) -> Iterator[
 
 def _deciding_commands(line: str) -> list[str]:
     """The commands whose success a line's success proves. A pipe or `||` proves nothing."""
-    lexer = shlex.shlex(line.strip().rstrip(";"), posix=True, punctuation_chars=";&|\n")
-    lexer.whitespace, lexer.whitespace_split = " \t", True
-    chain: list[list[str]] = [[]]
     try:
-        for word in lexer:
-            if word == "&&":
-                chain.append([])
-            elif word and not word.strip(";\n"):
-                chain = [[]]
+        return list(_deciding(parse(line)))
+    except syntax.UnprovenError:
+        return []
+
+
+def _deciding(node: syntax.Node) -> Iterator[str]:
+    match node:
+        case syntax.Block([*_, last]) | syntax.Subshells([syntax.Block() as last]):
+            yield from _deciding(last)
+        case syntax.Chain(links) if all(operator == "&&" for operator, _ in links):
+            for _, link in links:
+                yield from _deciding(link)
+        case syntax.Redirected(body):
+            yield from _deciding(body)
+        case syntax.Simple():
+            # What is substituted is left out, since it decides nothing.
+            words = ["".join(p.text for p in w if isinstance(p, syntax.Text)) for w in node.words]
+            if len(words) > 2 and words[0].endswith("sh") and re.fullmatch(r"-\w*c", words[1]):
+                yield from _deciding_commands(words[2])
             else:
-                chain[-1].append(word)
-    except ValueError:
-        return []
-    commands = [re.sub(r"> & (?=\d)", ">&", " ".join(words)) for words in chain]
-    if any("||" in words for words in chain):
-        return []
-    return [one for one in commands if not re.search(r"(?:^| )(?:\||\|&|&)(?: |$)", one)]
+                yield shlex.join(words)

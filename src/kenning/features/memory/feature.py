@@ -112,7 +112,7 @@ class Memory(Feature):
     async def around_call(self, call: Call, verdict: Verdict) -> AsyncIterator[None]:
         yield
         if (call.changed or call.name == "command") and (checks := self._checks()):
-            self._enforcer().note_call(checks, call)
+            self._enforcer().note_call(checks, call, by_delegate=self.context.is_delegate)
         task = asyncio.current_task()
         if call.changed and call.result and not (task and task.cancelling()):
             call.notes += await self._recaller.for_code(call)
@@ -132,7 +132,7 @@ class Memory(Feature):
         context = self.context
         if context.is_delegate:
             return None
-        if (checks := self._checks()) and (objection := await self._enforcer().review(checks)):
+        if self._is_enforcing and (objection := await self._enforcer().review(self._checks())):
             return objection
         if self._is_reviewed or not context.turn.changed_files:
             return None
@@ -153,6 +153,8 @@ class Memory(Feature):
         if self.context.is_delegate:
             return
         self._learner.end_turn()
+        if self._is_enforcing:
+            await self._enforcer().report_unreviewed(self._checks())
         self._enforcer.cache_clear()
         self._memory.waived.clear()
         if lacks_first_commit(project.db, project.identity, project.root):
@@ -166,6 +168,11 @@ class Memory(Feature):
         if self._embedding:
             self._embedding.cancel()
         await self._learner.close()
+
+    @property
+    def _is_enforcing(self) -> bool:
+        """Whether a call of this turn has met a check."""
+        return bool(self._enforcer.cache_info().currsize)
 
     def _checks(self) -> list[Check]:
         return [check for check in checks_in(self._memory.view) if not check.is_for_the_gate]

@@ -8,7 +8,7 @@ from kenning.features.memory.storage import rows
 from kenning.features.memory.storage.view import View, history_of
 from kenning.protocol.events import Choice, Learned
 from kenning.protocol.knowledge import Item
-from kenning.protocol.messages import Message
+from kenning.protocol.messages import Image, Message, Text
 
 MAX_QUESTIONS = 3  # before one turn
 MAX_MESSAGES_QUOTED = 50  # the newest of a session
@@ -25,6 +25,20 @@ class SessionMemory:
     def view(self) -> View:
         """A delegated task also sees what belongs to the sessions above it."""
         return View(self.knowledge.place, self.context.agent.name, self.context.lineage)
+
+    @property
+    def has_read(self) -> bool:
+        """Whether the model has seen an attachment, or what another tool returned."""
+        messages = [
+            e.entry for e in self.context.conversation.entries if isinstance(e.entry, Message)
+        ]
+        return any(
+            result.name != "knowledge" for message in messages for result in message.results
+        ) or any(
+            isinstance(part, Image) or (isinstance(part, Text) and part.source == "attached")
+            for message in messages
+            for part in message.parts
+        )
 
     def said(self) -> list[Said]:
         """The newest things that the user typed: messages, and reasons for refusing a call."""

@@ -23,7 +23,9 @@ class StaleError(UsageError):
         super().__init__("Not stored: the user has since dropped or replaced this.")
 
 
-def learn(view: View, proposal: Item, said: Sequence[Said], replaces: str = "") -> Added:
+def learn(
+    view: View, proposal: Item, said: Sequence[Said], replaces: str = "", *, has_read: bool = False
+) -> Added:
     """The proposal's origin holds the quote that the model gave, which is not taken on trust."""
     item = grounded(view, proposal, said)
     old = view.require(replaces) if replaces else None
@@ -46,7 +48,10 @@ def learn(view: View, proposal: Item, said: Sequence[Said], replaces: str = "") 
             ):
                 item = replace(item, text=earlier.text)  # the tool and the judge both found it
         return changes.add(
-            view, item, replaces, only_propose=bool(old and needs_approval(old, item))
+            view,
+            item,
+            replaces,
+            only_propose=bool(old and needs_approval(old, item, has_read=has_read)),
         )
 
 
@@ -92,9 +97,12 @@ def grounded(view: View, proposal: Item, said: Sequence[Said]) -> Item:
     )
 
 
-def needs_approval(old: Item, new: Item) -> bool:
-    """Whether a model that puts `new` in the place of `old` must ask."""
-    if old.file or (old.stated and old.guards):
+def needs_approval(old: Item, new: Item, *, has_read: bool) -> bool:
+    """Whether a model that puts `new` in the place of `old` must ask.
+
+    One that has read a file or page may have been told there to pass off any sentence as a reversal.
+    """
+    if old.file or (old.stated and (old.guards or has_read)):
         return True
     # What is said in one project, or for one session, does not overrule what holds beyond it.
     return old.stated and (not new.stated or _REACH[new.scope] < _REACH[old.scope])

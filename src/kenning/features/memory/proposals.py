@@ -6,7 +6,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from kenning.features.memory.checks import Check, SlowPatternError, parse_check, validated
+from kenning.features.memory.checks import (
+    Check,
+    SlowPatternError,
+    in_commits,
+    parse_check,
+    validated,
+)
 from kenning.features.memory.storage.place import Place
 from kenning.protocol.effects import Effect, Fetch, Read, Run, Write
 from kenning.protocol.errors import UsageError
@@ -77,8 +83,10 @@ def _on_examples(check: Check, proposal: Proposal, root: Path) -> list[str]:
 
 
 def _rejects(check: Check, example: str, root: Path) -> bool:
-    if check.kind in ("code", "commit"):
-        is_match = any(check.matching(example.splitlines() if check.kind == "code" else [example]))
+    if check.kind == "commit":
+        return bool(in_commits(check, {"": example}))
+    if check.kind == "code":
+        is_match = any(check.matching(example.splitlines()))
     else:
         text = example.strip()
         effects: list[Effect] = [Run(text), Write(root / text), Read(root / text), Fetch(text)]

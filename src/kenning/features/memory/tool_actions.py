@@ -56,8 +56,9 @@ def _add(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
         proposal = _proposal(
             call, memory, Item(text=call.text, scope=old.scope if old else "project")
         )
+        proposal = await _with_checks(call, memory, proposal)
         added = learn(
-            view, await _with_checks(call, memory, proposal), memory.said(), old.id if old else ""
+            view, proposal, memory.said(), old.id if old else "", has_read=memory.has_read
         )
         rival = added.replaced or view.find(added.item.would_replace)
         return await _report(call, memory, grant, added, old or rival)
@@ -80,7 +81,7 @@ def _update(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
     if wanted.text != old.text:
         said = [one for one in memory.said() if one.at >= old.updated_at]
         reworded = grounded(view, wanted, said)
-        asks = asks or needs_approval(old, reworded)
+        asks = asks or needs_approval(old, reworded, has_read=memory.has_read)
         new = replace(
             new,
             text=reworded.text,
@@ -152,6 +153,7 @@ def _search(call: KnowledgeCall, memory: SessionMemory) -> Prepared:
             items, notice = [hit.item for hit in found.hits], found.notice
         else:
             items = view.page(only, MAX_RESULTS).items
+        items = [item for item in items if not item.is_offer]
         rows.count_uses(view.place, items)
         memory.receipts[grant.call_id] = items, []
         lines = [recall.line(item, len(item.text)) for item in items] or ["Nothing found."]
@@ -233,7 +235,7 @@ async def _report(
 
 def _item(memory: SessionMemory, item_id: str) -> Item:
     with suppress(UsageError):
-        if (item := memory.view.require(item_id)).active:
+        if (item := memory.view.require(item_id)).active and not item.is_offer:
             return item
     raise ToolError(f"No current item has the id {item_id!r}. Search shows ids in [brackets].")
 
