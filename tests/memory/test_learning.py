@@ -45,6 +45,7 @@ async def test_one_key_and_a_print_does_not_survive_the_next_conversation(ken, m
 
     [question] = only(events.QuestionAsked, seen)
     assert "1 existing line in 1 file would match" in question.detail
+    assert "1 existing line" in only(events.Learned, seen)[0].trial
     assert f'b.py:1: "{UGH}" (print(1))' in model.requests[-1].results[0]
     assert f'a.py:2: "{UGH}" (print(2))' in model.requests[-1].text
     assert seen[-1].outcome == "done" and not (ken.workspace / "b.py").exists()

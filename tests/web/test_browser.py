@@ -6,6 +6,7 @@ import io
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.memory.helpers import extracts
 from tests.support.ken import wait_for
 from tests.support.scripted import Reply, call, say
 from tests.web.browsing import button, new_context, send, serious_violations
@@ -183,6 +184,18 @@ def test_two_workspaces_at_once(ken, served, visit):
     expect(log(page)).to_contain_text("Made it.")
     assert (other / "made").exists() and not (ken.workspace / "made").exists()
     expect(page.locator(".conversation")).to_have_count(1)
+
+
+def test_one_click_keeps_a_correction_with_its_check(ken, serve, visit):
+    del ken.env["KEN_LEARNING"]
+    lesson = {"quote": "no print here", "forbid": "code(*.py, print)"}
+    extracts(ken.model, lesson | {"breaks": "print(1)", "passes": "log(1)"})
+    ken.model.script(say("Understood."))
+    page = visit(serve().url)
+    send(page, "ugh, no print here")
+    expect(log(page)).to_contain_text("0 existing lines")
+    button(page, "Keep").click()
+    wait_for(lambda: ken.json("memory", "list")[0]["guards"] == ["code(*.py, print)"])
 
 
 def test_editing_knowledge_and_an_agent(ken, served, visit):

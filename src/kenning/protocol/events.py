@@ -244,6 +244,7 @@ class Learned(BaseEvent, frozen=True):
     guard: str = ""  # the rules in force
     proposal: str = ""  # what waits for the user in `ken memory review`
     is_offer: bool = False  # it counts for nothing unless the user keeps it
+    trial: str = ""  # what came of trying the check that is proposed
 
 
 class FilesChanged(BaseEvent, frozen=True):

@@ -1,14 +1,14 @@
 import { Badge, Button } from "@mantine/core";
 import { IconBrain, IconCheck, IconX } from "@tabler/icons-react";
 import { useTranslation } from "react-i18next";
-import { api, type EventOf } from "../api/client";
+import type { EventOf } from "../api/client";
 import { useAction } from "../api/queries";
 import { Diffs } from "../common/Diff";
 import { Fold } from "../common/Fold";
 import { compact, dollars, plainOutput } from "../common/format";
 import { Prose } from "../common/Prose";
 import { Callout } from "../common/states";
-import { useGo, useWorkspace } from "../shell/workspace";
+import { useGo } from "../shell/workspace";
 import type { Remark } from "./transcript";
 import { useItemActions } from "../knowledge/knowledge";
 
@@ -105,14 +105,14 @@ function Learned({ event }: { event: EventOf<"learned"> }) {
     <div className="callout" data-tone="info">
       <IconBrain size={16} />
       <div className="grow wrap">
-        <b>{forget.isSuccess ? t("Forgotten") : state}</b>{" "}
-        {event.text}
+        <b>{forget.isSuccess ? t("Forgotten") : state}</b> {event.text}
         {event.replaces && (
           <div className="dim small">{t("Replaces: {{text}}", { text: event.replaces })}</div>
         )}
         {event.proposal && isOpen && (
           <div className="warn small">
             {t("Waits for your review: {{text}}", { text: event.proposal })}
+            {event.trial && <div className="dim">{event.trial}</div>}
           </div>
         )}
         {event.guard && (

@@ -1,5 +1,7 @@
 """The knowledge graph as one session meets it: what it sees, what was typed, what was learned."""
 
+from msgspec.structs import replace
+
 from kenning.agent.context import Context
 from kenning.features.memory.quotes import Said
 from kenning.features.memory.service import Knowledge
@@ -64,11 +66,9 @@ class SessionMemory:
             return
         old, guards = replaced.text if replaced else "", ", ".join(item.guards)
         proposal = proposal_of(self.view, item)
-        self.context.emit(
-            Learned(
-                item.id, item.text, item.scope, item.stated, old, guards, proposal, item.is_offer
-            )
-        )
+        event = Learned(item.id, item.text, item.scope, item.stated, old, guards, proposal)
+        trial = item.trial if item.proposed_guards else ""
+        self.context.emit(replace(event, is_offer=item.is_offer, trial=trial))
 
     async def catch_up(self) -> None:
         """Shows what was learned unseen, and asks about what stated items propose."""

@@ -1,6 +1,7 @@
 """Decides what a session is told: with a message, with a file, and after a summary."""
 
 import asyncio
+import math
 from collections.abc import Iterable, Sequence
 
 from kenning.agent.feature import Call
@@ -16,9 +17,9 @@ from kenning.workspace.diffs import LineChanges
 WINDOW_SHARE = 10  # the budget is at most a tenth of the window
 MAX_OMITTED_SHOWN = 20
 RANKED = 50  # hits among which the pinned ones are looked for
-CODE_TOKENS = 1100  # in one turn, for the rules that bear on what it writes
-CODE_RULES = 20  # for one call
-CODE_SHARE = 0.85  # of what is left, for one call
+CODE_TOKENS = 1140  # in one turn, for the rules that bear on what it writes
+CODE_RULES = 35  # for one call
+CODE_SHARE = 0.9  # of what is left, for one call
 
 
 class _Selection:
@@ -117,15 +118,19 @@ class Recaller:
 
     async def bearing_on(self, changes: Sequence[LineChanges], limit: int) -> list[Item]:
         """Stated items, best first."""
+        from kenning.features.memory.code_query import code_query
+
         view = self._memory.view
         if (
             self._all_fits
             and len(items := view.page(Filter(stated=True), limit + 1).items) <= limit
         ):
             return items
-        written = (f"{c.path}\n" + "\n".join(line.strip() for _, line in c.added) for c in changes)
-        hits, _ = await self._search(view, "\n".join(written), Filter(stated=True), limit)
-        return [hit.item for hit in hits]
+        query = await asyncio.to_thread(code_query, changes)
+        hits, _ = await self._search(view, query, Filter(stated=True), 2 * limit)
+        # A long rule takes the room of several short ones, so it must match better.
+        hits.sort(key=lambda hit: -hit.score / math.sqrt(recall.cost(hit.item)))
+        return [hit.item for hit in hits[:limit]]
 
     def carried(self, budget: int) -> list[Text]:
         view, room = self._memory.view, min(budget, self.budget) - notes.FRAME_TOKENS

@@ -132,6 +132,7 @@ def _learned(event: events.Learned) -> str:
         "replaces": event.replaces,
         "enforced": event.guard,
         "waits for `ken memory review`": event.proposal,
+        "tried": event.trial,
     }
     lines = [f"{verb}: {event.text} (to drop it: ken memory forget {event.id})"]
     return "\n  ".join(lines + [f"{name}: {text}" for name, text in details.items() if text])

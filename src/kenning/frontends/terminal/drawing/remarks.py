@@ -115,7 +115,12 @@ def _learned(event: events.Learned, width: int) -> list[Text]:
     text = Text.assemble(
         (f"{verb} " if event.is_offer else f"{verb}: ", "bold magenta"), literal(event.text)
     )
-    details = {"Replaces": event.replaces, "Enforced": event.guard, "To review": event.proposal}
+    details = {
+        "Replaces": event.replaces,
+        "Enforced": event.guard,
+        "To review": event.proposal,
+        "Tried": event.trial,
+    }
     for label, detail in details.items():
         if detail:
             text.append_text(literal(f"\n{label}: {detail}", "dim"))
