@@ -191,7 +191,7 @@ def test_zero_turns_it_off(ken, model):
 
 async def test_what_a_small_model_finds_is_only_offered(ken, model, knowledge, monkeypatch):
     monkeypatch.setenv("KEN_CONTEXT_WINDOW", "8000")
-    extracts(model, NO_PRINT)
+    model.side = say('{"label": "standing rule"}')
     async with session_in(ken) as session:
         await send(session, UGH)
         await until(lambda: texts(knowledge))

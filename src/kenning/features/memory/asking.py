@@ -1,8 +1,8 @@
-"""Asks a model a question of Kenning's own, whose answer is a list of items."""
+"""Asks a model a question of Kenning's own, whose answer is a list of items or a label."""
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -27,11 +27,32 @@ async def ask_for_items(
     """Raises ModelError, also for an answer of another shape."""
     kinds = {str: {"type": "string"}, int: {"type": "integer"}}
     item = exactly(**{field.name: kinds[field.type] for field in msgspec.structs.fields(shape)})
+    reply = await _ask(
+        model, system, question, exactly(items={"type": "array", "items": item}), spend
+    )
+    try:
+        return _parsed(reply, shape)
+    except ValueError as error:
+        raise ModelError(f"{model.name} gave an answer that cannot be used: {error}") from error
+
+
+async def ask_for_label(
+    model: Model, system: str, question: str, labels: list[str], spend: Callable[[Usage], None]
+) -> str:
+    """Empty if the answer names none. Raises ModelError."""
+    schema = exactly(label={"type": "string", "enum": labels})
+    reply = await _ask(model, system, question, schema, spend)
+    return next((label for label in labels if f'"{label}"' in reply.text), "")
+
+
+async def _ask(
+    model: Model, system: str, question: str, schema: dict[str, Any], spend: Callable[[Usage], None]
+) -> Message:
     most = _SMALL_ANSWER_TOKENS if model.needs_guiding else MAX_ANSWER_TOKENS
     request = Request(
         system=system,
         messages=[Message("user", [Text(question, "context")])],
-        schema=exactly(items={"type": "array", "items": item}),
+        schema=schema,
         max_tokens=min(most, model.max_output, model.window // 3),
     )
     try:
@@ -43,10 +64,7 @@ async def ask_for_items(
         ) from None
     if reply.usage:
         spend(reply.usage)
-    try:
-        return _parsed(reply, shape)
-    except ValueError as error:
-        raise ModelError(f"{model.name} gave an answer that cannot be used: {error}") from error
+    return reply
 
 
 def _parsed(reply: Message, shape: type[T]) -> list[T]:
