@@ -210,6 +210,10 @@ def test_rule_paths_are_resolved_but_a_link_carries_no_right_outside(ken, reposi
         ("python -c 'print(1)'", ["command(python -c 'print(1)')"], "python -c 'print(2)'"),
         ("A=1 pytest a", ["command(A=1 pytest *)"], "A=2 pytest a"),
         ("echo * > f", [r"command(echo \* > f)"], "echo a > f"),
+        ("git checkout -b a", ["command(git checkout -b *)"], "git checkout a"),
+        ("echo 1 | uv run python", ["command(echo 1 | uv run python)"], "echo 2 | uv run python"),
+        ("python - <<E\n1\nE", ["command(python - <<E\n1\nE)"], "python - <<E\n2\nE"),
+        ("sqlite3 a <<< .tables", ["command(sqlite3 a <<< .tables)"], "sqlite3 a <<< '.shell a'"),
         ("rm $(cat list)", ["command(rm $(cat list))"], "rm list"),
     ],
 )
@@ -218,6 +222,12 @@ def test_the_rule_offered_is_narrow_and_enough(command, rules, still_asks, gate_
     gate = gate_for(allow=rules)
     assert gate.judge([Run(command)]).outcome == "allow"
     assert gate.judge([Run(still_asks)]).outcome == "ask"
+
+
+@pytest.mark.parametrize("command", ["python -", "node", "uv run python -u", "bash -s"])
+def test_no_rule_is_offered_that_would_allow_any_program(command, gate_for):
+    verdict = gate_for().judge([Run(command)])
+    assert (verdict.outcome, verdict.rules) == ("ask", [])
 
 
 def test_a_saved_path_matches_only_itself(ken, gate_for):

@@ -12,7 +12,7 @@ from kenning.workspace.sandbox.seccomp import MACHINES
 from kenning.workspace.sandbox.socket_broker import filtered_thread
 from tests.support.ken import needs, wait_for
 from tests.support.processes import alive_in
-from tests.support.scripted import call
+from tests.support.scripted import call, say
 
 AUTO = ("--mode", "auto")
 
@@ -283,6 +283,13 @@ def test_where_no_sandbox_works_commands_ask(ken):
     listed, refused = run(ken, "echo hi", "touch a", env=env, status=3)
     assert listed == "hi\n" and "ken doctor" in refused
     assert names(ken.workspace) == []
+
+
+def test_the_model_knows_the_limits_and_that_they_may_cause_a_timeout(ken):
+    ken.model.script(call("command", command="touch a; sleep 30", timeout=1), say("Done."))
+    ken("go", "--mode", "auto")
+    assert "hides secret files such as .env" in ken.model.requests[0].text
+    assert "the sandbox has none" in ken.model.requests[-1].results[0]
 
 
 def test_a_stash_that_fails_in_silence_is_explained(ken):

@@ -21,6 +21,11 @@ _LANGUAGES = {
     "es": "Spanish",
 }
 _PLAN_MODE = "Mode: plan. Investigate, change nothing, and end with a plan for the user to accept."
+_AUTO_MODE = (
+    "Mode: auto. Commands run unasked in a sandbox, if this machine has one. It has no network, writes "
+    "only to the workspace and its own /tmp, keeps .git read-only, and hides secret files such as "
+    ".env. The user cannot reach a server in it."
+)
 
 
 class Situation(Feature):
@@ -56,4 +61,6 @@ class Situation(Feature):
             logged.entry for logged in context.conversation.entries
         ):
             lines.append("Mode: plan mode is over, and you may make changes.")
+        if context.mode == "auto":
+            lines.append(_AUTO_MODE)
         return note("session", valid_unicode("\n".join(lines)))

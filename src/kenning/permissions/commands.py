@@ -13,7 +13,7 @@ from kenning.permissions.rulebook import Rulebook
 from kenning.permissions.rules import Rule, Verdict
 from kenning.permissions.shell.analysis import analyse
 from kenning.permissions.shell.script import Access, Command, Look
-from kenning.permissions.suggestions import suggested_rule
+from kenning.permissions.suggestions import runs_its_input, suggested_rule
 from kenning.protocol.effects import Mode, Read, Run, Write
 from kenning.workspace.sandbox import sandbox_problem
 
@@ -45,6 +45,7 @@ class _Line:
         self._findings = [examine(command, book, env) for command in self._commands]
         self._allow = [rule.pattern for rule in book.allow if rule.kind == "command"]
         self._starts_ken = any(map(_is_ken, self._commands))
+        self._runs_input = any(map(runs_its_input, self._commands))
         for finding in self._findings:
             if self._printed_files_matter(finding):
                 add_printed_files(finding, book)
@@ -187,17 +188,20 @@ class _Line:
             return "has a pattern that could match a file which the line creates"
         return next(filter(None, map(self._objection, finding.accesses)), None)
 
-    def _line_rule(self) -> Rule:
-        return Rule("command", patterns.escape_command(self._text))
+    def _line_rules(self) -> list[Rule]:
+        """One that spells out the line, unless it would allow that command with any input too."""
+        pattern = patterns.escape_command(self._text)
+        is_wide = self._runs_input and any(patterns.permits(pattern, c) for c in self._commands)
+        return [] if is_wide else [Rule("command", pattern)]
 
     def _ask_for_line(self, reason: str) -> Verdict:
-        return Verdict("ask", reason, [self._line_rule()])
+        return Verdict("ask", reason, self._line_rules())
 
     def _rules_for(self, objections: list[tuple[Command | None, str]]) -> list[Rule]:
         rules = [suggested_rule(command) if command else None for command, _ in objections]
         found = list(dict.fromkeys(filter(None, rules)))
-        if self._starts_ken or not all(rules) or not 0 < len(found) <= 4:
-            return [self._line_rule()]
+        if self._starts_ken or self._runs_input or not all(rules) or not 0 < len(found) <= 4:
+            return self._line_rules()
         return found
 
 

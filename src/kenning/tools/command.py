@@ -66,9 +66,10 @@ def command(args: Command, context: ToolContext) -> Action:
         seconds = min(args.timeout or DEFAULT_SECONDS, MAX_SECONDS)
         if (status := await job.process.run(seconds)) is not None:
             return exit_report(job.read(), status)
-        advice = (
-            f"[Timed out after {seconds:g} s and was stopped. Raise timeout, or set background.]"
-        )
+        remedy = "Raise timeout, or set background."
+        if grant.verdict.sandboxed:
+            remedy = f"If it needs the network, the sandbox has none. Else: {remedy}"
+        advice = f"[Timed out after {seconds:g} s and was stopped. {remedy}]"
         return Output(f"{job.read()}\n{advice}".lstrip("\n"), "timed out", is_error=True)
 
     return Action(args.command, [Run(args.command, bool(args.outside_sandbox))], run)

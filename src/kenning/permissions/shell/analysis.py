@@ -173,8 +173,9 @@ class _Walker:
 
     def _record(self, words: Sequence[str], setting: _Setting, is_wrapper: bool = False) -> None:
         how = setting.is_piped_to, is_wrapper, setting.is_inner, setting.wrapper
+        is_given_text = setting.stdin not in ("", UNKNOWN)
         self.script.commands.append(
-            Command(tuple(words), self._scope.folder, setting.assignments, *how)
+            Command(tuple(words), self._scope.folder, setting.assignments, *how, is_given_text)
         )
 
     def _run(self, words: list[str], assignments: list[str], setting: _Setting) -> None:

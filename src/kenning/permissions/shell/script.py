@@ -32,6 +32,7 @@ class Command(Struct, frozen=True):
     is_wrapper: bool = False  # adds nothing to the command inside it, which is listed too
     is_inner: bool = False  # started by something like sudo, which is judged as a whole
     wrapper: tuple[str, ...] = ()  # the words of the outermost one around it
+    is_given_text: bool = False  # by a here-document or here-string
 
     def path(self, word: str) -> Path | None:
         """Where a word leads, or None for a stream."""

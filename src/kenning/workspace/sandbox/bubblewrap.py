@@ -83,8 +83,10 @@ def _prepared() -> tuple[ThreadPoolExecutor, list[str]]:
             return thread, start
     raise _UnavailableError(
         f"bubblewrap cannot start ({trial.stderr.decode(errors='replace').strip()}). It needs "
-        "unprivileged user namespaces: on Ubuntu, give bwrap an AppArmor profile that allows "
-        "`userns`; in a container, allow it to create namespaces and mount /proc."
+        "unprivileged user namespaces. In a container, allow it to create namespaces and mount "
+        "/proc. On Ubuntu 24.04, run: sudo apt install apparmor-profiles && sudo cp "
+        "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+        "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
     )
 
 
