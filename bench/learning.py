@@ -104,7 +104,8 @@ def compile_rules(ken: Ken) -> None:
             print(stops, item["guards"])
     total = sum(example["is_rule"] for example in examples)
     print(
-        f"Of {total} rules among {len(rules)} lines, {checked} got a check, and {working} one that works ({working / total:.0%})"
+        f"Of {total} rules among {len(rules)} lines, {checked} got a check, "
+        f"and {working} one that works ({working / total:.0%})"
     )
 
 
@@ -130,7 +131,8 @@ def midturn(seed: int) -> None:
             sizes.append(len("".join(last.results[0].partition("<knowledge>")[1:]).encode()))
     unseen = arrived[SEEN_CASES:]
     print(
-        f"The rule arrived in {sum(arrived)} of {len(arrived)} cases ({sum(unseen)} of the {len(unseen)} unseen), for at most {max(sizes):,} bytes more"
+        f"The rule arrived in {sum(arrived)} of {len(arrived)} cases ({sum(unseen)} of the {len(unseen)} unseen), "
+        f"for at most {max(sizes):,} bytes more"
     )
 
 

@@ -124,9 +124,9 @@ def test_what_is_learned_can_be_dropped_in_the_middle_of_a_turn(ken, terminal):
         say("Noted, both of them.", pause_after=2),
     )
     window = terminal()
-    window.say("always use pnpm, and indent with tabs")
+    window.say("Always use pnpm. Indent with tabs")
     window.see("Noted")
-    assert "◆ Learned: Use pnpm" in window.lines
+    assert "◆ Learned: Always use pnpm." in window.lines
     window.press(ctrl("f"))
     window.see("Forget which?")
     window.say("pnpm")

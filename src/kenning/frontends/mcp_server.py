@@ -120,7 +120,11 @@ def _line(item: Item) -> str:
         *(["superseded"] if not item.active else []),
         *([f"about {item.about}"] if item.about else []),
         *(["possibly outdated"] if item.outdated else []),
-        *(f"enforces {guard}" for guard in item.guards if item.stated),
+        *(
+            rule if rule.startswith("require ") else f"forbids {rule}"
+            for rule in item.guards
+            if item.stated
+        ),
         *(f"#{tag}" for tag in item.tags),
     ]
     # On one line, so that an observation cannot pass a part of itself off as another item.
