@@ -20,10 +20,6 @@ class OpenModels:
         """Resolved on use, so that a session opens, and `/model` works, without a key."""
         return self.in_turn or self.at(self._choices.endpoint())
 
-    def at_tier(self, tier: str) -> Model:
-        """A sibling of the current model, at the same URL and with the same key."""
-        return self.at(self._choices.resolver.resolve(tier, self.current.endpoint))
-
     def at(self, endpoint: Endpoint) -> Model:
         for model in self._open:
             if model.endpoint == endpoint:

@@ -1,7 +1,6 @@
 """Holds a turn to the checks that the gate cannot: on code, commits, and what must go with a change."""
 
 import asyncio
-import re
 import shlex
 import time
 from collections import Counter
@@ -25,6 +24,7 @@ from kenning.permissions.shell.analysis import analyse
 from kenning.permissions.shell.expansion import UNKNOWN
 from kenning.permissions.shell.options import parse_options
 from kenning.permissions.shell.parser import parse
+from kenning.permissions.shell.wrappers import unwrap
 from kenning.protocol.effects import Run, Write
 from kenning.protocol.errors import RefusedError, ToolError
 from kenning.protocol.events import Choice, Notice
@@ -60,10 +60,12 @@ class Enforcer:
             code := _of_kind(checks, "code")
         ):
             changes = _previewed(call)
-            find = partial(in_code, changes=changes, root=root)
-            if await self._find(code, find):  # an earlier call may have cut those lines elsewhere
-                changes += [LineChanges(c.path, removed=c.removed) for c in await self._changes()]
-                breaches += await self._find(code, find)
+            if await self._find(code, partial(in_code, changes=changes, root=root)):
+                # An earlier call may have cut those lines elsewhere.
+                cut = [LineChanges(c.path, removed=c.removed) for c in await self._changes()]
+                breaches += await self._find(
+                    code, partial(in_code, changes=changes + cut, root=root)
+                )
         commands = [effect.command for effect in effects if isinstance(effect, Run)]
         if commands and (commit := _of_kind(checks, "commit")):
             if self._head is None:
@@ -231,7 +233,7 @@ def _deciding(node: syntax.Node) -> Iterator[str]:
         case syntax.Simple():
             # What is substituted is left out, since it decides nothing.
             words = ["".join(p.text for p in w if isinstance(p, syntax.Text)) for w in node.words]
-            if len(words) > 2 and words[0].endswith("sh") and re.fullmatch(r"-\w*c", words[1]):
-                yield from _deciding_commands(words[2])
+            if words and (wrapped := unwrap(words, "")) and wrapped.script:
+                yield from _deciding_commands(wrapped.script)
             else:
                 yield shlex.join(words)

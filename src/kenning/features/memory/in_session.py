@@ -1,7 +1,5 @@
 """The knowledge graph as one session meets it: what it sees, what was typed, what was learned."""
 
-from msgspec.structs import replace
-
 from kenning.agent.context import Context
 from kenning.features.memory.quotes import Said
 from kenning.features.memory.service import Knowledge
@@ -64,11 +62,19 @@ class SessionMemory:
         if not self.context.broadcast.listeners:
             rows.keep_unannounced(self.knowledge.place, item.key)
             return
-        old, guards = replaced.text if replaced else "", ", ".join(item.guards)
-        proposal = proposal_of(self.view, item)
-        event = Learned(item.id, item.text, item.scope, item.stated, old, guards, proposal)
-        trial = item.trial if item.proposed_guards else ""
-        self.context.emit(replace(event, is_offer=item.is_offer, trial=trial))
+        self.context.emit(
+            Learned(
+                item.id,
+                item.text,
+                item.scope,
+                item.stated,
+                replaces=replaced.text if replaced else "",
+                guard=", ".join(item.guards),
+                proposal=proposal_of(self.view, item),
+                is_offer=item.is_offer,
+                trial=item.trial if item.proposed_guards else "",
+            )
+        )
 
     async def catch_up(self) -> None:
         """Shows what was learned unseen, and asks about what stated items propose."""
