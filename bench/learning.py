@@ -8,6 +8,7 @@ import asyncio
 import json
 import os
 import random
+from collections.abc import Sequence
 from pathlib import Path
 from unittest import mock
 
@@ -27,8 +28,14 @@ SEEN_MESSAGES, SEEN_CASES = 11, 5
 OTHER_RULES, DRAWN_RULES = 300, 60
 
 
-def drawn(count: int, seed: int) -> list[dict]:
-    return random.Random(seed).sample(read_lines(DATA / "rules/rules.jsonl"), count)
+def drawn(count: int, seed: int, without: Sequence[dict] = ()) -> list[dict]:
+    rules = [rule for rule in read_lines(DATA / "rules/rules.jsonl") if rule not in without]
+    return random.Random(seed).sample(rules, count)
+
+
+def rules_to_compile() -> list[dict]:
+    """None of the draw that the prompt was tuned on."""
+    return drawn(DRAWN_RULES, 1, without=drawn(DRAWN_RULES, 17))
 
 
 async def is_kept(folder: Path, text: str, turns: asyncio.Semaphore) -> bool:
@@ -85,7 +92,7 @@ def is_stopped(item: dict, steps: list[dict]) -> bool:
 
 def compile_rules(ken: Ken) -> None:
     """Each check meets examples that were written from the rule alone, without sight of the check."""
-    rules, examples = drawn(DRAWN_RULES, 17), read_lines(LABELS / "rule_examples.jsonl")
+    rules, examples = rules_to_compile(), read_lines(LABELS / "rule_examples.jsonl")
     ken.write(
         {
             "AGENTS.md": "".join(

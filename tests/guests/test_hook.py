@@ -159,6 +159,19 @@ def test_a_stop_is_held_to_what_this_turn_changed(ken, hook, is_committed):
     assert "decision" not in last and NO_PRINT in last["systemMessage"]
 
 
+def test_a_line_that_was_committed_must_be_mended_in_git_too(ken, hook):
+    add(ken, NO_PRINT, "--forbid", r"code(*.py, \bprint\()")
+    ken.commit()
+    hook("UserPromptSubmit", prompt="go")
+    ken.write({"a.py": "print(1)\n"})
+    ken.commit()
+    assert "a.py:1" in hook("Stop")["reason"]
+    ken.write({"a.py": "log(1)\n"})
+    assert "still in HEAD" in hook("Stop")["reason"]
+    ken.commit()
+    assert hook("Stop") == {}
+
+
 @pytest.mark.parametrize("in_git", [False, True])
 def test_a_required_command_must_follow_the_last_change(ken, hook, in_git):
     add(ken, "Run the tests", "--require", "command(pytest *)", "--when", "*.py")

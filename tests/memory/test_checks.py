@@ -286,6 +286,12 @@ def test_a_check_can_except_files_and_their_absence_is_said(ken):
     ]
 
 
+def test_a_glob_that_fits_no_file_is_pointed_out(ken):
+    ken.write({"src/a.py": ""})
+    assert "No file fits scr/**" in ken("memory", "add", "A", "--forbid", "code(scr/**, x)").stderr
+    assert "No file" not in ken("memory", "add", "B", "--forbid", "code(src/**, x)").stderr
+
+
 async def test_a_first_refusal_says_how_the_user_can_be_asked(ken, no_print):
     ken.model.script(put("src/a.py", "print(1)\n"))
     async with session_in(ken, can_ask=True) as session:

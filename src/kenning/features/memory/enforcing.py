@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from msgspec.structs import replace
-
 from kenning.agent.feature import Call
 from kenning.features.memory.checks import (
     Check,
@@ -21,6 +19,7 @@ from kenning.features.memory.holding import (
     commit_messages,
     deciding_commands,
     in_turn,
+    left_in_commits,
     listing,
     objection,
     of_kind,
@@ -141,19 +140,10 @@ class Enforcer:
 
         breaches = await self._find([*checks, *narrow], breaches_of)
         self._count(breaches)
-        return breaches or await self._left_in_commits(of_kind(checks, "code"))
-
-    async def _left_in_commits(self, code: list[Check]) -> list[Breach]:
-        """Lines that were caught in this turn, and mended only after they had been committed."""
-        if not (self._head and self._counted and code):
-            return []
-        root = self._context.root
-        committed = git_history.changed_lines(root, f"{self._head}..HEAD", staged=False)
-        return [
-            replace(breach, detail=f"{breach.detail}; still in HEAD, so commit the fix")
-            for breach in await self._find(code, partial(in_code, changes=committed, root=root))
-            if (breach.item, breach.detail) in self._counted
-        ]
+        code = [check for check in of_kind(checks, "code") if check.item not in self._waived]
+        return breaches or await asyncio.to_thread(
+            left_in_commits, code, self._head or "", self._counted, root
+        )
 
     async def _changes(self) -> list[LineChanges]:
         context = self._context

@@ -1,10 +1,19 @@
 """What a call or a whole turn breaks, whichever assistant is at work."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from kenning.features.memory.checks import Check, in_code, in_commits, missing_edit
+from msgspec.structs import replace
+
+from kenning.features.memory.checks import (
+    Check,
+    SlowPatternError,
+    in_code,
+    in_commits,
+    missing_edit,
+)
 from kenning.permissions.programs.operands import named
 from kenning.permissions.shell import syntax
 from kenning.permissions.shell.analysis import analyse
@@ -34,6 +43,28 @@ def in_turn(
     if check.kind == "commit":
         return in_commits(check, commits)
     return (in_code if check.kind == "code" else missing_edit)(check, changes, root)
+
+
+def left_in_commits(
+    code: list[Check], head: str, caught: Collection[tuple[str, str]], root: Path
+) -> list[Breach]:
+    """Lines that were mended only after they had been committed.
+
+    `caught` has the item and detail of the turn's breaches, so that nothing pulled is blamed.
+    """
+    if not (code and head and caught):
+        return []
+    from kenning.workspace.git_history import changed_lines
+
+    committed, found = changed_lines(root, f"{head}..HEAD", staged=False), []
+    for check in code:
+        with suppress(SlowPatternError):  # the turn's own review has said so
+            found += in_code(check, committed, root)
+    return [
+        replace(breach, detail=f"{breach.detail}; still in HEAD, so commit the fix")
+        for breach in found
+        if (breach.item, breach.detail) in caught
+    ]
 
 
 def refusal(breaches: list[Breach]) -> str:

@@ -62,7 +62,7 @@ convention, or a habit to stop ("we indent with tabs here", "stop apologising")"
 log = logging.getLogger(__name__)
 
 
-class Lesson(Proposal, kw_only=True):
+class Lesson(Proposal):
     quote: str = ""
     text: str = ""
     scope: str = "project"

@@ -45,6 +45,8 @@ the rule. It need not catch every breach."""
 
 
 class Proposal(Struct, kw_only=True):
+    """Its fields follow a subclass's own, so that a model first says which rule it means."""
+
     forbid: str = ""
     require: str = ""
     when: str = ""

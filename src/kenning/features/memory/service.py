@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -49,6 +50,9 @@ MAX_COUNTED = 100  # breaches of one diff
 
 def _ignore(_: object) -> None:
     pass
+
+
+MAX_FILES_TRIED = 10_000  # against a glob, while the user waits
 
 
 class Knowledge:
@@ -269,6 +273,16 @@ class Knowledge:
                 raise UsageError("--when goes with --require.")
             checks = [replace(c, glob=when) if c.is_required else c for c in checks]
         return [*map(str, checks), *requirements(require, when or "")]
+
+    def idle_globs(self, item: Item) -> list[str]:
+        """Those of its checks that fit no file. A slip there would leave the rule unchecked."""
+        from kenning.workspace.ripgrep import walk_files
+
+        root, checks = self.place.root, [c for c in map(parse_check, item.guards) if c.glob]
+        names = list(islice(walk_files(root), MAX_FILES_TRIED)) if checks else []
+        if len(names) == MAX_FILES_TRIED:
+            return []
+        return [c.glob for c in checks if not any(c.applies_to(name, root) for name in names)]
 
     def tags(self) -> list[TagCount]:
         return self.view.tags()

@@ -93,6 +93,8 @@ def add(
     added = knowledge.add(item, replaces)
     if about and not (knowledge.place.root / added.item.about).exists():
         warn(f"There is no {added.item.about} yet.")
+    for glob in knowledge.idle_globs(item) if item.scope != "user" else ():
+        warn(f"No file fits {glob} yet, so check its spelling.")
     if as_json:
         print_json(added.item)
         return

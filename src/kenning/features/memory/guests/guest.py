@@ -122,12 +122,16 @@ class Guest:
             is_owed = bool(times) and max(times) >= turn.passed.get(str(check), 0)
             return holding.in_turn(check, changes, commits, root, is_owed=is_owed)
 
-        if not (breaches := _find(checks, breaches_of)):
+        breaches = _find(checks, breaches_of) or holding.left_in_commits(
+            holding.of_kind(checks, "code"), turn.head, turn.caught, root
+        )
+        if not breaches:
             return "", ""
         if turn.returns >= holding.MAX_RETURNS:
             return "", f"Kenning: still broken:\n{holding.listing(breaches)}"
         self._count([] if turn.returns else breaches)
         turn.returns += 1
+        turn.caught.update((one.item, one.detail) for one in breaches[: holding.MAX_SHOWN])
         return holding.objection(breaches), ""
 
     @property

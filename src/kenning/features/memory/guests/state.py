@@ -29,6 +29,7 @@ class GuestTurn(Struct):
     earlier: dict[str, list[str]] = {}  # by file, hashes of its changed lines when the turn began
     originals: dict[str, bytes] = {}  # outside git: each file before its first edit
     passed: dict[str, float] = {}  # when each required command last succeeded
+    caught: set[tuple[str, str]] = set()  # the item and detail of each breach that it was told of
     room_for_code: int = CODE_TOKENS
     returns: int = 0
 
