@@ -48,6 +48,18 @@ def test_a_chatlog_is_read_only_when_it_has_changed(ken, model, monkeypatch):
         assert len(read) == turns
 
 
+def test_what_a_command_showed_stays_out_of_chatlogs_and_requests(ken, model):
+    ken.write({".agents/agents/team/agent.yaml": "chatlogs: true\n"})
+    model.otherwise = lambda _: say("Hi.")
+    ken("agent", "team", "--trust", "go")
+    assert "/undo" in ken("agent", "team", "--trust", "-c", "/help").stdout
+    ken("agent", "team", "--trust", "-c", "go on")
+    [chatlog] = ken.workspace.glob(".agents/agents/team/chatlogs/*")
+    assert "go on" in chatlog.read_text() and "/rewind" not in chatlog.read_text()
+    assert "/rewind" in ken("session", "export", chatlog.stem).stdout
+    assert "/rewind" not in model.requests[-1].text
+
+
 def test_deleting_erases_every_trace(ken, model):
     model.script(
         call("command", command="seq 20000 | sed s/^/zanzibar/"),

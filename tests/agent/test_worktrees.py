@@ -120,10 +120,14 @@ def test_only_a_worktree_that_holds_nothing_is_removed_unasked(ken):
     assert "still holds notes.log" in ken("worktree", "merge", kept["name"]).stdout
 
     work(ken, "w", edit("line 1", "changed"))
+    there = "-C", folder(ken, "w")
+    git(ken, *there, "commit", "--allow-empty", "-m", "Only on the branch")
+    git(ken, *there, "checkout", "--detach", "HEAD~")
     ken("worktree", "discard", "w", status=2)
     said = ken("worktree", "discard", "w", "--yes").stdout
     git(ken, *said.split("`")[1].split()[1:])
     assert "changed" in git(ken, "show", "kenning/w:a.txt")
+    assert "Only on the branch" in git(ken, "log", "kenning/w")
 
 
 def test_a_merge_spares_the_users_own_changes_and_runs_no_hook(ken):

@@ -114,6 +114,43 @@ def test_a_reopened_conversation_looks_as_it_did_live(ken, restart, visit):
     expect(button(page, "Rewind to before this message")).to_have_count(2)
 
 
+def test_so_do_its_commands_its_delegates_and_its_worktree(ken, restart, visit):
+    ken.write({"a.py": "x = 1\n"})
+    ken.commit()
+    ken.model.script(
+        call("delegate", task="Read a.py"),
+        call("read_files", paths=["a.py"]),
+        say("It sets x."),
+        say("All read."),
+    )
+    page = visit(restart().url)
+    page.locator("#composer").fill("/jobs ")
+    page.get_by_role("switch").click()
+    expect(page.get_by_role("switch")).to_be_checked()
+    for text, shown in (
+        ("/jobs ", "No background command"),
+        ("Look", "All read."),
+        ("/help undo", "/undo"),
+        ("/mode nonsense", "plan"),
+    ):
+        send(page, text)
+        expect(log(page)).to_contain_text(shown)
+        button(page, "Stop").wait_for(state="detached")
+
+    def unfolded():
+        log(page).get_by_text("Read a.py").first.click()
+        expect(log(page)).to_contain_text("It sets x.")
+        expect(log(page).locator(".tool .tool")).to_contain_text("a.py")
+        return log(page).inner_text()
+
+    assert "Working in the worktree" in (live := unfolded())
+    page.goto(restart().url + page.url[page.url.index("#") :])
+    expect(log(page)).to_contain_text("/mode nonsense")
+    assert unfolded() == live
+    expect(button(page, "Rewind to before this message")).to_have_count(1)
+    assert "No background command" not in ken.model.requests[-1].text
+
+
 def test_a_form_is_not_lost_and_loses_nothing(ken, served, visit):
     text = "prompt: Old\ntools:\n  - read_files  # to look\n  # never more\n  - list_files\n"
     text += "verify: make  # slow\ntags: [a]\n"

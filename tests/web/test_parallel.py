@@ -102,7 +102,7 @@ def test_comments_are_not_dropped_unsaid_and_go_with_their_worktree(ken, served,
     dialog.wait_for(state="detached")
     button(page, "Discard").click()
     button(dialog, "Discard").click()
-    page.get_by_text("brings it back").wait_for()
+    page.get_by_text("brings back its commits").wait_for()
 
     work()
     page.set_viewport_size({"width": 420, "height": 800})

@@ -1,11 +1,10 @@
-"""Hands a session's events to its listeners, and logs those that a reopened session shows."""
+"""Hands a session's events to its listeners, and has those kept that a reopened session shows."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Literal, Protocol
 
-from kenning.protocol.entries import Shown, ShownEvent
+from kenning.protocol.entries import ShownEvent
 from kenning.protocol.events import Emit, Event, Notice
 
 
@@ -14,9 +13,9 @@ class Notify(Protocol):
 
 
 class Broadcast:
-    def __init__(self, log: Callable[[Shown], None], is_in_turn: Callable[[], bool]) -> None:
+    def __init__(self, keep: Callable[[ShownEvent], None]) -> None:
         self.listeners: list[Emit] = []
-        self._log, self._is_in_turn = log, is_in_turn
+        self._keep = keep
         self._held: list[Event] | None = None
         self._said: set[str] = set()
 
@@ -26,14 +25,11 @@ class Broadcast:
 
     def emit(self, event: Event) -> None:
         if isinstance(event, ShownEvent):
-            if self._held is not None:
+            if self._held is not None and not isinstance(event, Notice):
                 self._held.append(event)
                 return
             if not event.parent_call:
-                self._log(Shown(event))
-        elif isinstance(event, Notice) and not event.parent_call and self._is_in_turn():
-            with suppress(sqlite3.Error):  # it may be the one that says that the disk is full
-                self._log(Shown(event))
+                self._keep(event)
         for listener in list(self.listeners):
             listener(event)
 

@@ -1,6 +1,7 @@
 """A session's state: all that the runner, a feature or a tool sees of it."""
 
 import asyncio
+import sqlite3
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
@@ -23,7 +24,15 @@ from kenning.models.model import Model
 from kenning.permissions.gate import Gate
 from kenning.protocol import events
 from kenning.protocol.effects import Mode, stricter
-from kenning.protocol.entries import ModeChanged, SessionInfo, Shown, Spend
+from kenning.protocol.entries import (
+    Aside,
+    CommandRun,
+    ModeChanged,
+    SessionInfo,
+    Shown,
+    ShownEvent,
+    Spend,
+)
 from kenning.protocol.errors import KenError, LimitError, UsageError
 from kenning.protocol.messages import FileDiff, Message, ToolCall, ToolResult, Usage
 from kenning.protocol.options import DEFAULT_AGENT, Options, Picks
@@ -52,6 +61,7 @@ class Turn:
     usage: Usage = field(default_factory=Usage)
     answer: str = ""
     steering: list[str] = field(default_factory=list)  # typed meanwhile, and not yet delivered
+    shown_early: list[ShownEvent] = field(default_factory=list)  # before it had a number
     changed_files: bool = False  # known for certain: a command only may have
     unverified: bool = False
     broke_a_rule: bool = False
@@ -90,7 +100,8 @@ class Context(ToolContext):
         self.lineage: tuple[str, ...] = (self.id, *(parent.lineage if parent else ()))
         self.output_folder, self.jobs, self.turn = output_folder(self.id), Jobs(self.emit), Turn()
         self.sandbox: Sandbox = parent.sandbox if parent else Sandbox()
-        self.broadcast = Broadcast(self.log, lambda: self.turn.is_running and self.turn.number > 0)
+        self.broadcast = Broadcast(self.keep_shown)
+        self._first_commands: list[CommandRun] = []  # run before the session was saved
         self.tools: dict[str, Tool] = {}  # as of the latest turn
         self._env: tuple[object, dict[str, str]] | None = None  # with what it was built from
         with ExitStack() as held:
@@ -249,11 +260,23 @@ class Context(ToolContext):
                 self.id, project.root, agent, title, parent_id=parent_id, worktree=name
             )
             self.conversation.is_saved = True
+            for command in self._first_commands:
+                self.log(command)
         project.store.continue_in(self.id, project.root, agent)
 
-    def log(self, entry: Shown | Spend | ModeChanged) -> None:
+    def log(self, entry: Aside) -> None:
         if self.conversation.is_saved:
             self.conversation.add(entry)
+        elif isinstance(entry, CommandRun):
+            self._first_commands.append(entry)
+
+    def keep_shown(self, event: ShownEvent) -> None:
+        """Logs it, after the message or the command that led to it."""
+        if self.turn.is_running and not self.turn.number:
+            self.turn.shown_early.append(event)
+        elif self.turn.is_running or not isinstance(event, events.Notice):
+            with suppress(sqlite3.Error):  # it may be the one that says that the disk is full
+                self.log(Shown(event))
 
     def log_mode(self) -> None:
         if self.choices.own_mode != self.conversation.mode:

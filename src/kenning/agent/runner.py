@@ -16,7 +16,7 @@ from kenning.agent.inputs import compose_message, read_input
 from kenning.agent.loop import run_loop
 from kenning.agent.prompt import gather_tools, settle_setup
 from kenning.agent.transcript import attachment_names, shown_text, title_of
-from kenning.protocol.entries import Interrupted, Shown
+from kenning.protocol.entries import CommandRun, Delegated, Interrupted, Shown
 from kenning.protocol.errors import AttachmentError, KenError, LimitError
 from kenning.protocol.events import (
     ActionRequested,
@@ -74,7 +74,7 @@ class Runner:
         unsubscribe = self.context.broadcast.subscribe(events.put_nowait)
         self.context.turn, self._interrupted = Turn(is_running=True), False
         self._work = asyncio.create_task(self._converse(text, attachments, compose))
-        self._whole = whole = asyncio.create_task(self._conclude(self._work))
+        self._whole = whole = asyncio.create_task(self._conclude(text, self._work))
         whole.add_done_callback(self._announce_end)
         try:
             while not isinstance(event := await events.get(), TurnEnded):
@@ -123,6 +123,8 @@ class Runner:
         settle_setup(context, self.features)
         with context.broadcast.holding_back():
             context.turn.number = number = await self._save(message)
+            for event in context.turn.shown_early:
+                context.keep_shown(event)
             names = attachment_names(message)
             context.emit(
                 TurnStarted(context.id, number, shown_text(message), context.model.name, names)
@@ -154,7 +156,7 @@ class Runner:
             feature.message_saved(number, message)
         return number
 
-    async def _conclude(self, work: "asyncio.Task[None]") -> TurnEnded:
+    async def _conclude(self, text: str, work: "asyncio.Task[None]") -> TurnEnded:
         context, turn = self.context, self.context.turn
         await asyncio.wait([work])
         failure = None if work.cancelled() else work.exception()
@@ -178,9 +180,11 @@ class Runner:
             turn.usage,
             bad_attachment=isinstance(problem, AttachmentError),
         )
-        if turn.number:
-            with suppress(sqlite3.Error):  # that may be why the turn failed
+        with suppress(sqlite3.Error):  # that may be why the turn failed
+            if turn.number:
                 context.log(Shown(replace(ended, answer="")))
+            elif text.startswith("/") and (turn.shown_early or problem):
+                context.log(CommandRun(text, [*turn.shown_early, ended]))
         return ended
 
     async def _wind_up(self) -> BaseException | None:
@@ -244,6 +248,7 @@ class Runner:
 
         context.broadcast.subscribe(forward)
         try:
+            parent.log(Delegated(call_id, context.id))
             async with aclosing(runner.send(task, (), compose)) as events:
                 async for event in events:
                     ended = event

@@ -1,10 +1,12 @@
 """A stored conversation as the events that it once gave, so one renderer serves live and saved."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
 
 from kenning.agent.history import standing
 from kenning.protocol import events
-from kenning.protocol.entries import Interrupted, Logged, Setup, Shown
+from kenning.protocol.entries import CommandRun, Delegated, Interrupted, Logged, Setup, Shown
 from kenning.protocol.messages import Image, Message, Text, ToolCall
 from kenning.protocol.words import shorten
 
@@ -49,10 +51,21 @@ def turns(entries: Sequence[Logged]) -> list[tuple[int, Message]]:
     ]
 
 
-def replay(session_id: str, entries: Sequence[Logged]) -> Iterator[events.Event]:
-    """There are no deltas: `replied` holds each reply whole."""
+def replay(
+    session_id: str,
+    entries: Sequence[Logged],
+    log_of_delegate: Callable[[str], Sequence[Logged]] = lambda _: (),
+) -> Iterator[events.Event]:
+    """There are no deltas: `replied` holds each reply whole. A slash command is turn 0."""
+
+    def steps_of(call: Delegated) -> Iterator[events.Event]:
+        for event in replay(call.session_id, log_of_delegate(call.session_id), log_of_delegate):
+            if not isinstance(event, events.TurnStarted | events.TurnEnded):
+                yield replace(event, parent_call=event.parent_call or call.call_id)
+
     model = ""
     calls: dict[str, ToolCall] = {}
+    delegated: dict[str, Delegated] = {}
     stopped: list[events.TurnEnded] = []  # for a turn whose end is not in the log
     for logged in standing(entries):
         match entry := logged.entry:
@@ -63,6 +76,13 @@ def replay(session_id: str, entries: Sequence[Logged]) -> Iterator[events.Event]
             case Shown():
                 stopped = [] if isinstance(entry.event, events.TurnEnded) else stopped
                 yield entry.event
+            case CommandRun():
+                yield from stopped
+                stopped = []
+                yield events.TurnStarted(session_id, 0, entry.text, model)
+                yield from entry.events
+            case Delegated():
+                delegated[entry.call_id] = entry
             case Message(role="user", steers=True):
                 yield events.Steered(shown_text(entry))
             case Message(role="user") if is_from_user(entry):
@@ -80,6 +100,8 @@ def replay(session_id: str, entries: Sequence[Logged]) -> Iterator[events.Event]
                     arguments = (call.parsed_arguments() if call else None) or {}
                     summary = result.subject or shorten(call.arguments if call else "", 120)
                     yield events.ToolStarted(result.call_id, result.name, summary, arguments)
+                    if result.call_id in delegated:
+                        yield from steps_of(delegated[result.call_id])
                     yield events.ToolFinished(result)
                     if result.plan:
                         yield events.PlanUpdated(result.plan)

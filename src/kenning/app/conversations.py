@@ -93,7 +93,8 @@ class Conversations:
         return found if found.workspace else replace(found, workspace=str(self._project.root))
 
     def events(self, session_id: str) -> Iterator[Event]:
-        return replay(session_id, self._project.store.entries(session_id))
+        store = self._project.store
+        return replay(session_id, store.entries(session_id), store.delegate_entries)
 
     def messages(self, session_id: str) -> dict[int, Message]:
         """By their numbers in the log, without those that were rewound."""
@@ -187,7 +188,7 @@ def _markdown(info: SessionInfo, entries: list[Logged]) -> str:
     blocks = [f"# {info.title}"]
     for event in replay(info.id, entries):
         match event:
-            case TurnStarted():
+            case TurnStarted() if event.turn:
                 blocks += [
                     "## You",
                     event.text,

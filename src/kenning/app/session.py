@@ -176,7 +176,8 @@ class Session:
 
     def history(self) -> Iterator[Event]:
         """What has been said so far, as events."""
-        return replay(self.id, self._context.conversation.entries)
+        entries = self._context.conversation.entries
+        return replay(self.id, entries, self.project.store.delegate_entries)
 
     async def context_report(self) -> ContextReport:
         return await context_report(self._context, self._runner.features)

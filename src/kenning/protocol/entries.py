@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from kenning.protocol.effects import Mode
 from kenning.protocol.events import (
+    CommandOutput,
     Compacted,
     FilesChanged,
     Learned,
@@ -69,16 +70,31 @@ class Spend(Struct, tag="spend", frozen=True):
     agent: str = ""  # of a delegated task
 
 
-ShownEvent = Recalled | Learned | FilesChanged | Verified | Compacted  # each of these is logged
+class Delegated(Struct, tag="delegated", frozen=True):
+    """The steps of this call are in another session's log."""
+
+    call_id: str
+    session_id: str
+
+
+ShownEvent = Recalled | Learned | FilesChanged | Verified | Compacted | CommandOutput | Notice
 
 
 class Shown(Struct, tag="shown", frozen=True):
     """An event that a reopened conversation shows again. The model never sees it."""
 
-    event: ShownEvent | Notice | TurnEnded
+    event: ShownEvent | TurnEnded
 
 
-Entry = Shown | Message | Setup | Compaction | Rewind | Fork | Spend | ModeChanged | Interrupted
+class CommandRun(Struct, tag="command", frozen=True):
+    """A slash command that started no turn, and what it showed. The model never sees it."""
+
+    text: str
+    events: list[ShownEvent | TurnEnded]
+
+
+Aside = Shown | CommandRun | Delegated | Spend | ModeChanged
+Entry = Aside | Message | Setup | Compaction | Rewind | Fork | Interrupted
 
 
 class Logged(Struct, frozen=True):

@@ -102,6 +102,11 @@ class SessionStore:
                 f"Session {session_id} has a damaged entry ({error}). Other sessions still work."
             ) from error
 
+    def delegate_entries(self, session_id: str) -> list[Logged]:
+        """Empty unless it is a delegated task here: an imported log may name any session."""
+        query = "SELECT 1 FROM sessions WHERE id = ? AND parent_id IS NOT NULL"
+        return self.entries(session_id) if self.db.execute(query, (session_id,)).fetchone() else []
+
     def exists(self, session_id: str) -> bool:
         return bool(
             self.db.execute("SELECT 1 FROM sessions WHERE id = ?", (session_id,)).fetchone()

@@ -207,7 +207,9 @@ class Worktree:
             for role in ("AUTHOR", "COMMITTER")
             for part in ("NAME", "EMAIL")
         }
-        arguments = "-p", "HEAD", "-m", f"The discarded worktree {self.name}", self.snapshot()
+        tips = (commit_id(self.top, name) for name in ("HEAD", f"refs/heads/{self.branch}"))
+        parents = [word for tip in dict.fromkeys(tips) if tip for word in ("-p", tip)]
+        arguments = *parents, "-m", f"The discarded worktree {self.name}", self.snapshot()
         return self._own.work("commit-tree", *arguments, settings=None, **who)
 
     def remove(self, *, force: bool = False) -> None:

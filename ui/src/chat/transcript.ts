@@ -65,7 +65,7 @@ function apply(transcript: Transcript, event: ChatEvent) {
         kind: "user",
         text: event.text,
         attachments: event.attachments ?? [],
-        turn: event.turn,
+        turn: event.turn || undefined,
       };
       transcript.submitted = undefined;
       return;

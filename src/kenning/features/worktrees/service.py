@@ -71,7 +71,11 @@ class WorktreeService:
                 if not worktree.is_spent():
                     way_back = f"`git branch {worktree.branch} {worktree.last_copy()[:12]}`"
             self._remove(worktree, force=True)
-        return f"Discarded {name}." + f" For two weeks, {way_back} brings it back." * bool(way_back)
+        advice = (
+            f" For two weeks, {way_back} brings back its commits and files,"
+            " but not those that git ignores, nor a repository inside it."
+        )
+        return f"Discarded {name}.{advice if way_back else ''}"
 
     def remove_if_spent(self, worktree: Worktree, held: Collection[str]) -> bool:
         """Only if that loses nothing, and no other conversation has it open."""

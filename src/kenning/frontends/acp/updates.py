@@ -44,7 +44,7 @@ class Translator:
             return [schema.UserMessageChunk(content=block(text))]
         if isinstance(event, events.Steered):
             return [schema.UserMessageChunk(content=block(event.text))]
-        if isinstance(event, events.Replied):
+        if isinstance(event, events.Replied) and not event.parent_call:
             return [*_thought(event.message.reasoning), *_said(event.message.text)]
         return self.live(event)
 

@@ -57,7 +57,7 @@ class LineView(LineQuestions):
         for event in session.history():
             if isinstance(event, events.TurnStarted | events.Steered):
                 warn(f"> {event.text}")
-            elif isinstance(event, events.Replied) and event.message.text:
+            elif isinstance(event, events.Replied) and event.message.text and not event.parent_call:
                 say(event.message.text)
 
     def show(self, event: events.Event) -> None:
