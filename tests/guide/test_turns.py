@@ -144,7 +144,8 @@ def test_in_a_long_file_little_is_sent_and_nothing_unseen_is_dropped(ken, model,
     small("failing_test", code(f"def step_7(x):\n    pass\n\n\n{FIXED}"))
     ken(*AUTO, "fix the failing test")
     assert ken.read("calc.py").decode() == filler + BUGGY.replace("* 2", "/ 2", 1)
-    assert model.side_requests[-1].size < 2000
+    *examples, asked = model.side_requests[-1].body["messages"]
+    assert len(asked["content"]) < 600 and len(json.dumps(examples)) < 2200
 
 
 def test_a_new_file_and_a_command(ken, model, small):
@@ -192,3 +193,25 @@ def test_a_command_that_the_request_edits_is_not_run(ken, small):
     ken.write({"go.sh": "touch a\n", "calc.py": FIXED})
     ken(*AUTO, "In go.sh, `touch a` should be `touch b`")
     assert ken.read("go.sh") == b"touch b\n" and not (ken.workspace / "a").exists()
+
+
+def test_a_pasted_command_is_the_check(ken, small):
+    ken.write({"show.py": "from calc import half\n\nassert half(6) == 3\n", "test_calc.py": ""})
+    small("bug", code("def half(n):\n    return 2\n"), code(FIXED))
+    done = ken(*AUTO, "half() crashes it:\n$ cd .\n$ python show.py\nAssertionError")
+    assert done.stdout == "Changed calc.py. `python show.py` passes.\n"
+    assert ken.read("calc.py").decode() == BUGGY.replace("* 2", "/ 2", 1)
+
+
+@pytest.mark.parametrize("is_free", [True, False])
+def test_code_that_only_the_failing_test_runs_is_suspected_first(ken, model, small, is_free):
+    steps = "".join(f"def by_{n}(n):\n    return n + {n + (n == 77)}\n\n\n" for n in range(90))
+    test = "import calc, pytest\n\n\n@pytest.mark.parametrize('n', range(90))\ndef test_it(n):\n"
+    ken.write({f"docs/{n}.txt": "" for n in range(30)})
+    ken.write({"calc.py": f"{steps}def apply(n):\n    return globals()[f'by_{{n}}'](0)\n"})
+    ken.write({"test_calc.py": f"{test}    assert calc.apply(n) == n\n"})
+    small("failing_test", code("def by_77(n):\n    return n + 77\n"))
+    flags = AUTO if is_free else ("--allow", "command(python -m pytest -q --tb=short)")
+    done = ken(*flags, "fix the failing test", status=0 if is_free else 3)
+    assert ("`by_77` has a bug" in model.side_requests[1].text) == is_free
+    assert ("kenning_suspects" in done.stderr or "PYTHONPATH" in done.stderr) == is_free

@@ -2,8 +2,9 @@
 
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 
 from kenning.features.guide.source import is_test
@@ -21,6 +22,7 @@ _RUNNERS = (
 _FAILURES = re.compile(
     r"(?m)(\d+) (?:failed|failing|errors?)\b|(?:failures=|errors=|^[#ℹ] fail |Failures: )(\d+)"
 )
+_PYTEST = re.compile(r"[^;&|<>]*\bpytest\b[^;&|<>]*")
 _NO_TESTS = re.compile(r"(?m)^(?:Ran 0 tests|[#ℹ] tests 0$|=* ?no tests ran)")
 _TELLING = re.compile(
     r"(?i)^(?:E |>|[-+] |not ok|File |\S+ [!=]==? \S+$)|error|exception|assert|expect|actual|receiv|fail|panic|\.\w+:\d"
@@ -53,11 +55,22 @@ def _python_tests(root: Path, paths: Sequence[str], search_path: str) -> str:
     return f"{python} -m unittest" + (" discover -s tests" if is_loose else "")
 
 
+def pasted_command(request: str) -> str:
+    """The last line after a shell's prompt that has its output below it."""
+    return "".join(re.findall(r"(?m)^(?:\S*\$|%) (\S.*?)\r?\n(?!\S*\$ )\S", request)[-1:])
+
+
 def only_failed(command: str) -> str:
     """The command that repeats just the tests that failed. Empty if its runner has none."""
-    return (
-        f"{command} --last-failed" if re.fullmatch(r"[^;&|<>]*\bpytest\b[^;&|<>]*", command) else ""
-    )
+    return f"{command} --last-failed" if _PYTEST.fullmatch(command) else ""
+
+
+def tracing(command: str, env: Mapping[str, str]) -> str:
+    """The command that prints which lines the failing tests run. Empty if its runner has none."""
+    folders = filter(None, [str(Path(__file__).with_name("plugin")), env.get("PYTHONPATH")])
+    prefix = f"PYTHONPATH={shlex.quote(os.pathsep.join(folders))}"
+    options = "-p kenning_suspects --failed-first --maxfail=0 --tb=no -qq -rN"
+    return f"{prefix} {command} {options}" if _PYTEST.fullmatch(command) else ""
 
 
 def can_run(command: str, root: Path, search_path: str) -> bool:

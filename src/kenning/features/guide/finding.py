@@ -37,14 +37,19 @@ IN_NAMED_FILE = 0.8
 IN_TRACEBACK = 2.0
 IN_NAMED_CLASS = 0.8
 IN_RECENT_FILE = 0.4
+HOLDS_SYMBOL = 0.6  # all those that the request quotes, such as `<<`
 BESIDE_TRACEBACK = 0.3  # what words count for, when there is one
 LIKE_THE_TEST = 0.8  # the words of its name
+ONLY_IN_FAILING = 4.0  # the line that most sets the failing tests apart from the others
 CALL_DEPTH = 3
 CALLED = 0.6  # of the caller's score
 
 _LIKE_CODE = re.compile(r"\w+(?=[(=])|(?<=`)[\w.]+|\w*_\w+|\b\w*[a-z][A-Z]\w*|(?<=\w\.)\w+")
+_QUOTED = re.compile(r"`([^`\n]{1,80})`")
+_SYMBOL = re.compile(r"[-+*/%&|^~<>=!?:#@$]{2,}")
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|__pycache__|site-packages)/")  # ignored or not
 _PATH = re.compile(r"[\w@~./-]*\w")
+_SUSPECT = re.compile(r"(?m)^suspect (\d+\.\d+) (\d+) (.+)")  # as plugin/ prints them
 _FRAME = re.compile(r'File "([^"\n]+)", line (\d+)|([\w@./-]{1,300}\.\w+):(\d+)')
 
 
@@ -66,6 +71,11 @@ class Finder:
         self._by_name, self._excerpts = {}, {}
         for path in self.paths:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether its code must be searched, since not all of it can be looked at."""
+        return len(self.paths) > MAP_FILES
 
     def named_in(self, text: str) -> list[str]:
         """The project's files that a text names, by their path or the end of it."""
@@ -93,7 +103,7 @@ class Finder:
         """The best first. `recent` are the files that the conversation has been about."""
         named, frames = self.named_in(request), list(self._frames(f"{failure}\n{request}"))
         self._load([*named, *recent, *(path for path, _ in frames)])
-        if len(self.paths) <= MAP_FILES:
+        if not self.is_large:
             self._load([path for path in self.paths if language_of(path)])
         for path in named:  # or the words of a path would count as the request's
             request = re.sub(rf"\S*{re.escape(Path(path).name)}", " ", request)
@@ -109,6 +119,8 @@ class Finder:
                 )
             if path not in named and not is_program(path):
                 scores[excerpt] /= 3
+        for excerpt in self._with_symbols(request):
+            scores[excerpt] += HOLDS_SYMBOL
         for excerpt, line in failing.items():
             scores[excerpt] += IN_TRACEBACK
             if is_test(excerpt.source.path):
@@ -123,8 +135,9 @@ class Finder:
                 scores[excerpt] += called[excerpt]
             best = sorted(called, key=called.__getitem__, reverse=True)
             followed.update(callers := [each for each in best if each not in followed][:2])
+        traced = self._traced(failure)
         for excerpt in self._all():
-            excerpt.score = scores[excerpt]
+            excerpt.score = scores[excerpt] + traced.get(excerpt, 0)
         return sorted(self._all(), key=lambda excerpt: -excerpt.score)
 
     def _all(self) -> list[Excerpt]:
@@ -174,6 +187,21 @@ class Finder:
                         return found
                     found[excerpt] = line
         return found
+
+    def _with_symbols(self, request: str) -> list[Excerpt]:
+        symbols = set(_SYMBOL.findall(" ".join(_QUOTED.findall(request))))
+        return [e for e in self._all() if symbols and symbols <= set(_SYMBOL.findall(e.code))]
+
+    def _traced(self, failure: str) -> dict[Excerpt, float]:
+        found = [(float(s), int(n) - 1, path) for s, n, path in _SUSPECT.findall(failure)]
+        found = [one for one in found if one[2] in self.paths and is_program(one[2])]
+        self._load([path for _, _, path in found])
+        return {
+            excerpt: ONLY_IN_FAILING * (score / (found[0][0] or 1)) ** 2
+            for score, line, path in reversed(found)
+            for excerpt in self._excerpts.get(path, [])
+            if line in excerpt.lines
+        }
 
     def _by_words(self, request: str) -> dict[Excerpt, float]:
         """BM25, in which a word of the name counts for several. The best scores 1."""

@@ -2,13 +2,14 @@
 
 import asyncio
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kenning.agent.context import Context
 from kenning.features.guide import prompts
 from kenning.features.guide.briefing import Briefing
-from kenning.features.guide.excerpts import Excerpt, choose
+from kenning.features.guide.excerpts import IDENTIFIER, Excerpt, choose
 from kenning.features.guide.finding import NAMED, Finder
 from kenning.features.guide.prompts import Task
 from kenning.features.guide.source import Source, is_program, is_test, read_source
@@ -112,8 +113,8 @@ class Approach:
 
 
 class Suspects:
-    def __init__(self, ranked: Sequence[Excerpt], sources: list[Source]) -> None:
-        self._sources = sources
+    def __init__(self, ranked: Sequence[Excerpt], sources: list[Source], request: str) -> None:
+        self._sources, self._mentioned = sources, set(IDENTIFIER.findall(request))
         self._is_long = not all(source.is_whole or is_test(source.path) for source in sources)
         shown = {source.path: source.shown for source in sources}
         read = [
@@ -170,11 +171,13 @@ class Suspects:
         ]
         tests = [source for source in self._sources if is_test(source.path)][:1]
         view = [*_showing([suspect, *used]), *tests]
-        opening = _opening(suspect) if all(each.is_callable for each in used) else ""
+        # The fault may be in a constant that it uses, though less likely if the request names it.
+        opening = _opening(suspect)
+        loose = opening if all(each.is_callable for each in used) else ""
         fix, anew, why = (words.format(name=suspect.name) for words in prompts.FIX_ONE)
-        yield Approach(fix, view, opening)
-        yield Approach(anew, view, opening, shuns_copying=True)
-        yield Approach(why, view, opening, reasons=True, shuns_copying=True, is_hot=True)
+        yield Approach(fix, view, opening if suspect.name in self._mentioned else loose)
+        yield Approach(anew, view, loose, shuns_copying=True)
+        yield Approach(why, view, loose, reasons=True, shuns_copying=True, is_hot=True)
 
 
 def _showing(excerpts: Sequence[Excerpt]) -> list[Source]:
@@ -185,8 +188,9 @@ def _showing(excerpts: Sequence[Excerpt]) -> list[Source]:
 
 
 def _opening(suspect: Excerpt) -> str:
-    """A whole definition's first line, as far as its name."""
+    """A whole definition's start, with its parameters as far as a default, which may be the fault."""
     name = re.escape(suspect.name)
-    found = re.search(rf"(?m)^[ \t]*((?![#@/*])\S[^\n(]*?)?\b{name}\b", suspect.code)
+    pattern = rf"(?m)^[ \t]*((?![#@/*])\S[^\n(]*?)?\b{name}\b(\([^()=]*[^\s()=])?"
+    found = re.search(pattern, textwrap.dedent(suspect.code))
     is_whole = not any(owner.name == suspect.name for owner in suspect.owners)
     return found[0].strip() if found and is_whole else ""

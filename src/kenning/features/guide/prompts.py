@@ -97,6 +97,53 @@ FIX_ONE = (
     "`{name}` has a bug. Say in one sentence what is wrong. "
     "Then give only the corrected `{name}`, in one code block.",
 )
+
+
+def _fix_example(
+    request: str, path: str, name: str, code: str, fix: tuple[str, str], before: str = ""
+) -> tuple[str, str]:
+    question = f"Request: {request}\n\n{FIX_ONE[0].format(name=name)}"
+    shown = f"File {path}:\n{fenced(before + code, path)}"
+    return f"{shown}\n\n{question}", fenced(code.replace(*fix), path)
+
+
+# With these, a small model less often writes the function again as it was.
+FIX_EXAMPLES = _as_turns(
+    [
+        _fix_example(
+            "The newest item is missing from the list of recent ones.",
+            "cart.py",
+            "last_items",
+            "def last_items(items, count):\n    if count <= 0:\n        return []\n"
+            "    return items[-count:-1]",
+            (":-1]", ":]"),
+        ),
+        _fix_example(
+            "Deleted users can still be found by their mail address.",
+            "users.py",
+            "remove",
+            "def remove(user):\n    del BY_ID[user.id]",
+            ("[user.id]", "[user.id]\n    del BY_MAIL[user.mail]"),
+            before="def add(user):\n    BY_ID[user.id] = user\n    BY_MAIL[user.mail] = user\n\n\n",
+        ),
+        _fix_example(
+            "price(1250, 'euro') gives '12 euro', and should give '12.50 euro'.",
+            "money.py",
+            "price",
+            'def price(cents, unit):\n    if unit == "yen":\n        return f"{cents} yen"\n'
+            '    return f"{cents // 100} {unit}"',
+            ("// 100}", "/ 100:.2f}"),
+        ),
+        _fix_example(
+            "Admins can't edit other people's pages, and owners can't edit their own.",
+            "access.js",
+            "mayEdit",
+            "function mayEdit(user, page) {\n  const isOwner = page.owner === user.id;\n"
+            "  return isOwner && user.isAdmin;\n}",
+            ("&&", "||"),
+        ),
+    ]
+)
 CHANGE_PART = (
     "Give only the new or changed code of {path}, with each function whole, in one code block."
 )

@@ -11,11 +11,13 @@ from kenning.features.guide.gathering import Gatherer
 from kenning.features.guide.source import Source, as_edits, fenced, read_source
 from kenning.features.guide.steps import Steps
 from kenning.features.guide.writing import Attempt, Rewrite, Writer
+from kenning.protocol.effects import Run
 from kenning.protocol.errors import LimitError
 from kenning.protocol.messages import Message
 
 ATTEMPTS = 5
 CHECK_SECONDS = 300
+TRACE_SECONDS = 30
 SLOW_CHECK_SECONDS = 5
 OUTPUT_CHARACTERS = 2500  # of a command that the user asked for, from its end
 
@@ -68,6 +70,7 @@ class _Attempts:
         self._writer = Writer(context, steps, briefing, gatherer)
         self._command = self._checking_command()
         self._failure = ""  # what that prints, for the files as they are now
+        self._traced = ""  # the lines that the tests which failed at first run
         self._is_slow = False
         self._is_checked = False  # since the last change
         self._is_relevant = True  # whether that failure has to do with the request
@@ -113,6 +116,7 @@ class _Attempts:
         is_quoted = self._task.kind != "failing_test" and any(f and named in f.text for f in files)
         commands = [
             named if named in request and not is_quoted else "",
+            checking.pasted_command(request) if self._task.is_repair else "",
             checking.test_command(root, self._gatherer.finder.paths, search_path),
         ]
         runnable = (each for each in commands if checking.can_run(each, root, search_path))
@@ -123,8 +127,18 @@ class _Attempts:
         self._failure = await self._check()
         self._is_slow = time.monotonic() - began > SLOW_CHECK_SECONDS
         is_meant = self._task.kind == "failing_test" or self._command in self._briefing.request
+        if self._failure and self._gatherer.finder.is_large:
+            self._traced = await self._trace()
         if self._failure and not is_meant:
-            self._is_relevant = await self._gatherer.bears_on_request(self._failure)
+            self._is_relevant = await self._gatherer.bears_on_request(self._failure + self._traced)
+
+    async def _trace(self) -> str:
+        """Only a help, so it is never worth a question."""
+        command = checking.tracing(self._command, self._context.env)
+        if not command or self._context.gate.judge([Run(command)]).outcome != "allow":
+            return ""
+        result = await self._steps.call("command", command=command, timeout=TRACE_SECONDS)
+        return "\n" + checking.without_colours(result.text)
 
     async def _recheck(self) -> str:
         """A slow suite runs whole only once the tests that failed have got better."""
@@ -148,7 +162,7 @@ class _Attempts:
 
     async def _attempt(self, number: int) -> bool:
         """Whether the work is done."""
-        await self._gatherer.gather(self._failure if self._still_fails else "")
+        await self._gatherer.gather(self._failure + self._traced if self._still_fails else "")
         failure = self._describe(self._failure) if self._still_fails else ""
         rewrites = await self._writer.write(Attempt(number, failure, self._setback))
         self._setback = next((each.problem for each in rewrites if each.problem), "")

@@ -68,7 +68,7 @@ class Writer:
 
     async def _fix(self, attempt: Attempt) -> list[Rewrite]:
         """One file changes, and never a test while there is other code."""
-        suspects = Suspects(self._gatherer.ranked, self._gatherer.sources)
+        suspects = Suspects(self._gatherer.ranked, self._gatherer.sources, self._briefing.request)
         if self._picked is None and not attempt.failure and suspects.need_a_pick:
             shown = suspects.line_up()
             picks = await self._pick(shown, prompts.PICK_SUSPECT, "functions", suspects.names, 1)
@@ -152,8 +152,8 @@ class Writer:
                 f"{prompts.TRIED}\n{fenced(self._last_code)}\n{attempt.setback}\n\n{question}"
             )
         request = self._briefing.ask([*shown, attempt.failure], question)
-        if not target.text:
-            examples = prompts.CREATE_EXAMPLES
+        if self._task.is_repair or not target.text:
+            examples = prompts.FIX_EXAMPLES if target.text else prompts.CREATE_EXAMPLES
             messages = [*examples, *request.messages]
             request = replace(request, messages=messages, fixed_messages=len(examples))
         old = "\n".join(map(target.text_of, target.shown_ranges()))
