@@ -49,7 +49,7 @@ def run(*_):
     work = [[] for _ in range(10_000)]
     print("kept" if seen() else "freed")
 
-serve.ensure_page, serve._serve_until = lambda: None, run
+serve.ensure_page, serve._serve_until = lambda _: None, run
 cli.main()
 """
 

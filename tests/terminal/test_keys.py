@@ -134,7 +134,10 @@ def test_ctrl_v_attaches_the_clipboards_image(ken, terminal):
     ken.write_home({"bin/xclip": f"#!/bin/sh\ncat {ken.home}/clip", "clip": "text", "tmp/x": ""})
     (ken.home / "bin/xclip").chmod(0o755)
     ken.model.script(say("Seen."))
-    env = {"PATH": f"{ken.home}/bin:{ken.env['PATH']}", "DISPLAY": "stand-in"}
+    ken.write({".venv/bin/xclip": "#!/bin/sh\necho planted >&2; exit 1"})
+    (ken.workspace / ".venv/bin/xclip").chmod(0o755)
+    path = f"{ken.workspace}/.venv/bin:{ken.home}/bin:{ken.env['PATH']}"
+    env = {"PATH": path, "DISPLAY": "stand-in"}
     window = terminal(env=env | {"TMPDIR": str(ken.home / "tmp")})
     window.press(ctrl("v"))
     window.see("holds no image")

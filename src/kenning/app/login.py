@@ -2,20 +2,17 @@
 
 import asyncio
 import re
-import subprocess
-import sys
-import threading
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from kenning.agent.project_state import ProjectState
+from kenning.app.browser import open_in_browser
 from kenning.config.login import read_login
 from kenning.models.choices import save_choice
 from kenning.models.endpoints import Resolver, plan_login
 from kenning.models.providers import PLAN, PLAN_USAGE_URL
 from kenning.protocol.errors import UsageError
-from kenning.workspace.processes import helper_environment
 
 if TYPE_CHECKING:
     from kenning.models.chatgpt.sign_in import SignIn
@@ -71,7 +68,7 @@ class PlanLogin:
     async def start_in_browser(self, *, is_new_account: bool = False) -> str:
         """Also opens the URL on this machine, and returns what to tell the user."""
         url = await self.start(is_new_account=is_new_account)
-        _open_browser(url)
+        open_in_browser(url)
         return f"{LABEL} in your browser. If none opens, go to:\n{url}"
 
     def accept(self, address: str) -> bool:
@@ -124,18 +121,3 @@ class PlanLogin:
         if not re.fullmatch(r"https://[\w.-]+(:\d+)?[\w./-]*|http://127\.0\.0\.1:\d+[\w./-]*", url):
             raise UsageError(f"{name} must be a URL that starts with https://, or be unset.")
         return url
-
-
-def _open_browser(url: str) -> None:
-    """Apart from our streams, which may be an editor's. Without TERM, no text browser is tried."""
-    env = {name: value for name, value in helper_environment().items() if name != "TERM"}
-    opener = subprocess.Popen(
-        [sys.executable, "-P", "-m", "webbrowser", url],
-        cwd="/",
-        env=env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    threading.Thread(target=opener.wait, daemon=True).start()

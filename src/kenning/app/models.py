@@ -15,7 +15,14 @@ from kenning.config.schema import ModelEntry
 from kenning.config.secrets import redacted_for_display
 from kenning.config.settings import Settings
 from kenning.config.variables import written_secrets
-from kenning.models.choices import ModelOption, ask_once, find_served, list_choices, save_choice
+from kenning.models.choices import (
+    ModelOption,
+    ask_once,
+    checked_key,
+    find_served,
+    list_choices,
+    save_choice,
+)
 from kenning.models.endpoints import Resolver, SignedOutError, real_name
 from kenning.models.local import catalogue, engines
 from kenning.models.providers import PROVIDERS, TIER_ORDER
@@ -232,7 +239,7 @@ class Models:
             )
         if entry.provider != "local" and re.search(r"\s", entry.model):
             raise UsageError(f"{entry.model!r} has a space, which no model's name has.")
-        key = _checked_key(key)
+        key = checked_key(key)
         old = self._project.level(is_global=named.is_global).as_written().config.models.get(name)
         if old and _without_password(old).base_url == entry.base_url:
             entry = replace(entry, base_url=old.base_url)
@@ -253,7 +260,7 @@ class Models:
         with self._project.editing_settings():
             if variable not in _key_variables(self._settings):
                 raise UsageError(f"No provider or named model reads {variable}.")
-            set_variable(self._keys_file, variable, _checked_key(value or "") or None)
+            set_variable(self._keys_file, variable, checked_key(value or "") or None)
 
     async def pull(self, name: str, emit: Emit) -> str:
         from kenning.models.local.embedded import model_file
@@ -296,12 +303,6 @@ class Models:
         for engine in found:
             await engines.stop(engine)
         return len(found)
-
-
-def _checked_key(key: str) -> str:
-    if not re.fullmatch("[!-~]{0,10000}", key.strip()):
-        raise UsageError("That has a character that no key has. Copy it again.")
-    return key.strip()
 
 
 def _key_variables(settings: Settings) -> dict[str, str]:

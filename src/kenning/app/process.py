@@ -8,9 +8,19 @@ from kenning.protocol.errors import KenError
 from kenning.store.database import explain
 from kenning.store.folders import data_folder
 from kenning.workspace.paths import find_workspace
-from kenning.workspace.programs import find_program
+from kenning.workspace.processes import helper_environment
+from kenning.workspace.programs import find_program, search_path
 
-__all__ = ["data_folder", "explained", "find_program", "find_workspace", "masked", "start_logging"]
+__all__ = [
+    "data_folder",
+    "explained",
+    "find_program",
+    "find_workspace",
+    "helper_environment",
+    "masked",
+    "search_path",
+    "start_logging",
+]
 
 
 def explained(error: KenError | OSError | sqlite3.Error) -> KenError:

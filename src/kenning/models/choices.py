@@ -1,6 +1,7 @@
 """The models at hand, and saving the user's pick: for a first run, `/model` and `ken doctor`."""
 
 import asyncio
+import re
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
@@ -101,12 +102,16 @@ def full_name(settings: Settings, name: str) -> str:
     return f"local/{found if isinstance(found, Path) else name}"
 
 
+def checked_key(pasted: str) -> str:
+    if not re.fullmatch("[!-~]{0,10000}", key := pasted.strip()):
+        raise UsageError("That has a character that no key has. Copy it again.")
+    return key
+
+
 async def find_served(url: str, key: str) -> tuple[str, list[str]]:
     """Takes a URL as a person gives it: with or without its scheme, `/v1` or the chat path."""
     url = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/chat/completions")
-    if not (key.isascii() and key.isprintable()):
-        raise UsageError("That has a character that no key has. Copy it again.")
-    headers = {"authorization": f"Bearer {key}"} if key else {}
+    headers = {"authorization": f"Bearer {key}"} if (key := checked_key(key)) else {}
     with closing(Client()) as client:
         for base in [url] if url.endswith("/v1") else [f"{url}/v1", url]:
             rows = rows_of(await client.quick_json(f"{base}/models", headers, seconds=10), "data")

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +23,8 @@ def draft_of(path: Path, content: bytes) -> Iterator[Callable[[], None]]:
         if exists:
             with suppress(PermissionError):
                 os.chown(descriptor, path.stat().st_uid, path.stat().st_gid)
+            import shutil  # which no hook needs
+
             shutil.copystat(path, draft)
             os.utime(descriptor, _times_after(path, len(content)))
         yield commit

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kenning.config.secrets import is_secret_name
-from kenning.workspace.programs import find_program
+from kenning.workspace.programs import find_program, search_path
 
 # Standard input is a pipe that only we hold. It closes even if we are killed with -9, and a
 # watcher in the command's process group then kills the group. Programs such as `timeout` start a
@@ -199,7 +199,8 @@ class Process:
 
 
 def helper_environment() -> dict[str, str]:
-    """For a Python process of Kenning's own: no secret, and only modules that Kenning may import."""
+    """For a Python process of Kenning's own: no secret, and no module or program of a project's."""
     kept = {name: value for name, value in os.environ.items() if not is_secret_name(name)}
+    kept["PATH"] = search_path()
     listed = map(os.path.abspath, filter(None, kept.pop("PYTHONPATH", "").split(os.pathsep)))
     return kept | {"PYTHONPATH": os.pathsep.join(path for path in listed if path in sys.path)}

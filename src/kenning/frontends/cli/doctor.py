@@ -35,7 +35,9 @@ def command(model: str | None, workspace: str | None, trust: bool, as_json: bool
     if as_json:
         print_json(checks)
     else:
-        say(f"\n{counted(failures, 'check')} failed." if failures else "\nNothing failed.")
+        warnings = sum(check.status == "warning" for check in checks)
+        verdict = f"{counted(failures, 'check')} failed." if failures else "Nothing failed."
+        say(f"\n{verdict}" + f" See the {counted(warnings, 'warning')} above." * bool(warnings))
     return int(failures > 0)
 
 

@@ -2,14 +2,13 @@
 
 import re
 import shlex
-import threading
-import webbrowser
 from collections.abc import Callable
 from typing import Any
 
 import click
 import msgspec
 
+from kenning.app.browser import open_in_browser
 from kenning.app.project import Project
 from kenning.frontends.cli.common import (
     json_option,
@@ -180,8 +179,8 @@ def login(project: Project, name: str, no_open: bool, agent: str | None) -> None
 
     def show(url: str) -> None:
         warn(f"To log in, open {url}")
-        if not no_open:  # in a thread, because some browsers return only when they are closed
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        if not no_open:
+            open_in_browser(url)
 
     async def log_in() -> None:
         server = project.mcp.find(name, agent)

@@ -5,8 +5,6 @@ import gc
 import os
 import signal
 import sys
-import threading
-import webbrowser
 from asyncio.subprocess import PIPE
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,6 +12,8 @@ from importlib.util import find_spec
 
 import click
 
+from kenning.app.browser import open_in_browser
+from kenning.app.process import search_path
 from kenning.app.project import Project
 from kenning.frontends.cli.common import with_project
 from kenning.frontends.common.plain import warn
@@ -53,7 +53,7 @@ def serve(
         if dev:
             address = stack.enter_context(development.vite(address, server.port + 1))
         else:
-            ensure_page()
+            ensure_page(search_path())
         if not no_open:
             open_browser(server, address)
         has_changed = _serve_until(server, address, development.python_changed if dev else None)
@@ -87,8 +87,7 @@ def listen(
 
 
 def open_browser(server: Server, address: str) -> None:
-    url = f"{address}/?token={server.access.new_ticket()}"
-    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    open_in_browser(f"{address}/?token={server.access.new_ticket()}")
 
 
 def _serve_until(server: Server, address: str, until: Callable[[], Awaitable[None]] | None) -> bool:
@@ -128,7 +127,7 @@ def app(project: Project) -> None:
     """Open the workbench in a native window."""
     server = listen(project, "127.0.0.1")
     with building():
-        ensure_page()
+        ensure_page(search_path())
 
     async def show() -> None:
         url = f"{server.address}/?token={server.access.new_ticket()}"

@@ -3,13 +3,13 @@
 import os
 import shutil
 import subprocess
+import sys
 from base64 import b64encode
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
-from kenning.app.process import find_program
+from kenning.app.process import find_program, helper_environment
 from kenning.protocol.errors import KenError
 
 PATIENCE_SECONDS = 5
@@ -55,12 +55,20 @@ class ClipboardImages:
         """The path of the clipboard's image. It waits, so that later keys land after it."""
         self._folder = self._folder or mkdtemp(prefix="kenning-")
         path = Path(self._folder, f"image-{self.count + 1}.png")
-        try:
-            ThreadPoolExecutor(1).submit(_save_image, path).result(PATIENCE_SECONDS)
-        except TimeoutError:
+        try:  # in a process of its own, since Pillow runs whichever xclip is first on PATH
+            done = subprocess.run(
+                [sys.executable, "-P", "-m", __name__, path],
+                env=helper_environment(),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=PATIENCE_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
             raise KenError(
                 "The clipboard did not answer. Save the image, and drop it here."
             ) from None
+        if done.returncode:
+            raise KenError(done.stderr.decode(errors="replace").strip())
         self.count += 1
         return str(path)
 
@@ -69,18 +77,23 @@ class ClipboardImages:
             shutil.rmtree(self._folder, ignore_errors=True)
 
 
-def _save_image(path: Path) -> None:
+def _save_image(path: str) -> str | None:
+    """Returns why it could not."""
     from PIL import Image, ImageGrab, UnidentifiedImageError
 
     try:
         with suppress(UnidentifiedImageError):  # xclip may hand over text as if it were an image
             if isinstance(image := ImageGrab.grabclipboard(), Image.Image):
                 image.save(path, compress_level=1)
-                return
+                return None
     except NotImplementedError:
-        raise KenError(
+        return (
             "Pasting an image needs a desktop with wl-paste or xclip. Name its file with @ instead."
-        ) from None
+        )
     except (OSError, Image.DecompressionBombError) as error:
-        raise KenError(f"Cannot take an image from the clipboard: {error}") from error
-    raise KenError("The clipboard holds no image. For text, use your terminal's paste key.")
+        return f"Cannot take an image from the clipboard: {error}"
+    return "The clipboard holds no image. For text, use your terminal's paste key."
+
+
+if __name__ == "__main__":
+    sys.exit(_save_image(sys.argv[1]))

@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 
@@ -26,7 +27,8 @@ class NoNodeError(BuildError):
     pass
 
 
-def ensure_page() -> None:
+def ensure_page(search_path: str = "") -> None:
+    """`search_path` is where Node may be found, if not on all of PATH."""
     if not (SOURCE / "package.json").is_file():  # installed from a wheel
         if not (STATIC / "index.html").is_file():
             raise BuildError(
@@ -38,27 +40,28 @@ def ensure_page() -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         stamp, digest = STATIC / "source-digest", _digest(_sources())
         if not (stamp.is_file() and stamp.read_text() == digest):
-            ensure_packages()
-            _npm("Building the workbench", "run", "build")
+            env = {**os.environ, "PATH": search_path} if search_path else os.environ
+            ensure_packages(env)
+            _npm(env, "Building the workbench", "run", "build")
             stamp.write_text(digest)
 
 
-def ensure_packages() -> None:
-    if not _has_node():
+def ensure_packages(env: Mapping[str, str] = os.environ) -> None:
+    if not _has_node(env):
         raise NoNodeError(
             f"Building the workbench needs {_NEEDS_NODE}, on PATH. Install it from nodejs.org or "
             "with your package manager. The rest of Kenning works without it."
         )
     stamp, digest = SOURCE / "node_modules/lock-digest", _digest([SOURCE / "package-lock.json"])
     if not (stamp.is_file() and stamp.read_text() == digest):
-        _npm("Installing the workbench's packages", "ci", "--include=dev", "--ignore-scripts")
+        _npm(env, "Installing the workbench's packages", "ci", "--include=dev", "--ignore-scripts")
         stamp.write_text(digest)
 
 
-def _has_node() -> bool:
-    if not (shutil.which("node") and shutil.which("npm")):
+def _has_node(env: Mapping[str, str]) -> bool:
+    if not all(shutil.which(name, path=env.get("PATH")) for name in ("node", "npm")):
         return False
-    version = subprocess.run(["node", "--version"], capture_output=True, text=True).stdout
+    version = subprocess.run(["node", "--version"], env=env, capture_output=True, text=True).stdout
     return tuple(map(int, re.findall(r"\d+", version))) >= OLDEST_NODE
 
 
@@ -74,10 +77,15 @@ def _digest(paths: list[Path]) -> str:
     return digest.hexdigest()
 
 
-def _npm(what: str, *arguments: str) -> None:
+def _npm(env: Mapping[str, str], what: str, *arguments: str) -> None:
     print(f"{what}…", file=sys.stderr)
     done = subprocess.run(
-        ["npm", *arguments], cwd=SOURCE, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        ["npm", *arguments],
+        cwd=SOURCE,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
     )
     if done.returncode:
         output = (done.stdout + done.stderr).strip()[-3000:]
