@@ -137,7 +137,10 @@ class Finder:
             followed.update(callers := [each for each in best if each not in followed][:2])
         traced = self._traced(failure)
         for excerpt in self._all():
-            excerpt.score = scores[excerpt] + traced.get(excerpt, 0)
+            # The test must keep its place beside them, or the model would not be shown it.
+            is_the_test = traced and excerpt in failing and is_test(excerpt.source.path)
+            gain = ONLY_IN_FAILING if is_the_test else traced.get(excerpt, 0)
+            excerpt.score = scores[excerpt] + gain
         return sorted(self._all(), key=lambda excerpt: -excerpt.score)
 
     def _all(self) -> list[Excerpt]:
