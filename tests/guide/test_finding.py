@@ -19,6 +19,7 @@ PROJECT = {
     "tests/test_core.py": "def test_sum():\n    assert invoice_total([1.5]) == 1.5\n",
     "web/bits.js": "function left(n) {\n  return n << 1;\n}\n\nfunction right(n) {\n  return n >> 1;\n}\n"
     + "// more\n" * 300,
+    "examples/dump.py": "def to_dict(node):\n    return {}\n" + "# more\n" * 300,
     "logo.png": b"\x89PNG\0cartSize",
 }
 TRACEBACK = 'File "/srv/app/pkg/core.py", line 2002, in step_500'
@@ -31,6 +32,7 @@ TRACEBACK = 'File "/srv/app/pkg/core.py", line 2002, in step_500'
         ("cartSize is off by one", "", "cartSize"),
         ("bounced messages are resent too soon", "", "def retry"),
         ("in bits.js, `a >> b` is off", "", "function right"),
+        ("give Mailer a to_dict() method", "", "class Mailer"),
         ("tidy part_7.py", "", "def part_7"),
         (f"It crashes:\n{TRACEBACK}", "", "def step_500"),
         ("fix the failing test", "tests/test_core.py:2: in test_sum", "def _round_cents"),

@@ -215,3 +215,20 @@ def test_code_that_only_the_failing_test_runs_is_suspected_first(ken, model, sma
     done = ken(*flags, "fix the failing test", status=0 if is_free else 3)
     assert ("`by_77` has a bug" in model.side_requests[1].text) == is_free
     assert ("kenning_suspects" in done.stderr or "PYTHONPATH" in done.stderr) == is_free
+
+
+def test_new_indentation_is_no_fix_unless_it_has_a_meaning(ken, small):
+    looping = "def half(n):\n    for _ in range(2):\n        n -= 1\n        return n\n"
+    ken.write({"calc.py": looping, "test_calc.py": ""})
+    small("bug", code(looping.replace("    ", "  ")), code(looping.replace("    return", "return")))
+    ken(*AUTO, "half() stops too early")
+    assert ken.read("calc.py").decode() == looping.replace("    return", "return")
+
+
+def test_a_new_parameter_must_be_used(ken, model, small):
+    ken.write({"test_calc.py": ""})
+    signature = "def half(n, by=2):\n    return n * "
+    small("change", {"paths": ["calc.py"]}, code(f"{signature}2\n"), code(f"{signature}by\n"))
+    ken(*AUTO, "let half() in calc.py take a factor")
+    assert f"{signature}by" in ken.read("calc.py").decode()
+    assert "must use its new parameter `by`" in sent(model)

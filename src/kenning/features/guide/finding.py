@@ -44,7 +44,10 @@ ONLY_IN_FAILING = 4.0  # the line that most sets the failing tests apart from th
 CALL_DEPTH = 3
 CALLED = 0.6  # of the caller's score
 
-_LIKE_CODE = re.compile(r"\w+(?=[(=])|(?<=`)[\w.]+|\w*_\w+|\b\w*[a-z][A-Z]\w*|(?<=\w\.)\w+")
+_LIKE_CODE = re.compile(
+    r"\w+(?=[(=])|(?<=`)[\w.]+|\w*_\w+|\b\w*[a-z][A-Z]\w*|(?<=\w\.)\w+|(?<=[a-z,] )[A-Z][a-z]\w*"
+)
+_ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?)/")
 _QUOTED = re.compile(r"`([^`\n]{1,80})`")
 _SYMBOL = re.compile(r"[-+*/%&|^~<>=!?:#@$]{2,}")
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|__pycache__|site-packages)/")  # ignored or not
@@ -117,7 +120,7 @@ class Finder:
                 scores[excerpt] += (IN_NAMED_FILE if path in named else 0) + (
                     IN_RECENT_FILE if path in recent else 0
                 )
-            if path not in named and not is_program(path):
+            if path not in named and (not is_program(path) or _ASIDE.search(path)):
                 scores[excerpt] /= 3
         for excerpt in self._with_symbols(request):
             scores[excerpt] += HOLDS_SYMBOL

@@ -1,11 +1,7 @@
 """Has the model write code, and works out from it the new text of each file."""
 
-import builtins
-import symtable
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PurePath
 
 import msgspec
 from msgspec.structs import replace
@@ -14,13 +10,12 @@ from kenning.agent.context import Context
 from kenning.features.guide import prompts
 from kenning.features.guide.briefing import Briefing
 from kenning.features.guide.excerpts import identifiers_in
+from kenning.features.guide.flaws import is_cosmetic, missing_imports, problem_in
 from kenning.features.guide.gathering import Approach, Gatherer, Suspects
 from kenning.features.guide.placing import Intent, place, with_imports
 from kenning.features.guide.source import Source, fence_for, fenced, is_test, label_for
 from kenning.features.guide.steps import Steps
 from kenning.protocol.messages import estimate_tokens
-from kenning.workspace.outline import is_well_formed, language_of
-from kenning.workspace.syntax import introduced_error
 
 RETRY_TEMPERATURE = 0.7
 COPY_PENALTY = 2.5  # enough to stop a copy only where the model was in doubt
@@ -36,6 +31,10 @@ class Rewrite:
     @property
     def problem(self) -> str:
         return problem_in(self.source.path, self.source.text, self.text)
+
+    @property
+    def is_cosmetic(self) -> bool:
+        return is_cosmetic(self.source.path, self.source.text, self.text)
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class Writer:
         # A reply does not say which file it is for, and only code shows that by its names.
         candidates = [targets[0], *(source for source in targets[1:] if source.is_code)]
         rewrites = (self._placed(source, code) for source in candidates if code)
-        return [rewrite for rewrite in rewrites if rewrite.text != rewrite.source.text][:1]
+        return [rewrite for rewrite in rewrites if not rewrite.is_cosmetic][:1]
 
     async def _change(self, attempt: Attempt) -> list[Rewrite]:
         gatherer, rewrites = self._gatherer, []
@@ -191,38 +190,3 @@ class Writer:
 
 def _rendered(sources: list[Source]) -> list[str]:
     return [source.render(docstrings_apart=True) for source in reversed(sources)]
-
-
-def problem_in(path: str, old: str, new: str) -> str:
-    """Empty if there is none that the old text did not have."""
-    error = introduced_error(PurePath(path), old.encode(), new.encode())
-    if error or (is_well_formed(path, old) and not is_well_formed(path, new)):
-        return f"It has a syntax error. {error or ''}".strip()
-    names = sorted(_newly_undefined(path, old, new))
-    return f"It uses {', '.join(names)}, which nothing defines or imports." if names else ""
-
-
-def missing_imports(path: str, old: str, new: str) -> list[str]:
-    """Those that can only mean the standard library."""
-    modules = _newly_undefined(path, old, new) & sys.stdlib_module_names
-    return [f"import {name}" for name in sorted(modules) if f"{name}." in new]
-
-
-def _newly_undefined(path: str, old: str, new: str) -> set[str]:
-    if language_of(path) == "python" and "import *" not in new:
-        with suppress(SyntaxError, ValueError, RecursionError):
-            return _undefined(new) - _undefined(old)
-    return set()
-
-
-def _undefined(code: str) -> set[str]:
-    top = symtable.symtable(code, "file", "exec")
-    tables, defined = [top], set(dir(builtins))
-    used: set[str] = set()
-    for table in tables:
-        tables += table.get_children()
-        for symbol in table.get_symbols():
-            if table is top or symbol.is_global():
-                is_bound = symbol.is_assigned() or symbol.is_imported()
-                (defined if is_bound else used).add(symbol.get_name())
-    return {name for name in used - defined if not name.startswith("__")}
