@@ -223,6 +223,31 @@ async def test_a_job_is_covered_during_its_turn_and_only_suspected_after(ken, st
     assert list(picture(ken.workspace)) == ["mine"]
 
 
+async def test_the_users_edit_beside_a_running_server_stays(ken, start):
+    ken.write({"theirs": "1", "mine": "1"})
+    server = "python -c 'import time; time.sleep(600)'"
+
+    def edit_meanwhile(_):
+        ken.write({"mine": "2"})
+        return call("list_files")
+
+    agent = start()
+    await agent.turn(sh("echo 2 > theirs"), sh(server, background=True), edit_meanwhile)
+    plan = await agent.undo()
+    assert (paths(plan.files), paths(plan.unsure)) == (["theirs"], ["mine"])
+    assert (ken.read("theirs"), ken.read("mine")) == (b"1", b"2")
+
+
+async def test_installed_packages_are_listed_as_one_folder(ken, start):
+    ken.write({"z.py": "1", "node_modules/old/a.js": ""})
+    install = "mkdir -p env/lib; touch env/pyvenv.cfg env/lib/a.py node_modules/old/b.js"
+    agent = start()
+    await agent.turn(sh(f"{install}; echo 2 > z.py"))
+    assert [diff["path"] for diff in ken.json("undo", "--dry-run")["diffs"]] == ["z.py"]
+    assert sorted(paths((await agent.undo()).files)) == ["env/", "node_modules/", "z.py"]
+    assert not (ken.workspace / "env").exists() and not list(ken.workspace.rglob("b.js"))
+
+
 async def test_a_failed_write_leaves_every_file_as_it_was(ken, start, monkeypatch):
     ken.write({"a": "1", "b": "1"})
     agent = start()

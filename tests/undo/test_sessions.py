@@ -174,7 +174,9 @@ async def test_a_conflict_stops_the_whole_rewind(ken, start):
     entries = list(agent.session._context.conversation.entries)
     ended = (await agent.send(f"/rewind {numbers[0]} --yes"))[-1]
     assert ended.exit_status == 1 and "conflict in f" in ended.error
-    assert agent.session._context.conversation.entries == entries and (ken.workspace / "g").exists()
+    *standing, said = agent.session._context.conversation.entries
+    assert standing == entries and said.entry.text.startswith("/rewind")
+    assert (ken.workspace / "g").exists()
 
 
 async def test_rewinding_only_the_conversation_tells_the_model_what_remains(ken, model, start):

@@ -8,6 +8,7 @@ _MADE_BY_TOOLS = frozenset(
     b".dart_tool .gradle .hypothesis .next .nox .nuxt .parcel-cache .svelte-kit .terraform .tox .turbo".split()
 )
 _CACHE_MARK = b"/CACHEDIR.TAG"
+ENVIRONMENT_MARK = b"/pyvenv.cfg"
 
 
 def is_cache(path: bytes) -> bool:
@@ -15,8 +16,13 @@ def is_cache(path: bytes) -> bool:
     return path.endswith(b"/__pycache__") or os.path.exists(path + _CACHE_MARK)
 
 
+def holds_packages(folder: bytes) -> bool:
+    """Other people's code, whether or not git ignores it."""
+    return folder.endswith(b"/node_modules") or os.path.exists(folder + ENVIRONMENT_MARK)
+
+
 def can_be_rebuilt(folder: bytes) -> bool:
     """Of a folder that git ignores. Nothing in it is copied."""
     name = os.path.basename(folder)
     is_known = name in _MADE_BY_TOOLS or name.endswith((b"_cache", b".egg-info"))
-    return is_known or is_cache(folder) or os.path.exists(folder + b"/pyvenv.cfg")
+    return is_known or is_cache(folder) or holds_packages(folder)

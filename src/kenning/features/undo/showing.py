@@ -13,7 +13,7 @@ from kenning.features.undo.checkpoints.store import CheckpointStore
 from kenning.protocol.messages import FileDiff
 from kenning.protocol.undo import LeftFile, PlannedFile
 from kenning.protocol.words import valid_unicode
-from kenning.workspace.build_folders import MAX_IGNORED_ENTRIES
+from kenning.workspace.build_folders import ENVIRONMENT_MARK, MAX_IGNORED_ENTRIES, holds_packages
 from kenning.workspace.diffs import file_diff
 from kenning.workspace.paths import shown
 
@@ -24,7 +24,7 @@ _REASONS = {
     "deleted": "deleted or moved since",
     "replaced": "something else is in its place now",
     "shared": "another session's command was running too",
-    "job": "changed after the turn, while its background job ran",
+    "job": "changed while a background job ran on",
     "crash": "changed after Kenning was killed",
     "ignored": "git ignores it, and it has changed since or can be built again",
     "lost": "LOST: it was deleted or overwritten, and there is no copy",
@@ -54,7 +54,8 @@ def git_names(changes: Iterable[GitChange]) -> list[str]:
 
 
 def worth_listing(changes: Sequence[Change]) -> list[Change]:
-    """Leaves out a folder when something in it is listed."""
+    """Leaves out a folder when something in it is listed. Installed packages are one folder."""
+    changes = _with_packages_folded(changes)
     implied = {folder for change in changes for folder in parents(change.path)}
     return [
         change
@@ -64,6 +65,20 @@ def worth_listing(changes: Sequence[Change]) -> list[Change]:
         or not change.is_folder
         or (change.before and change.after)
     ]
+
+
+def _with_packages_folded(changes: Sequence[Change]) -> list[Change]:
+    paths, whole = {change.path for change in changes}, State(stat.S_IFDIR)
+    folders = {folder for change in changes for folder in parents(change.path)}
+    packages = {f for f in folders if holds_packages(f) or f + ENVIRONMENT_MARK in paths}
+    listed, tops = [], set()
+    for change in changes:
+        top = min(packages.intersection(parents(change.path)), key=len, default=None)
+        if top and change.source != "tool" and not change.skipped:
+            tops.add(top)
+        else:
+            listed.append(change)
+    return listed + [Change(top, whole, whole, "command") for top in sorted(tops - paths)]
 
 
 def planned_files(root: Path, reversal: Reversal) -> list[PlannedFile]:
@@ -100,7 +115,7 @@ def diffs_of(root: Path, store: CheckpointStore, changes: Sequence[Change]) -> l
         return b"\0" if state.skipped else store.content(state)  # a large file shows as binary
 
     diffs = []
-    files = [change for change in changes if not (change.is_folder or change.skipped)]
+    files = [c for c in _with_packages_folded(changes) if not (c.is_folder or c.skipped)]
     for change in files[:MAX_DIFFS]:
         before, after = change.before, change.after
         diff = file_diff(name_of(root, change.path), content(before), content(after))

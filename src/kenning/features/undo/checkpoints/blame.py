@@ -14,7 +14,11 @@ from kenning.workspace.creation_time import creation_time
 
 
 def blame(
-    change: Change, watches: list[Watch], deaths: Mapping[str, int], running: Collection[int]
+    change: Change,
+    watches: list[Watch],
+    deaths: Mapping[str, int],
+    running: Collection[int],
+    ending: Collection[Watch],
 ) -> dict[int, Source]:
     """The turns that may have made a change, each with how sure that is."""
     path = change.path
@@ -23,6 +27,10 @@ def blame(
     if not able:
         return {watch.turn: "crash" for watch in watching}
     turns = {watch.turn for watch in able}
+    # Beside a server that runs on, it is the user who edits files.
+    is_edit = all(s and is_file(s) and not s.ignored for s in (change.before, change.after))
+    if is_edit and not any(w.kind != "job" or w in ending or _names(w.command, path) for w in able):
+        return dict.fromkeys(turns, "job")
     if len(turns) == 1:
         likely = turns
     else:

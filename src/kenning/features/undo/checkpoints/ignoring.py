@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kenning.features.undo.checkpoints.states import Change, parents
 from kenning.store.folders import data_folder
-from kenning.workspace.build_folders import is_cache
+from kenning.workspace.build_folders import holds_packages, is_cache
 from kenning.workspace.git import GIT
 from kenning.workspace.paths import git_root
 from kenning.workspace.programs import search_path
@@ -17,11 +17,12 @@ TIMEOUT_SECONDS = 60
 
 
 def is_by_product(change: Change, root: bytes) -> bool:
-    """What a build or a test leaves behind: what git ignores, or anything in a cache."""
+    """What a build or a test leaves behind: what git ignores, caches and installed packages."""
     is_ignored = any(side and side.ignored for side in (change.before, change.after))
     if is_ignored or (change.skipped == "ignored" and change.is_folder):
         return True
-    return any(len(p) > len(root) and is_cache(p) for p in (change.path, *parents(change.path)))
+    inside = (p for p in (change.path, *parents(change.path)) if len(p) > len(root))
+    return any(is_cache(path) or holds_packages(path) for path in inside)
 
 
 class Ignoring:

@@ -142,7 +142,7 @@ class Recorder:
         by_turn = defaultdict(list)
         unclaimed = [c for c in self._look_around(commands, roots) if c.path not in claimed]
         for change in map(self._holder.rescue, mark_arrivals(unclaimed, commands)):
-            for turn, source in blame(change, commands, deaths, running_ids).items():
+            for turn, source in blame(change, commands, deaths, running_ids, ending).items():
                 by_turn[turn].append(replace(change, source=source))
         for watch in ending:
             if watch.turn in running_ids:
