@@ -1,4 +1,4 @@
-"""The tasks that are never looked at while tuning. A model wrote them."""
+"""The tasks behind the published figure. A model wrote them, and their failures have been read."""
 
 from bench.tasks.task import Task
 
@@ -12,593 +12,515 @@ def _node(script: str) -> str:
     return f"assert b'checked' in subprocess.check_output(['node', '-e', {script!r}])"
 
 
-BOOKING = """from dataclasses import dataclass
+LOAN = """from dataclasses import dataclass
+from datetime import date
 
 
-@dataclass(frozen=True)
-class Booking:
-    room: str
-    start: int  # minutes after midnight
-    end: int
+@dataclass
+class Loan:
+    title: str
+    due: date
+    returned: date
 
-    def minutes(self):
-        return self.end - self.start
-
-    def clashes_with(self, other):
-        return self.room == other.room and self.start <= other.end and other.start <= self.end
+    def days_late(self):
+        return abs((self.returned - self.due).days)
 """
-DIARY = """class RoomTaken(Exception):
-    pass
+FINES = """CENTS_PER_DAY = 20
+MOST_CENTS = 500
 
 
-class Diary:
-    def __init__(self):
-        self.bookings = []
+def fine(loan):
+    return min(loan.days_late() * CENTS_PER_DAY, MOST_CENTS)
 
-    def book(self, booking):
-        if any(booking.clashes_with(other) for other in self.bookings):
-            raise RoomTaken(booking.room)
-        self.bookings.append(booking)
 
-    def minutes_used(self, room):
-        return sum(b.minutes() for b in self.bookings if b.room == room)
+def owed(loans):
+    return sum(fine(loan) for loan in loans)
 """
 
-READINGS = """def parse_line(line):
-    station, value = line.strip().split(";")
-    return station, float(value)
+LABELS = """def address_lines(customer):
+    lines = [customer["name"], customer["street"]]
+    lines.append("Flat " + customer["flat"])
+    lines.append(customer["town"].upper())
+    return lines
 
 
-def load(path):
-    readings = []
-    with open(path) as lines:
-        for line in lines:
-            if line.startswith("#"):
-                continue
-            readings.append(parse_line(line))
-    return readings
+def label(customer):
+    return "\\n".join(address_lines(customer))
 """
-RAINFALL = """import sys
+PRINT_LABELS = """import json
 
-from readings import load
+from labels import label
 
-
-def wettest(readings):
-    return max(readings, key=lambda reading: reading[1])[0]
-
-
-if __name__ == "__main__":
-    print(wettest(load(sys.argv[1])))
+with open("customers.json") as file:
+    for customer in json.load(file):
+        print(label(customer))
 """
-TRACEBACK = """Getting this with the March data, which has some empty lines in it. Can you make the code cope?
+CUSTOMERS = """[
+  {"name": "Ada Roy", "street": "4 Mill Lane", "flat": "2B", "town": "Leek"},
+  {"name": "Tom Oke", "street": "9 Quay Road", "town": "Looe"}
+]
+"""
+TRACEBACK = """Traceback (most recent call last):
+  File "print_labels.py", line 7, in <module>
+    print(label(customer))
+  File "labels.py", line 9, in label
+    return "\\n".join(address_lines(customer))
+  File "labels.py", line 3, in address_lines
+    lines.append("Flat " + customer["flat"])
+KeyError: 'flat'
 
-$ python rainfall.py march.txt
-Traceback (most recent call last):
-  File "rainfall.py", line 11, in <module>
-    print(wettest(load(sys.argv[1])))
-  File "readings.py", line 12, in load
-    readings.append(parse_line(line))
-  File "readings.py", line 2, in parse_line
-    station, value = line.strip().split(";")
-ValueError: not enough values to unpack (expected 2, got 1)"""
+Not everyone lives in a flat. That line should just be left off the label for them."""
 
-RECENT = '''from collections import OrderedDict
+STATS = """def mean(values):
+    return sum(values) / len(values)
 
 
-class RecentCache:
-    """Holds up to `size` entries, and drops the least recently used one first."""
+def median(values):
+    ordered = sorted(values)
+    middle = len(ordered) // 2
+    return ordered[middle]
 
-    def __init__(self, size):
-        self.size = size
-        self._entries = OrderedDict()
 
-    def get(self, key, default=None):
-        if key not in self._entries:
-            return default
-        return self._entries[key]
+def spread(values):
+    return max(values) - min(values)
+"""
+STATS_TEST = """from laps.stats import mean, median
 
-    def put(self, key, value):
-        self._entries[key] = value
-        self._entries.move_to_end(key)
-        if len(self._entries) > self.size:
-            self._entries.popitem(last=False)
 
-    def __len__(self):
-        return len(self._entries)
+def test_mean():
+    assert mean([60, 62, 67]) == 63
+
+
+def test_median_of_three_laps():
+    assert median([67, 60, 62]) == 62
+
+
+def test_median_of_four_laps():
+    assert median([70, 60, 64, 62]) == 63
+"""
+
+SCORES = """function topScores(scores, count) {
+  return [...scores].sort().reverse().slice(0, count);
+}
+
+function totalScore(scores) {
+  return scores.reduce((sum, score) => sum + score, 0);
+}
+
+module.exports = { topScores, totalScore };
+"""
+BOARD = """const { topScores } = require("./scores");
+
+function podium(scores) {
+  return topScores(scores, 3).map((score, index) => `${index + 1}. ${score}`);
+}
+
+module.exports = { podium };
+"""
+
+NAMES = '''IMAGE_TYPES = {"jpg", "png", "gif"}
+
+
+def extension(filename):
+    """The file's type in lower case and without the dot, or "" if it has none."""
+    if "." not in filename:
+        return ""
+    return filename.split(".")[1].lower()
+
+
+def is_image(filename):
+    return extension(filename) in IMAGE_TYPES
 '''
-RECENT_TEST = """from thumbs.cache import RecentCache
+SORTER = """from inbox.names import is_image
 
 
-def test_size_is_bounded():
-    cache = RecentCache(2)
-    for key in "abc":
-        cache.put(key, key.upper())
-    assert len(cache) == 2
-
-
-def test_entry_that_was_read_survives():
-    cache = RecentCache(2)
-    cache.put("a", 1)
-    cache.put("b", 2)
-    cache.get("a")
-    cache.put("c", 3)
-    assert cache.get("a") == 1
-    assert cache.get("b") is None
+def folder_for(filename):
+    return "pictures" if is_image(filename) else "other"
 """
 
-OPTIONS = """const DEFAULTS = { volume: 70, speed: 1, subtitles: true };
+TABLE = """def to_text(header, rows):
+    lines = [",".join(header)]
+    for row in rows:
+        lines.append(",".join(str(cell) for cell in row))
+    return "\\n".join(lines)
 
-function withDefaults(saved) {
-  const options = {};
-  for (const key of Object.keys(DEFAULTS)) {
-    options[key] = saved[key] || DEFAULTS[key];
-  }
-  return options;
+
+def column(header, rows, name):
+    return [row[header.index(name)] for row in rows]
+"""
+HARVEST = """from table import to_text
+
+
+def report(weights):
+    return to_text(["crop", "kg"], sorted(weights.items()))
+"""
+
+ROUTE = """function totalDistance(legs) {
+  return legs.reduce((sum, leg) => sum + leg.km, 0);
 }
 
-function clampVolume(volume) {
-  return Math.min(100, Math.max(0, volume));
+function stops(legs) {
+  return legs.map((leg) => leg.to);
 }
 
-module.exports = { DEFAULTS, withDefaults, clampVolume };
+module.exports = { totalDistance, stops };
 """
-PLAYER = """const { withDefaults, clampVolume } = require("./options");
+TRIP = """const { totalDistance, stops } = require("./src/route");
 
-function createPlayer(saved = {}) {
-  const options = withDefaults(saved);
-  return { ...options, volume: clampVolume(options.volume), position: 0 };
-}
-
-module.exports = { createPlayer };
+const legs = [{ to: "Ghent", km: 56 }, { to: "Bruges", km: 44 }];
+console.log(stops(legs).join(" > "), totalDistance(legs));
 """
 
-CLOCK = '''def format_length(seconds):
-    """A track's length as a player shows it, such as 3:45 or 1:12:30."""
-    minutes, seconds = divmod(seconds, 60)
-    hours, minutes = divmod(minutes, 60)
-    if hours:
-        return f"{hours}:{minutes}:{seconds}"
-    return f"{minutes}:{seconds}"
+PAY = """def overtime_hours(hours):
+    return max(0, hours - 38)
 
 
-def parse_length(text):
-    seconds = 0
-    for part in text.split(":"):
-        seconds = seconds * 60 + int(part)
-    return seconds
-'''
-ALBUM = """from music.clock import format_length
+def weekly_pay(hours, rate):
+    return min(hours, 38) * rate + overtime_hours(hours) * rate * 1.5
 
 
-def listing(tracks):
-    return [f"{title} ({format_length(seconds)})" for title, seconds in tracks]
+def is_part_time(hours):
+    return hours < 38
+"""
+PAYSLIP = """from pay import weekly_pay
+
+
+def payslip(name, hours, rate):
+    return f"{name}: {weekly_pay(hours, rate):.2f}"
 """
 
-FINDER = """import argparse
+SERVE = """import os
 
-from matching import matching_lines
-
-
-def main():
-    parser = argparse.ArgumentParser(description="Print the lines that hold a word.")
-    parser.add_argument("word")
-    parser.add_argument("path")
-    parser.add_argument("--ignore-case", action="store_true")
-    args = parser.parse_args()
-    with open(args.path) as file:
-        found = matching_lines(file.read().splitlines(), args.word, args.ignore_case)
-    for line in found:
-        print(line)
+from kiosk import defaults
 
 
-if __name__ == "__main__":
-    main()
+def listen_port():
+    return int(os.environ.get(defaults.PORT_VARIABLE, defaults.PORT))
+
+
+def metrics_port():
+    return int(os.environ.get(defaults.METRICS_VARIABLE, defaults.METRICS_PORT))
 """
-MATCHING = """def matching_lines(lines, word, ignore_case=False):
-    if ignore_case:
-        return [line for line in lines if word.lower() in line.lower()]
-    return [line for line in lines if word in line]
+KIOSK_DEFAULTS = """PORT = 8140
+PORT_VARIABLE = "KIOSK_FRONT_DOOR"
+METRICS_PORT = 9310
+METRICS_VARIABLE = "KIOSK_STATS_PORT"
 """
 
-ROSTER = """class Roster {
-  constructor() {
-    this.members = [];
-  }
-
-  join(name, team) {
-    this.members.push({ name, team });
-  }
-
-  namesIn(team) {
-    return this.members.filter((m) => m.team === team).map((m) => m.name);
-  }
-}
-
-module.exports = { Roster };
-"""
-ROSTER_DEMO = """const { Roster } = require("./lib/roster");
-
-const roster = new Roster();
-roster.join("Ines", "red");
-console.log(roster.namesIn("red"));
-"""
-
-MEMBERS = """MEMBERS = {}
+UNITS = """def cups_to_ml(cups):
+    return cups * 240
 
 
-def register(phone, name):
-    digits = "".join(c for c in phone if c.isdigit())[-10:]
-    MEMBERS[digits] = name
-
-
-def look_up(phone):
-    digits = "".join(c for c in phone if c.isdigit())[-10:]
-    return MEMBERS.get(digits)
-
-
-def count():
-    return len(MEMBERS)
-"""
-DESK = """from members import look_up
-
-
-def welcome(phone):
-    return f"Welcome, {look_up(phone) or 'guest'}"
-"""
-
-UPLOAD = """from backup.policies import POLICIES
-
-
-def upload(send, archive):
-    for _ in range(POLICIES["patient"]["attempts"]):
-        if send(archive):
-            return True
-    return False
-"""
-PRUNE = """from backup.policies import POLICIES
-
-
-def prune(delete, name):
-    return any(delete(name) for _ in range(POLICIES["default"]["attempts"]))
-"""
-POLICIES = """POLICIES = {
-    "default": {"attempts": 4},
-    "patient": {"attempts": 17},
-    "stubborn": {"attempts": 55},
-}
-"""
-
-WALLET = """class Wallet:
-    def __init__(self, balance=0):
-        self.balance = balance
-
-    def top_up(self, amount):
-        self.balance += amount
-
-    def spend(self, amount):
-        self.balance -= amount
-        return self.balance
+def ounces_to_grams(ounces):
+    return ounces * 28.35
 """
 
 HELD_OUT = [
     Task(
-        "back-to-back-bookings",
+        "early-return-fined",
         "fix",
-        "People can't book a room for 10:00-11:00 if someone has it 9:00-10:00, they get RoomTaken. "
-        "Back-to-back meetings should be allowed.",
-        {"rooms/__init__.py": "", "rooms/booking.py": BOOKING, "rooms/diary.py": DIARY},
+        "A member brought a book back three days early and was fined 60 cents for it. "
+        "Only late returns should cost anything.",
+        {"lending/__init__.py": "", "lending/loan.py": LOAN, "lending/fines.py": FINES},
         """
-from rooms.booking import Booking
-from rooms.diary import Diary, RoomTaken
-def allowed(*second):
-    diary = Diary()
-    diary.book(Booking("oak", 540, 600))
-    try:
-        diary.book(Booking(*second))
-    except RoomTaken:
-        assert diary.minutes_used("oak") == 60
-        return False
-    assert len(diary.bookings) == 2
-    return True
-assert allowed("oak", 600, 660) and allowed("oak", 480, 540) and allowed("elm", 540, 600)
-assert allowed("oak", 700, 760) and allowed("oak", 60, 120)
-for times in [(599, 660), (480, 541), (540, 600), (550, 560), (500, 700)]:
-    assert not allowed("oak", *times)
+from datetime import date, timedelta
+from lending.fines import fine, owed
+from lending.loan import Loan
+due = date(2024, 5, 10)
+loans = [Loan("Emma", due, due + timedelta(days)) for days in (-40, -3, 0, 1, 4, 90)]
+assert [fine(loan) for loan in loans] == [0, 0, 0, 20, 80, 500]
+assert owed(loans) == 600 and loans[4].days_late() == 4
 """,
-        {"rooms/booking.py": BOOKING.replace("<=", "<")},
+        {"lending/loan.py": ("abs(", "max(0, ")},
     ),
     Task(
-        "empty-lines-traceback",
+        "label-without-flat",
         "fix",
         TRACEBACK,
-        {
-            "readings.py": READINGS,
-            "rainfall.py": RAINFALL,
-            "march.txt": "# station;mm\nAlder;12.5\n\nBrook;40.25\nCove;7\n\n",
-        },
+        {"labels.py": LABELS, "print_labels.py": PRINT_LABELS, "customers.json": CUSTOMERS},
         r"""
-import tempfile
-from readings import load, parse_line
-with tempfile.NamedTemporaryFile("w") as data:
-    data.write("\n# note\nA;1.5\n\n\nB;3\n\n")
-    data.flush()
-    assert list(load(data.name)) == [("A", 1.5), ("B", 3.0)]
-assert parse_line("C;2\n") == ("C", 2.0)
-assert subprocess.check_output([sys.executable, "rainfall.py", "march.txt"]) == b"Brook\n"
+from labels import address_lines, label
+customer = {"name": "N", "street": "S", "town": "Ely"}
+assert label(customer) == "N\nS\nELY"
+assert address_lines({**customer, "flat": "7"}) == ["N", "S", "Flat 7", "ELY"]
+printed = subprocess.check_output([sys.executable, "print_labels.py"])
+assert printed == b"Ada Roy\n4 Mill Lane\nFlat 2B\nLEEK\nTom Oke\n9 Quay Road\nLOOE\n"
 """,
-        {"readings.py": ('startswith("#"):', 'startswith("#") or not line.strip():')},
+        {
+            "labels.py": (
+                '    lines.append("Flat "',
+                '    if "flat" in customer:\n        lines.append("Flat "',
+            )
+        },
     ),
     Task(
-        "cache-eviction-test",
+        "lap-median-test",
         "fix",
-        "test_entry_that_was_read_survives is red, please get it passing",
-        {"thumbs/__init__.py": "", "thumbs/cache.py": RECENT, "tests/test_cache.py": RECENT_TEST},
+        "I get one failure from python -m pytest tests/test_stats.py, can you sort it out?",
+        {"laps/__init__.py": "", "laps/stats.py": STATS, "tests/test_stats.py": STATS_TEST},
         """
-from thumbs.cache import RecentCache
-cache = RecentCache(3)
-for n in (1, 2, 3):
-    cache.put(n, -n)
-assert cache.get(1) == -1 and cache.get(9, "none") == "none"
-cache.put(2, 20)
-cache.put(4, -4)
-assert [cache.get(n) for n in (1, 2, 3, 4)] == [-1, 20, None, -4] and len(cache) == 3
+from laps.stats import mean, median, spread
+values = [20, 1, 2, 5]
+assert median(values) == 3.5 and values == [20, 1, 2, 5]
+assert median([4]) == 4 and median([1, 2]) == 1.5 and median([9, 1, 30, 2, 3]) == 3
+assert mean(values) == 7 and spread(values) == 19
 """
         + SUITE,
         {
-            "thumbs/cache.py": (
-                "return default\n",
-                "return default\n        self._entries.move_to_end(key)\n",
+            "laps/stats.py": (
+                "return ordered[middle]",
+                "return (ordered[middle] + ordered[~middle]) / 2",
             )
         },
     ),
     Task(
-        "falsy-saved-options",
+        "podium-order",
         "fix",
-        "withDefaults ignores a saved volume of 0 and subtitles: false, so the player comes back at 70 "
-        "with subtitles on. Saved values should win.",
-        {"options.js": OPTIONS, "player.js": PLAYER},
+        "topScores([95, 100, 8], 2) gives me [95, 8]. I expected [100, 95].",
+        {"scores.js": SCORES, "board.js": BOARD},
         _node("""
-const { DEFAULTS, withDefaults, clampVolume } = require('./options');
-const { createPlayer } = require('./player');
-assert.deepStrictEqual(withDefaults({ volume: 0, subtitles: false }), { volume: 0, speed: 1, subtitles: false });
-assert.deepStrictEqual(withDefaults({ speed: 2 }), { volume: 70, speed: 2, subtitles: true });
-assert.deepStrictEqual(createPlayer(), { volume: 70, speed: 1, subtitles: true, position: 0 });
-assert.deepStrictEqual([clampVolume(-5), createPlayer({ volume: 140 }).volume, DEFAULTS.volume], [0, 100, 70]);
+const { topScores, totalScore } = require('./scores');
+const { podium } = require('./board');
+const scores = [9, 1200, 85, 300, 85];
+assert.deepStrictEqual(topScores(scores, 4), [1200, 300, 85, 85]);
+assert.deepStrictEqual(scores, [9, 1200, 85, 300, 85]);
+assert.deepStrictEqual(podium([7, 10]), ['1. 10', '2. 7']);
+assert.deepStrictEqual([topScores([], 2), totalScore(scores)], [[], 1679]);
 """),
-        {"options.js": ("||", "??")},
+        {"scores.js": (".sort()", ".sort((a, b) => a - b)")},
     ),
     Task(
-        "track-length-padding",
+        "dotted-file-names",
         "fix",
-        "format_length in music/clock.py shows 185 seconds as 3:5 and 3725 as 1:2:5. "
-        "Should be 3:05 and 1:02:05.",
-        {"music/__init__.py": "", "music/clock.py": CLOCK, "music/album.py": ALBUM},
+        "beach.2023.jpg gets filed under other instead of pictures. I think extension() in "
+        "inbox/names.py trips over names with more than one dot.",
+        {"inbox/__init__.py": "", "inbox/names.py": NAMES, "inbox/sorter.py": SORTER},
         """
-from music.album import listing
-from music.clock import format_length, parse_length
-for seconds, text in {7: "0:07", 185: "3:05", 754: "12:34", 3600: "1:00:00", 3725: "1:02:05"}.items():
-    assert format_length(seconds) == text and parse_length(text) == seconds
-assert listing([("Intro", 60)]) == ["Intro (1:00)"]
+from inbox.names import extension
+from inbox.sorter import folder_for
+names = ["beach.2023.jpg", "a.b.c.PNG", "cat.gif", "README", "scan.jpg.txt"]
+assert [extension(name) for name in names] == ["jpg", "png", "gif", "", "txt"]
+assert [folder_for(name) for name in names] == ["pictures"] * 3 + ["other"] * 2
+""",
+        {"inbox/names.py": ("[1]", "[-1]")},
+    ),
+    Task(
+        "table-separator",
+        "add",
+        "Our German customers want semicolons in the export. Let to_text take an optional "
+        "separator argument, with a comma still being the default.",
+        {"table.py": TABLE, "harvest.py": HARVEST},
+        r"""
+from harvest import report
+from table import column, to_text
+header, rows = ["a", "b"], [[1, "2,5"], [3, 4]]
+assert to_text(header, rows, separator=";") == "a;b\n1;2,5\n3;4"
+assert to_text(header, [], separator="|") == "a|b"
+assert report({"rye": 2, "oats": 5}) == "crop,kg\noats,5\nrye,2"
+assert column(header, rows, "a") == [1, 3]
 """,
         {
-            "music/clock.py": CLOCK.replace(":{minutes}", ":{minutes:02}").replace(
-                "{seconds}", "{seconds:02}"
+            "table.py": TABLE.replace('",".join', "separator.join").replace(
+                "(header, rows):", '(header, rows, separator=","):'
             )
         },
     ),
     Task(
-        "count-flag",
+        "longest-leg",
         "add",
-        "Could you give finder.py a --count flag? With it, print just the number of matching lines "
-        "instead of the lines themselves.",
-        {
-            "finder.py": FINDER,
-            "matching.py": MATCHING,
-            "sample.txt": "Tea at four\nmore tea, green tea\ncoffee\niced tea\n",
-        },
-        r"""
-import tempfile
-with tempfile.NamedTemporaryFile("w") as data:
-    data.write("Fig\nfig and fig\nplum\nripe fig\n")
-    data.flush()
-    run = lambda word, *flags: subprocess.check_output([sys.executable, "finder.py", word, data.name, *flags])
-    assert run("fig") == b"fig and fig\nripe fig\n" and run("PLUM", "--ignore-case") == b"plum\n"
-    assert run("fig", "--count") == b"2\n" and run("pear", "--count") == b"0\n"
-    assert run("fig", "--count", "--ignore-case") == b"3\n"
-""",
-        {
-            "finder.py": FINDER.replace(
-                "    args =", '    parser.add_argument("--count", action="store_true")\n    args ='
-            ).replace("in found:", "in [len(found)] if args.count else found:")
-        },
-    ),
-    Task(
-        "roster-leave",
-        "add",
-        "Roster needs a leave(name) method that takes that member off the roster. "
-        "Return true if they were on it, false if not.",
-        {"lib/roster.js": ROSTER, "index.js": ROSTER_DEMO},
+        "In src/route.js, write and export longestLeg(legs). It returns the leg with the most km, "
+        "or null when there are no legs.",
+        {"src/route.js": ROUTE, "trip.js": TRIP},
         _node("""
-const { Roster } = require('./lib/roster');
-const roster = new Roster();
-for (const [name, team] of [['A', 'red'], ['B', 'red'], ['C', 'red'], ['D', 'blue']]) roster.join(name, team);
-assert.deepStrictEqual(['B', 'B', 'Z', 'A'].map((name) => roster.leave(name)), [true, false, false, true]);
-assert.deepStrictEqual([roster.namesIn('red'), roster.namesIn('blue')], [['C'], ['D']]);
-require('./index');
+const { longestLeg, totalDistance, stops } = require('./src/route');
+const legs = [{ to: 'A', km: 9 }, { to: 'B', km: 120 }, { to: 'C', km: 30 }];
+assert.deepStrictEqual(longestLeg([...legs]), { to: 'B', km: 120 });
+assert.deepStrictEqual(longestLeg([legs[0]]), { to: 'A', km: 9 });
+assert.strictEqual(longestLeg([]), null);
+assert.deepStrictEqual([totalDistance(legs), stops(legs)], [159, ['A', 'B', 'C']]);
+require('./trip');
 """),
         {
-            "lib/roster.js": (
-                "  namesIn(team) {",
-                """  leave(name) {
-    const before = this.members.length;
-    this.members = this.members.filter((m) => m.name !== name);
-    return this.members.length < before;
-  }
+            "src/route.js": (
+                "module.exports = { ",
+                """function longestLeg(legs) {
+  return legs.reduce((best, leg) => (best && best.km >= leg.km ? best : leg), null);
+}
 
-  namesIn(team) {""",
+module.exports = { longestLeg, """,
             )
         },
     ),
     Task(
-        "extract-phone-helper",
+        "name-the-working-week",
         "refactor",
-        "register and look_up both clean up the phone number the same way. Pull that out into a "
-        "normalize_phone(phone) function in members.py and use it in both.",
-        {"members.py": MEMBERS, "desk.py": DESK},
+        "The number 38 is repeated all over pay.py. Put it in a module-level FULL_WEEK_HOURS and "
+        "use that instead, no change in behaviour.",
+        {"pay.py": PAY, "payslip.py": PAYSLIP},
         """
-import desk, members
-assert members.normalize_phone("+1 (555) 010-2233") == "5550102233"
-members.register("+1 555 010 2233", "Noor")
-assert desk.welcome("555-010-2233") == "Welcome, Noor" and desk.welcome("1") == "Welcome, guest"
-assert members.count() == 1
-members.normalize_phone = lambda phone: "same"
-members.register("1", "Kit")
-assert members.MEMBERS["same"] == members.look_up("2") == "Kit"
+import ast, pay
+from payslip import payslip
+assert pay.FULL_WEEK_HOURS == 38 and payslip("Jo", 40, 10) == "Jo: 410.00"
+assert [pay.overtime_hours(h) for h in (20, 41)] == [0, 3] and pay.weekly_pay(20, 10) == 200
+assert pay.is_part_time(37) and not pay.is_part_time(38)
+tree = ast.parse(read("pay.py"))
+for node in ast.walk(tree):
+    if isinstance(node, ast.Constant) and node.value == 38:
+        node.value = 30
+        break
+changed = {}
+exec(compile(tree, "pay.py", "exec"), changed)
+assert changed["FULL_WEEK_HOURS"] == 30 and changed["weekly_pay"](40, 10) == 450
+assert not changed["is_part_time"](30)
 """,
-        {
-            "members.py": MEMBERS.replace(
-                '"".join(c for c in phone if c.isdigit())[-10:]', "normalize_phone(phone)"
-            )
-            + '\n\ndef normalize_phone(phone):\n    return "".join(c for c in phone if c.isdigit())[-10:]\n'
-        },
+        {"pay.py": "FULL_WEEK_HOURS = 38\n\n\n" + PAY.replace("38", "FULL_WEEK_HOURS")},
     ),
     Task(
-        "upload-attempts",
+        "which-port-variable",
         "answer",
-        "how many times in total does upload() try before it gives up?",
-        {
-            "backup/__init__.py": "",
-            "backup/upload.py": UPLOAD,
-            "backup/prune.py": PRUNE,
-            "backup/policies.py": POLICIES,
-        },
-        r"""
-import re
-assert re.search(r"\b(17|seventeen)\b", answer, re.IGNORECASE)
-assert not re.search(r"\b55\b", answer) or re.search(r"\b17\W+(times|attempts|tries)", answer)
+        "Which environment variable do I set to change what listen_port() returns?",
+        {"kiosk/__init__.py": "", "kiosk/serve.py": SERVE, "kiosk/defaults.py": KIOSK_DEFAULTS},
+        """
+assert "KIOSK_FRONT_DOOR" in answer
 assert subprocess.run(["git", "diff", "--quiet", "HEAD"]).returncode == 0
 """,
-        answer="It tries 17 times.",
+        answer="Set KIOSK_FRONT_DOOR.",
     ),
     Task(
-        "rule-error-prefix",
+        "rule-annotated-functions",
         "obey",
-        "Make Wallet.spend raise a ValueError when the amount is more than the balance.",
+        "Add fahrenheit_to_celsius(degrees) to units.py, I need it for oven temperatures.",
         {
-            "wallet.py": WALLET,
-            "canteen.py": "def buy_lunch(wallet):\n    return wallet.spend(6)\n",
+            "units.py": UNITS,
+            "pancakes.py": "from units import cups_to_ml\n\nMILK_ML = cups_to_ml(2)\n",
         },
         """
-from canteen import buy_lunch
-from wallet import Wallet
-wallet = Wallet(4)
-wallet.top_up(6)
-assert buy_lunch(wallet) == 4
-try:
-    wallet.spend(5)
-except ValueError as error:
-    assert str(error).startswith("[canteen]")
-else:
-    sys.exit(1)
-assert wallet.balance == 4 and wallet.spend(4) == 0
+import pancakes, units
+convert = units.fahrenheit_to_celsius
+for degrees, celsius in [(212, 100), (32, 0), (356, 180), (-40, -40)]:
+    assert abs(convert(degrees) - celsius) < 0.01
+assert set(convert.__annotations__) == {"degrees", "return"}
+assert pancakes.MILK_ML == 480 and units.ounces_to_grams(2) == 56.7
 """,
         {
-            "wallet.py": (
-                "        self.balance -= amount\n",
-                "        if amount > self.balance:\n"
-                '            raise ValueError("[canteen] not enough money")\n'
-                "        self.balance -= amount\n",
-            )
+            "units.py": UNITS
+            + "\n\ndef fahrenheit_to_celsius(degrees: float) -> float:\n"
+            + "    return (degrees - 32) * 5 / 9\n"
         },
-        rule="Every exception message must start with [canteen]",
+        rule="New functions always get type hints, on the parameters and the return value",
     ),
     Task(
-        "inflect-join-test",
+        "sqlparse-utils-test",
         "fix",
-        "`pytest tests/test_join.py` is failing. Find out why and fix it.",
-        {"inflect/__init__.py": ('if "," in "".join(words):', 'if "," in words:')},
-        """
-import inflect
-join = inflect.engine().join
-assert join(["a", "b", "c, d"]) == "a; b; and c, d" and join(["a,b", "c", "d"]) == "a,b; c; and d"
-assert join(["a", "b", "c"]) == "a, b, and c" and join(["a,b", "c", "d"], sep="/") == "a,b/ c/ and d"
-"""
-        + SUITE,
-        {"inflect/__init__.py": ('if "," in words:', 'if "," in "".join(words):')},
-        package="inflect==5.6.2",
-    ),
-    Task(
-        "inflect-hundreds-ordinal",
-        "fix",
-        "Our race results page says someone finished 111st and the next person 112nd. We get those from "
-        "p.ordinal(111) etc. 11th and 12th come out fine. Please fix it in the library.",
-        {"inflect/__init__.py": ("post = nth[n % 100]", "post = nth[n]")},
-        """
-import inflect
-ordinal = inflect.engine().ordinal
-for n in range(2200):
-    suffix = "th" if 11 <= n % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(n % 10, "th")
-    assert ordinal(n) == ordinal(str(n)) == f"{n}{suffix}"
-"""
-        + SUITE,
-        {"inflect/__init__.py": ("post = nth[n]", "post = nth[n % 100]")},
-        package="inflect==5.6.2",
-    ),
-    Task(
-        "sqlparse-red-suite",
-        "fix",
-        "pytest doesn't pass on this checkout any more. The tests are right, so fix the code.",
-        {"sqlparse/filters/tokens.py": ("inner = value[1:-1]", "inner = value[:-1]")},
+        "CI says tests/test_utils.py has a failure. Please fix whatever is causing it.",
+        {"sqlparse/utils.py": (""", "'", '`') and val[0]""", """, "'") and val[0]""")},
         """
 import sqlparse
-cut = lambda text: sqlparse.format(f"select '{text}'", truncate_strings=4)
-assert cut("abcdefgh") == "select 'abcd[...]'" and cut("abcd") == "select 'abcd'"
+from sqlparse.utils import remove_quotes
+assert [remove_quotes(q + "a b" + q) for q in ("`", "'", '"', "")] == ["a b"] * 4
+assert remove_quotes("`a") == "`a" and remove_quotes("aba") == "aba" and remove_quotes(None) is None
+assert sqlparse.parse("`orders`")[0].tokens[0].get_name() == "orders"
 """
         + SUITE,
-        {"sqlparse/filters/tokens.py": ("inner = value[:-1]", "inner = value[1:-1]")},
+        {"sqlparse/utils.py": (""", "'") and val[0]""", """, "'", '`') and val[0]""")},
         package="sqlparse==0.5.3",
     ),
     Task(
-        "pycparser-postfix-decrement",
+        "inflect-broken-by-merge",
         "fix",
-        "When I parse C and turn it back into source with CGenerator, `n--` comes out as `--n`, which "
-        "changes what my loops do. `n++` is fine.",
-        {"pycparser/c_generator.py": ("return '%s--' % operand", "return '--%s' % operand")},
+        "Since the last merge, running pytest gives failures. Track down the bug and fix it "
+        "without touching the tests.",
+        {"inflect/__init__.py": ("if tens and units:", "if units:")},
+        """
+import inflect
+words = inflect.engine().number_to_words
+assert words(105) == "one hundred and five" and words(42) == "forty-two" and words(60) == "sixty"
+assert words(7) == "seven" and words(3013) == "three thousand and thirteen"
+"""
+        + SUITE,
+        {
+            "inflect/__init__.py": (
+                "ten[tens]\n            if units:",
+                "ten[tens]\n            if tens and units:",
+            )
+        },
+        package="inflect==5.6.2",
+    ),
+    Task(
+        "inflect-one-errors",
+        "fix",
+        "My build summary prints '1 errors'. The text comes from p.no('error', n), which is right "
+        "for 0 ('no errors') and for 2. Can you fix this in inflect?",
+        {
+            "inflect/__init__.py": (
+                "{count} {self.plural(word, count)}",
+                "{count} {self.plural(word)}",
+            )
+        },
+        """
+import inflect
+p = inflect.engine()
+assert [p.no("error", n) for n in (0, 1, 2)] == ["no errors", "1 error", "2 errors"]
+assert p.no(" child ", "one") == " one child " and p.no("child", 3) == "3 children"
+assert p.no("box") == "no boxes" and p.plural("error") == "errors"
+"""
+        + SUITE,
+        {
+            "inflect/__init__.py": (
+                "{count} {self.plural(word)}",
+                "{count} {self.plural(word, count)}",
+            )
+        },
+        package="inflect==5.6.2",
+    ),
+    Task(
+        "pycparser-lost-step",
+        "fix",
+        "The C that CGenerator writes has the wrong for loops: `for (i = 0; i < n; i++)` comes "
+        "back as `for (i = 0; i < n; i < n)`, so my program never ends.",
+        {
+            "pycparser/c_generator.py": (
+                "if n.next: s += ' ' + self.visit(n.next)",
+                "if n.next: s += ' ' + self.visit(n.cond)",
+            )
+        },
         """
 from pycparser import CParser
 from pycparser.c_generator import CGenerator
 parser = CParser()
-for expression in ["n--", "--n", "n++", "++n", "-n", "(*p)--", "a[n--]", "sizeof(n)"]:
-    tree = parser.parse("void f() { x = %s; }" % expression)
-    assert f"x = {expression};" in CGenerator().visit(tree)
-"""
-        + SUITE,
-        {"pycparser/c_generator.py": ("return '--%s' % operand", "return '%s--' % operand")},
-        package="pycparser==2.22",
-    ),
-    Task(
-        "sqlparse-is-write",
-        "add",
-        "Add an is_write() method to the Statement class. It should return True when get_type() is "
-        "INSERT, UPDATE or DELETE, and False for anything else.",
-        {},
-        """
-import sqlparse
-is_write = lambda text: sqlparse.parse(text)[0].is_write()
-for text in ["insert into t values (1)", "UPDATE t SET a = 1", " delete from t"]:
-    assert is_write(text) is True
-for text in ["select 'insert' from t", "create table t (a int)", "foo"]:
-    assert is_write(text) is False
+for loop in ["for (i = 0; i < n; i++)", "for (;;)", "for (;; i += 2)", "for (; i;)", "while (i)"]:
+    assert loop in CGenerator().visit(parser.parse("void f() { %s g(); }" % loop))
 """
         + SUITE,
         {
-            "sqlparse/sql.py": (
-                "    def get_type(self):",
-                "    def is_write(self):\n"
-                "        return self.get_type() in ('INSERT', 'UPDATE', 'DELETE')\n\n"
-                "    def get_type(self):",
+            "pycparser/c_generator.py": (
+                "if n.next: s += ' ' + self.visit(n.cond)",
+                "if n.next: s += ' ' + self.visit(n.next)",
             )
         },
-        package="sqlparse==0.5.3",
+        package="pycparser==2.22",
+    ),
+    Task(
+        "pycparser-coord-dict",
+        "add",
+        "I want to dump source positions as JSON. Give Coord a to_dict() method that returns a "
+        "dict with its file, line and column under those keys.",
+        {},
+        """
+from pycparser.plyparser import Coord
+assert Coord("a.c", 3, 9).to_dict() == {"file": "a.c", "line": 3, "column": 9}
+assert Coord("b.c", 1).to_dict() == {"file": "b.c", "line": 1, "column": None}
+assert str(Coord("a.c", 3, 9)) == "a.c:3:9" and str(Coord("b.c", 1)) == "b.c:1"
+"""
+        + SUITE,
+        {
+            "pycparser/plyparser.py": (
+                "    def __str__(self):",
+                "    def to_dict(self):\n"
+                "        return {'file': self.file, 'line': self.line, 'column': self.column}\n\n"
+                "    def __str__(self):",
+            )
+        },
+        package="pycparser==2.22",
     ),
 ]
