@@ -151,14 +151,17 @@ class SessionStore:
                 (*values, query.strip(), limit),
             )
         )
-        for session_id, snippet in self.db.execute(
-            "SELECT s.id, snippet(entry_text, 0, '', '', '…', 24) FROM entry_text"
+        match, best = " ".join(map(phrase, query.split())), dict[str, int]()
+        for session_id, entry in self.db.execute(
+            "SELECT s.id, e.id FROM entry_text"
             " JOIN entries e ON e.id = entry_text.rowid JOIN sessions s ON s.id = e.session_id"
             f" WHERE entry_text MATCH ? AND {where} ORDER BY rank LIMIT ?",
-            (" ".join(map(phrase, query.split())), *values, limit * 50),
-        ).fetchall():
-            if len(snippets) < limit:
-                snippets.setdefault(session_id, " ".join(unsegmented(snippet).split()))
+            (match, *values, limit * 50),
+        ):
+            best.setdefault(session_id, entry)
+        for session_id, entry in best.items():
+            if len(snippets) < limit and session_id not in snippets:
+                snippets[session_id] = self._snippet(match, entry)
         if len(snippets) < limit:
             words = query.split()[:MAX_WORDS]
             for (session_id,) in self.db.execute(
@@ -266,6 +269,10 @@ class SessionStore:
             " WHERE kind = 'fork' AND session_id != ? GROUP BY 1"
         )
         return dict(self.db.execute(query, (besides,)))
+
+    def _snippet(self, match: str, entry: int) -> str:
+        query = "SELECT snippet(entry_text, 0, '', '', '…', 24) FROM entry_text(?) WHERE rowid = ?"
+        return " ".join(unsegmented(self.db.execute(query, (match, entry)).fetchone()[0]).split())
 
     def _infos(self, sessions: str, values: tuple[Any, ...]) -> list[SessionInfo]:
         return [

@@ -13,11 +13,10 @@ from kenning.features.memory.checks import (
     in_code,
     in_commits,
 )
+from kenning.features.memory.command_lines import commit_messages, deciding_commands
 from kenning.features.memory.holding import (
     MAX_RETURNS,
     MAX_SHOWN,
-    commit_messages,
-    deciding_commands,
     in_turn,
     left_in_commits,
     listing,

@@ -76,7 +76,9 @@ class Guest:
             breaches = _find(code, lambda check: in_code(check, [*call.changes, *cut], root))
         commit = holding.of_kind(self._checks, "commit")
         for line in (one.command for one in call.effects if commit and isinstance(one, Run)):
-            for message in holding.commit_messages(line, root, os.environ):
+            from kenning.features.memory.command_lines import commit_messages
+
+            for message in commit_messages(line, root, os.environ):
                 breaches += _find(commit, partial(in_commits, messages={"": message}))
         for change in call.changes if self._checks and not breaches else ():
             turn.before_edit(root, change.path)
@@ -104,7 +106,9 @@ class Guest:
             check for check in holding.of_kind(self._checks, "command") if check.is_required
         ]
         for line in (one.command for one in call.effects if required and isinstance(one, Run)):
-            deciding = [Run(one) for one in holding.deciding_commands(line)]
+            from kenning.features.memory.command_lines import deciding_commands
+
+            deciding = [Run(one) for one in deciding_commands(line)]
             for check in required:
                 if any(check.rule.matches(one, self._root) for one in deciding):
                     self._state.turn.passed[str(check)] = time.time()
