@@ -286,6 +286,14 @@ def test_a_check_can_except_files_and_their_absence_is_said(ken):
     ]
 
 
+def test_installed_packages_are_not_blamed_though_git_does_not_ignore_them(ken):
+    ken("memory", "add", "No print", "--forbid", r"code(*.py, print\()")
+    ken.commit()
+    assert "ken check origin/main" in ken("check").stderr
+    assert turn(ken, sh("mkdir -p e/lib; touch e/pyvenv.cfg; echo 'print(1)' > e/lib/a.py")) == 0
+    assert len(ken.model.requests) == 2 and not ken("check").stdout
+
+
 def test_a_glob_that_fits_no_file_is_pointed_out(ken):
     ken.write({"src/a.py": ""})
     assert "No file fits scr/**" in ken("memory", "add", "A", "--forbid", "code(scr/**, x)").stderr

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ from msgspec import Struct
 
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.messages import FileDiff
+from kenning.workspace.build_folders import holds_packages
 from kenning.workspace.diffs import (
     MAX_DIFF_CHARACTERS,
     LineChanges,
@@ -114,7 +116,8 @@ def uncommitted_diff(root: Path, path: str, *, staged: bool | None = None) -> Fi
             return file_diff(path, None, os.fsencode(os.readlink(file)))
         is_read = file.is_file() and file.stat().st_size <= MAX_DIFFED_BYTES
         return file_diff(path, None, file.read_bytes() if is_read else b"\0")
-    if staged is None or "conflicted" in states:
+    # In a large tree, git is far slower against a commit than against the index.
+    if (staged is None and any(entry.staged for entry in entries)) or "conflicted" in states:
         against = [commit_id(root, "HEAD") or _nothing(root)]
     else:
         against = ["--cached"] if staged else []
@@ -214,10 +217,13 @@ def changed_lines(root: Path, revision: str | None, *, staged: bool) -> list[Lin
         raise KenError("git could not produce the diff in time. Check a smaller range.")
     found = {name: LineChanges(name) for name in names} | {c.path: c for c in parse_diff(patch)}
     if not staged and ".." not in named:
+        is_packages = cache(lambda folder: holds_packages(os.fsencode(folder)))
         for name in read_files_with_git(
             root, "ls-files", "-z", "--others", "--exclude-standard"
         ).split("\0")[:-1]:
             path = root / name
+            if any(is_packages(root / folder) for folder in Path(name).parents[:-1]):
+                continue
             is_read = (
                 path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_DIFFED_BYTES
             )

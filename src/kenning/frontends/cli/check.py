@@ -2,6 +2,7 @@
 
 import click
 
+from kenning.app.files import git_history
 from kenning.app.project import Knowledge
 from kenning.frontends.cli.common import json_option, print_json, with_knowledge
 from kenning.frontends.common.plain import one_line, say, warn
@@ -20,6 +21,8 @@ def command(knowledge: Knowledge, revision: str | None, staged: bool, as_json: b
     breaches = knowledge.check_diff(revision, staged=staged)
     if not knowledge.has_checks():
         warn("There are no checks here. `ken memory share ID` puts one in the repository, for CI.")
+    elif not (breaches or revision or staged or git_history.changes(knowledge.place.root).files):
+        warn("Nothing is uncommitted. To check commits, name their base: ken check origin/main")
     if as_json:
         print_json(breaches)
     else:
