@@ -36,7 +36,7 @@ async def second_turn(folder: Path, options: Options, *, reuse: bool) -> float:
         if not reuse:  # a new engine has an empty cache; its loading is not timed
             for engine in engines.all_running():
                 await engines.stop(engine)
-            await session.prepare_model()
+            await session._context.prepare_model()
         return await first_token(session, SECOND)
 
 

@@ -33,7 +33,7 @@ def classify(ken: Ken) -> None:
     rows = (REPOSITORY / "tests/permissions/shell_labels.tsv").read_text().splitlines()
     counts: Counter[tuple[str, str]] = Counter()
     with mock.patch.dict(os.environ, ken.env, clear=True):
-        gate = Session.open(ken.workspace).context.gate
+        gate = Session.open(ken.workspace)._context.gate
         for number, _, label in (row.split("\t") for row in rows if not row.startswith("#")):
             verdict = gate.judge([Run(commands[int(number) - 1])])
             counts[label, "all"] += 1
