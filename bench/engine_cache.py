@@ -6,6 +6,7 @@ Fails unless the cache makes it five times sooner.
 """
 
 import asyncio
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -36,6 +37,7 @@ async def second_turn(folder: Path, options: Options, *, reuse: bool) -> float:
         if not reuse:  # a new engine has an empty cache; its loading is not timed
             for engine in engines.all_running():
                 await engines.stop(engine)
+            shutil.rmtree(engines.prompts_folder())
             await session._context.prepare_model()
         return await first_token(session, SECOND)
 

@@ -177,3 +177,9 @@ def test_doctor_names_what_is_not_carried_over(ken):
         assert name in report
     assert "rules and hooks are left out" in report
     assert "rules and hooks are left out" in ken("permissions", "list").stderr
+
+
+def test_a_command_says_that_its_shell_lines_are_not_run(ken):
+    ken.write({".claude/commands/state.md": "Look at !`touch ran`"})
+    ken.model.script(say("Seen."))
+    assert "are not run first" in ken("/state").stderr and not (ken.workspace / "ran").exists()

@@ -294,6 +294,15 @@ def test_installed_packages_are_not_blamed_though_git_does_not_ignore_them(ken):
     assert len(ken.model.requests) == 2 and not ken("check").stdout
 
 
+def test_checking_a_diff_again_catches_nothing_more(ken):
+    ken("memory", "add", "No print", "--forbid", r"code(*.py, print\()")
+    ken.commit()
+    ken.write({"a.py": "print(1)\n"})
+    for _ in range(2):
+        ken("check", status=1)
+    assert ken.json("memory", "list")[0]["catches"] == 1
+
+
 def test_a_glob_that_fits_no_file_is_pointed_out(ken):
     ken.write({"src/a.py": ""})
     assert "No file fits scr/**" in ken("memory", "add", "A", "--forbid", "code(scr/**, x)").stderr

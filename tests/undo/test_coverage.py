@@ -248,6 +248,11 @@ async def test_installed_packages_are_listed_as_one_folder(ken, start):
     assert not (ken.workspace / "env").exists() and not list(ken.workspace.rglob("b.js"))
 
 
+async def test_the_preview_names_a_binary_file(ken, start):
+    await start().turn(sh(r"printf 'a\0' > a.bin"))
+    assert ken("undo", "--dry-run").stdout.startswith("a.bin: Binary file")
+
+
 async def test_a_failed_write_leaves_every_file_as_it_was(ken, start, monkeypatch):
     ken.write({"a": "1", "b": "1"})
     agent = start()

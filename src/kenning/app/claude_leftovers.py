@@ -1,10 +1,10 @@
 """What the user has for Claude Code that Kenning does not act on."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from kenning.config.commands import embeds_shell
 from kenning.config.files import is_file_within, read_markdown
 from kenning.config.levels import Level
 from kenning.protocol.errors import UsageError
@@ -38,6 +38,6 @@ def _unused(path: Path, read: set[str]) -> list[str]:
     with suppress(UsageError):  # reported where it is read
         fields, body = read_markdown(path)
         keys = (key for key, value in fields.items() if (key, value) != ("permissionMode", "plan"))
-        shell = ["its !`commands`, which are not run"] if re.search(r"(?<!\S)!`|```!", body) else []
+        shell = ["its !`commands`, which are not run"] if embeds_shell(body) else []
         return [*(str(key) for key in keys if key not in read), *shell]
     return []

@@ -16,6 +16,11 @@ from kenning.protocol.words import shorten
 BUILT_IN = Path(__file__).with_name("builtin_commands")
 
 
+def embeds_shell(body: str) -> bool:
+    """Claude Code would run those commands, and put their output into the prompt."""
+    return bool(re.search(r"(?<!\S)!`|```!", body))
+
+
 class CommandFile(Struct, frozen=True):
     name: str
     origin: str  # built-in, claude, user, workspace or agent

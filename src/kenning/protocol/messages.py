@@ -71,6 +71,11 @@ class FileDiff(Struct, frozen=True, omit_defaults=True):
     added: int = 0
     removed: int = 0
 
+    @property
+    def text(self) -> str:
+        """For showing without a heading: a binary file's diff does not name it."""
+        return f"{self.path}: {self.diff}" if self.diff.startswith("Binary file") else self.diff
+
 
 class PlanStep(Struct, frozen=True):
     text: str

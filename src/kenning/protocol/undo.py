@@ -63,7 +63,7 @@ class ChangedTurn(Struct, frozen=True):
 
 MAX_LISTED = 40
 TURN_TITLE_LENGTH = 60
-_COMMANDS_RAN = "Commands ran: what they did outside the workspace, or in build folders and caches, is not taken back."
+_COMMANDS_RAN = "Commands ran: what they did outside the workspace, or in ignored build folders, is not taken back."
 
 
 def headline(plan: UndoPlan) -> str:

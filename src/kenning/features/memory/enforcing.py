@@ -36,7 +36,7 @@ from kenning.workspace.diffs import LineChanges, parse_diff
 from kenning.workspace.git import commit_id
 
 _HOW_TO_WAIVE = (
-    "\nOnly if the user has allowed this exception, repeat the call: they are then asked."
+    "\nFor an exception, the user must say so. If the call is repeated, they are then asked."
 )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -45,7 +45,6 @@ if TYPE_CHECKING:
 from kenning.features.memory import markdown, showing
 
 EVERYTHING = Filter()
-MAX_COUNTED = 100  # breaches of one diff
 
 
 def _ignore(_: object) -> None:
@@ -238,8 +237,9 @@ class Knowledge:
         """What a diff breaks. No model is asked, and a required command is not looked at."""
         view = replace(self.view, agent="", sessions=())
         breaches = in_diff(view, revision, staged=staged)
-        for breach in breaches[:MAX_COUNTED]:
-            rows.count_catch(view, breach.item, f"{breach.place}: {breach.detail}")
+        for item, its in groupby(breaches, lambda breach: breach.item):
+            for breach in islice(its, rows.MAX_CAUGHT_KEPT):
+                rows.count_catch(view, item, f"{breach.place}: {breach.detail}", once=True)
         return breaches
 
     def propose_checks(self, files: Sequence[Path], emit: Emit) -> AsyncIterator[Item]:

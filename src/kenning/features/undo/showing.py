@@ -13,7 +13,12 @@ from kenning.features.undo.checkpoints.store import CheckpointStore
 from kenning.protocol.messages import FileDiff
 from kenning.protocol.undo import LeftFile, PlannedFile
 from kenning.protocol.words import valid_unicode
-from kenning.workspace.build_folders import ENVIRONMENT_MARK, MAX_IGNORED_ENTRIES, holds_packages
+from kenning.workspace.build_folders import (
+    ENVIRONMENT_MARK,
+    MAX_IGNORED_ENTRIES,
+    holds_packages,
+    is_cache,
+)
 from kenning.workspace.diffs import file_diff
 from kenning.workspace.paths import shown
 
@@ -54,7 +59,7 @@ def git_names(changes: Iterable[GitChange]) -> list[str]:
 
 
 def worth_listing(changes: Sequence[Change]) -> list[Change]:
-    """Leaves out a folder when something in it is listed. Installed packages are one folder."""
+    """Leaves out a folder when something in it is listed. Packages and caches are one folder."""
     changes = _with_packages_folded(changes)
     implied = {folder for change in changes for folder in parents(change.path)}
     return [
@@ -70,7 +75,9 @@ def worth_listing(changes: Sequence[Change]) -> list[Change]:
 def _with_packages_folded(changes: Sequence[Change]) -> list[Change]:
     paths, whole = {change.path for change in changes}, State(stat.S_IFDIR)
     folders = {folder for change in changes for folder in parents(change.path)}
-    packages = {f for f in folders if holds_packages(f) or f + ENVIRONMENT_MARK in paths}
+    packages = {
+        f for f in folders if holds_packages(f) or is_cache(f) or f + ENVIRONMENT_MARK in paths
+    }
     listed, tops = [], set()
     for change in changes:
         top = min(packages.intersection(parents(change.path)), key=len, default=None)

@@ -91,7 +91,7 @@ class Translator:
             case events.CommandOutput():
                 table = format_table(event.columns, event.rows) if event.rows else ""
                 parts = [fenced(text) for text in (event.text, table) if text]
-                parts += [fenced(diff.diff, "diff") for diff in event.diffs]
+                parts += [fenced(diff.text, "diff") for diff in event.diffs]
                 return _said("".join(f"\n{part}\n" for part in parts))
             case events.ActionRequested():
                 return _said(quoted(_instead(event)))

@@ -123,7 +123,7 @@ def carry_out(
         is_asked = not (yes or dry_run or plan.conflicts)
         if is_asked or (dry_run and not as_json):
             shown = [
-                *(diff.diff for diff in plan.diffs),
+                *(diff.text for diff in plan.diffs),
                 describe_plan(plan) or "No file would change.",
             ]
             (warn if as_json else say)("\n".join(shown))

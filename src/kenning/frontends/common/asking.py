@@ -107,7 +107,7 @@ class Terminal:
 
 
 def _describe(question: Question) -> str:
-    diffs = [diff.diff.rstrip() for diff in question.diffs]
+    diffs = [diff.text.rstrip() for diff in question.diffs]
     if not isinstance(question, ApprovalRequested):
         return "\n".join(filter(None, [question.detail, *diffs, question.text]))
     subject = f"$ {question.command}" if question.command else question.summary

@@ -1,6 +1,7 @@
 """Writes text that is safe for a terminal."""
 
 import sys
+from contextlib import suppress
 
 from kenning.protocol.patterns import lazy_pattern
 
@@ -34,4 +35,6 @@ def say(text: str) -> None:
 
 
 def warn(text: str) -> None:
+    with suppress(OSError):  # both may go to one pipe, and must keep their order
+        sys.stdout.flush()
     print(printable(text), file=sys.stderr)

@@ -46,7 +46,7 @@ class Printer:
                 table = format_table(event.columns, event.rows) if event.rows else ""
                 print(
                     printable(
-                        "\n".join(filter(None, [event.text, table, *(d.diff for d in event.diffs)]))
+                        "\n".join(filter(None, [event.text, table, *(d.text for d in event.diffs)]))
                     )
                 )
             case events.QuestionAsked(topic="plan"):

@@ -123,9 +123,11 @@ def count_uses(place: Place, items: list[Item]) -> None:
     )
 
 
-def count_catch(view: View, item_id: str, what: str) -> None:
-    if item := view.find(item_id):
-        caught = [redacted(what, view.place.settings.secrets()), *item.caught][:MAX_CAUGHT_KEPT]
+def count_catch(view: View, item_id: str, what: str, *, once: bool = False) -> None:
+    """With `once`, not if it is among the latest, as when one diff is checked again."""
+    what = redacted(what, view.place.settings.secrets())
+    if (item := view.find(item_id)) and not (once and what in item.caught):
+        caught = [what, *item.caught][:MAX_CAUGHT_KEPT]
         query = "UPDATE items SET catches = catches + 1, caught = ? WHERE key = ?"
         view.place.db.execute(query, (as_json(caught), item.key))
 

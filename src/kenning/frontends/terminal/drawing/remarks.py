@@ -137,6 +137,8 @@ def _learned(event: events.Learned, width: int) -> list[Text]:
 def _changed(event: events.FilesChanged, width: int) -> list[Text]:
     files = [path for path in event.paths if not path.endswith(".git/")]
     parts = [counted(len(files), "file")] * bool(files) + ["git"] * (files != event.paths)
-    rows = remark(f"{' and '.join(parts)} changed · /diff to review · /undo to take back", width)
+    rows = remark(
+        f"{' and '.join(parts)} changed · /diff last to review · /undo to take back", width
+    )
     uncovered = remark(f"Undo does not cover {', '.join(event.not_covered)}", width, "warning")
     return (rows if event.paths else []) + (uncovered if event.not_covered else [])
