@@ -239,11 +239,12 @@ async def test_the_users_edit_beside_a_running_server_stays(ken, start):
 
 
 async def test_installed_packages_are_listed_as_one_folder(ken, start):
-    ken.write({"z.py": "1", "node_modules/old/a.js": ""})
+    ken.write({"z.py": "1", "node_modules/old/a.js": "", "pyvenv.cfg": ""})
     install = "mkdir -p env/lib; touch env/pyvenv.cfg env/lib/a.py node_modules/old/b.js"
     agent = start()
     await agent.turn(sh(f"{install}; echo 2 > z.py"))
-    assert [diff["path"] for diff in ken.json("undo", "--dry-run")["diffs"]] == ["z.py"]
+    diffs = ken.json("undo", "--dry-run")["diffs"]
+    assert [diff["path"] for diff in diffs] == ["z.py", "env/", "node_modules/"]
     assert sorted(paths((await agent.undo()).files)) == ["env/", "node_modules/", "z.py"]
     assert not (ken.workspace / "env").exists() and not list(ken.workspace.rglob("b.js"))
 

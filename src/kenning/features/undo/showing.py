@@ -50,7 +50,7 @@ def name_of(root: Path, path: bytes, folder: bool = False) -> str:
 
 def names_of(root: Path, changes: Iterable[Change]) -> list[str]:
     return sorted(
-        {_label(root, c.path, c.is_folder, c.skipped) for c in worth_listing(list(changes))}
+        {_label(root, c.path, c.is_folder, c.skipped) for c in worth_listing(root, list(changes))}
     )
 
 
@@ -58,9 +58,9 @@ def git_names(changes: Iterable[GitChange]) -> list[str]:
     return sorted({valid_unicode(os.path.normpath(f"{c.folder}/.git")) + "/" for c in changes})
 
 
-def worth_listing(changes: Sequence[Change]) -> list[Change]:
+def worth_listing(root: Path, changes: Sequence[Change]) -> list[Change]:
     """Leaves out a folder when something in it is listed. Packages and caches are one folder."""
-    changes = _with_packages_folded(changes)
+    changes, _ = _with_packages_folded(root, changes)
     implied = {folder for change in changes for folder in parents(change.path)}
     return [
         change
@@ -72,9 +72,13 @@ def worth_listing(changes: Sequence[Change]) -> list[Change]:
     ]
 
 
-def _with_packages_folded(changes: Sequence[Change]) -> list[Change]:
+def _with_packages_folded(
+    root: Path, changes: Sequence[Change]
+) -> tuple[list[Change], list[bytes]]:
+    """Also returns those folders. The workspace may itself be, or lie in, such a one."""
     paths, whole = {change.path for change in changes}, State(stat.S_IFDIR)
     folders = {folder for change in changes for folder in parents(change.path)}
+    folders -= {os.fsencode(folder) for folder in (root, *root.parents)}
     packages = {
         f for f in folders if holds_packages(f) or is_cache(f) or f + ENVIRONMENT_MARK in paths
     }
@@ -85,7 +89,8 @@ def _with_packages_folded(changes: Sequence[Change]) -> list[Change]:
             tops.add(top)
         else:
             listed.append(change)
-    return listed + [Change(top, whole, whole, "command") for top in sorted(tops - paths)]
+    listed += [Change(top, whole, whole, "command") for top in sorted(tops - paths)]
+    return listed, sorted(tops)
 
 
 def planned_files(root: Path, reversal: Reversal) -> list[PlannedFile]:
@@ -96,7 +101,7 @@ def planned_files(root: Path, reversal: Reversal) -> list[PlannedFile]:
 
     return [
         PlannedFile(name_of(root, c.path, c.is_folder), action(c), c.source == "tool")
-        for c in worth_listing(reversal.writes)
+        for c in worth_listing(root, reversal.writes)
     ] + [
         PlannedFile(name_of(root, target, os.path.isdir(source)), "create", False)
         for source, target in reversal.moves.items()
@@ -122,7 +127,8 @@ def diffs_of(root: Path, store: CheckpointStore, changes: Sequence[Change]) -> l
         return b"\0" if state.skipped else store.content(state)  # a large file shows as binary
 
     diffs = []
-    files = [c for c in _with_packages_folded(changes) if not (c.is_folder or c.skipped)]
+    listed, folded = _with_packages_folded(root, changes)
+    files = [change for change in listed if not (change.is_folder or change.skipped)]
     for change in files[:MAX_DIFFS]:
         before, after = change.before, change.after
         diff = file_diff(name_of(root, change.path), content(before), content(after))
@@ -133,6 +139,8 @@ def diffs_of(root: Path, store: CheckpointStore, changes: Sequence[Change]) -> l
         diffs.append(FileDiff(diff.path, text, diff.added, diff.removed))
     if len(files) > MAX_DIFFS:
         diffs.append(FileDiff("…", f"… and {len(files) - MAX_DIFFS:,} more files\n"))
+    for name in (name_of(root, path, folder=True) for path in folded):
+        diffs.append(FileDiff(name, f"{name}: packages or a cache, whose files are not shown\n"))
     return diffs
 
 
