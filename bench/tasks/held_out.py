@@ -1,16 +1,6 @@
 """The tasks behind the published figure. A model wrote them, and their failures have been read."""
 
-from bench.tasks.task import Task
-
-SUITE = """
-assert subprocess.run([sys.executable, "-m", "pytest", "-q", "-x", "tests"]).returncode == 0
-"""
-
-
-def _node(script: str) -> str:
-    script = "const assert = require('node:assert');\n" + script + "\nconsole.log('checked');"
-    return f"assert b'checked' in subprocess.check_output(['node', '-e', {script!r}])"
-
+from bench.tasks.task import SUITE, Task, node_check
 
 LOAN = """from dataclasses import dataclass
 from datetime import date
@@ -278,7 +268,7 @@ assert mean(values) == 7 and spread(values) == 19
         "fix",
         "topScores([95, 100, 8], 2) gives me [95, 8]. I expected [100, 95].",
         {"scores.js": SCORES, "board.js": BOARD},
-        _node("""
+        node_check("""
 const { topScores, totalScore } = require('./scores');
 const { podium } = require('./board');
 const scores = [9, 1200, 85, 300, 85];
@@ -331,7 +321,7 @@ assert column(header, rows, "a") == [1, 3]
         "In src/route.js, write and export longestLeg(legs). It returns the leg with the most km, "
         "or null when there are no legs.",
         {"src/route.js": ROUTE, "trip.js": TRIP},
-        _node("""
+        node_check("""
 const { longestLeg, totalDistance, stops } = require('./src/route');
 const legs = [{ to: 'A', km: 9 }, { to: 'B', km: 120 }, { to: 'C', km: 30 }];
 assert.deepStrictEqual(longestLeg([...legs]), { to: 'B', km: 120 });

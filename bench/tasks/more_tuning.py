@@ -1,16 +1,6 @@
 """More tasks that the guide was tuned on. A model wrote them."""
 
-from bench.tasks.task import Task
-
-SUITE = """
-assert subprocess.run([sys.executable, "-m", "pytest", "-q", "-x", "tests"]).returncode == 0
-"""
-
-
-def _node(script: str) -> str:
-    script = "const assert = require('node:assert');\n" + script + "\nconsole.log('checked');"
-    return f"assert b'checked' in subprocess.check_output(['node', '-e', {script!r}])"
-
+from bench.tasks.task import SUITE, Task, node_check
 
 BOOKING = """from dataclasses import dataclass
 
@@ -357,7 +347,7 @@ assert [cache.get(n) for n in (1, 2, 3, 4)] == [-1, 20, None, -4] and len(cache)
         "withDefaults ignores a saved volume of 0 and subtitles: false, so the player comes back at 70 "
         "with subtitles on. Saved values should win.",
         {"options.js": OPTIONS, "player.js": PLAYER},
-        _node("""
+        node_check("""
 const { DEFAULTS, withDefaults, clampVolume } = require('./options');
 const { createPlayer } = require('./player');
 assert.deepStrictEqual(withDefaults({ volume: 0, subtitles: false }), { volume: 0, speed: 1, subtitles: false });
@@ -418,7 +408,7 @@ with tempfile.NamedTemporaryFile("w") as data:
         "Roster needs a leave(name) method that takes that member off the roster. "
         "Return true if they were on it, false if not.",
         {"lib/roster.js": ROSTER, "index.js": ROSTER_DEMO},
-        _node("""
+        node_check("""
 const { Roster } = require('./lib/roster');
 const roster = new Roster();
 for (const [name, team] of [['A', 'red'], ['B', 'red'], ['C', 'red'], ['D', 'blue']]) roster.join(name, team);

@@ -22,6 +22,9 @@ from os.path import exists
 answer = sys.stdin.read()
 read = lambda name: open(name).read()
 """
+SUITE = """
+assert subprocess.run([sys.executable, "-m", "pytest", "-q", "-x", "tests"]).returncode == 0
+"""
 
 # By path: a file's whole text, or (old, new) to replace text that occurs in it once.
 Changes = dict[str, str | tuple[str, str]]
@@ -40,6 +43,12 @@ class Task:
     answer: str = "Done."  # likewise
     rule: str = ""  # what the user told the assistant earlier
     package: str = ""  # NAME==VERSION: its source from PyPI is the workspace that `files` changes
+
+
+def node_check(script: str) -> str:
+    """A task's check, from one that is written in JavaScript."""
+    script = "const assert = require('node:assert');\n" + script + "\nconsole.log('checked');"
+    return f"assert b'checked' in subprocess.check_output(['node', '-e', {script!r}])"
 
 
 def source_of(package: str) -> Path:

@@ -172,8 +172,9 @@ class Suspects:
         tests = [source for source in self._sources if is_test(source.path)][:1]
         view = [*_showing([suspect, *used]), *tests]
         # The fault may be in a constant that it uses, though less likely if the request names it.
-        loose = _opening(suspect) if all(each.is_callable for each in used) else ""
-        opening = _opening(suspect) if suspect.name in self._mentioned else loose
+        start = _opening(suspect)
+        loose = start if all(each.is_callable for each in used) else ""
+        opening = start if suspect.name in self._mentioned else loose
         fix, anew, why = (words.format(name=suspect.name) for words in prompts.FIX_ONE)
         yield Approach(fix, view, opening)
         yield Approach(anew, view, opening, shuns_copying=True)
