@@ -18,6 +18,9 @@ PROJECT = {
     "web/cart.js": "export const cartSize = (cart) => {\n  return cart.length;\n};\n",
     "tests/test_core.py": "def test_sum():\n    assert invoice_total([1.5]) == 1.5\n",
     "web/bits.js": "function left(n) {\n  return n << 1;\n}\n\nfunction right(n) {\n  return n >> 1;\n}\n"
+    + "".join(
+        f"function emit{n}(node) {{\n  return node.body;\n}}\n" for n in [*range(20), "While"]
+    )
     + "// more\n" * 300,
     "examples/dump.py": "def to_dict(node):\n    return {}\n" + "# more\n" * 300,
     "logo.png": b"\x89PNG\0cartSize",
@@ -32,6 +35,7 @@ TRACEBACK = 'File "/srv/app/pkg/core.py", line 2002, in step_500'
         ("cartSize is off by one", "", "cartSize"),
         ("bounced messages are resent too soon", "", "def retry"),
         ("in bits.js, `a >> b` is off", "", "function right"),
+        ("in bits.js, `while (x)` loses its body", "", "function emitWhile"),
         ("give Mailer a to_dict() method", "", "class Mailer"),
         ("tidy part_7.py", "", "def part_7"),
         (f"It crashes:\n{TRACEBACK}", "", "def step_500"),

@@ -232,3 +232,42 @@ def test_a_new_parameter_must_be_used(ken, model, small):
     ken(*AUTO, "let half() in calc.py take a factor")
     assert f"{signature}by" in ken.read("calc.py").decode()
     assert "must use its new parameter `by`" in sent(model)
+
+
+CALLER = "from calc import half\n\nprint(half(8))\n"
+
+
+def test_a_caller_is_left_alone_by_a_change_that_cannot_break_it(ken, small):
+    ken.write({"calc.py": FIXED, "test_calc.py": "", "show.py": CALLER})
+    optional = "def half(n, by=2):\n    return n / by\n"
+    small("change", {"paths": ["show.py", "calc.py"]}, code(optional), code(CALLER + "print(3)\n"))
+    ken(*AUTO, "let half() take a divisor")
+    assert (ken.read("calc.py").decode(), ken.read("show.py").decode()) == (optional, CALLER)
+
+
+@pytest.mark.parametrize(
+    ("asked", "heading", "use"),
+    [("rename half() to halve()", "halve(n)", "halve"), ("half() needs by", "half(n, by)", "half")],
+)
+def test_a_caller_that_a_change_breaks_is_mended_unasked(ken, small, asked, heading, use):
+    ken.write({"calc.py": FIXED, "test_calc.py": "", "show.py": CALLER})
+    has_by = "by" in heading
+    mended = CALLER.replace("half", use).replace("8", "8, 2" if has_by else "8")
+    definition = f"def {heading}:\n    return n / {'by' if has_by else 2}\n"
+    small("change", {"paths": ["calc.py"]}, code(definition), code(mended))
+    ken(*AUTO, asked)
+    assert ken.read("show.py").decode() == mended
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_what_was_changed_lately_is_suspected_first_and_shown(ken, model, small, is_committed):
+    good = "def a(n):\n    return n\n\n\ndef b(n):\n    return n / 2\n\n\ndef half(n):\n    return b(a(n))\n"
+    ken.write({"calc.py": good})
+    ken.commit()
+    ken.write({"calc.py": good.replace("n / 2", "n * 2")})
+    if is_committed:
+        ken.commit("Second")
+    small("failing_test", code("def b(n):\n    return n / 2\n"))
+    ken(*AUTO, "fix the failing test")
+    asked = model.side_requests[1].body["messages"][-1]["content"]
+    assert "`b` has a bug" in asked and "-    return n / 2\n+    return n * 2" in asked

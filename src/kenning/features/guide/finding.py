@@ -19,9 +19,9 @@ from kenning.features.guide.excerpts import (
     identifiers_in,
     stems_of,
 )
-from kenning.features.guide.source import MAX_FILE_BYTES, is_program, is_test, read_source
+from kenning.features.guide.source import MAX_FILE_BYTES, is_aside, is_program, is_test, read_source
 from kenning.protocol.words import valid_unicode
-from kenning.store.words import query_words, stem
+from kenning.store.words import STOP_WORDS, query_words, split_words, stem
 from kenning.workspace.outline import language_of
 from kenning.workspace.ripgrep import ripgrep, walk_files
 
@@ -38,6 +38,7 @@ IN_TRACEBACK = 2.0
 IN_NAMED_CLASS = 0.8
 IN_RECENT_FILE = 0.4
 HOLDS_SYMBOL = 0.6  # all those that the request quotes, such as `<<`
+NAMED_AFTER_QUOTED = 0.6  # as `visit_For` is after `for`, which a search by words passes over
 BESIDE_TRACEBACK = 0.3  # what words count for, when there is one
 LIKE_THE_TEST = 0.8  # the words of its name
 ONLY_IN_FAILING = 4.0  # the line that most sets the failing tests apart from the others
@@ -47,7 +48,6 @@ CALLED = 0.6  # of the caller's score
 _LIKE_CODE = re.compile(
     r"\w+(?=[(=])|(?<=`)[\w.]+|\w*_\w+|\b\w*[a-z][A-Z]\w*|(?<=\w\.)\w+|(?<=[a-z,] )[A-Z][a-z]\w*"
 )
-_ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?)/")
 _QUOTED = re.compile(r"`([^`\n]{1,80})`")
 _SYMBOL = re.compile(r"[-+*/%&|^~<>=!?:#@$]{2,}")
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|__pycache__|site-packages)/")  # ignored or not
@@ -120,10 +120,12 @@ class Finder:
                 scores[excerpt] += (IN_NAMED_FILE if path in named else 0) + (
                     IN_RECENT_FILE if path in recent else 0
                 )
-            if path not in named and (not is_program(path) or _ASIDE.search(path)):
+            if path not in named and (not is_program(path) or is_aside(path)):
                 scores[excerpt] /= 3
         for excerpt in self._with_symbols(request):
             scores[excerpt] += HOLDS_SYMBOL
+        for excerpt in self._named_after_quoted(request):
+            scores[excerpt] += NAMED_AFTER_QUOTED
         for excerpt, line in failing.items():
             scores[excerpt] += IN_TRACEBACK
             if is_test(excerpt.source.path):
@@ -145,6 +147,10 @@ class Finder:
             gain = ONLY_IN_FAILING if is_the_test else traced.get(excerpt, 0)
             excerpt.score = scores[excerpt] + gain
         return sorted(self._all(), key=lambda excerpt: -excerpt.score)
+
+    def using(self, names: set[str]) -> list[Excerpt]:
+        self._load(self._holding(names, whole_words=True))
+        return [each for each in self._all() if each.source.is_code and each.uses & names]
 
     def _all(self) -> list[Excerpt]:
         return [excerpt for excerpts in self._excerpts.values() for excerpt in excerpts]
@@ -197,6 +203,10 @@ class Finder:
     def _with_symbols(self, request: str) -> list[Excerpt]:
         symbols = set(_SYMBOL.findall(" ".join(_QUOTED.findall(request))))
         return [e for e in self._all() if symbols and symbols <= set(_SYMBOL.findall(e.code))]
+
+    def _named_after_quoted(self, request: str) -> list[Excerpt]:
+        quoted = STOP_WORDS.intersection(split_words(" ".join(_QUOTED.findall(request))))
+        return [e for e in self._all() if quoted.intersection(split_words(e.name)[-2:])]
 
     def _traced(self, failure: str) -> dict[Excerpt, float]:
         found = [(float(s), int(n) - 1, path) for s, n, path in _SUSPECT.findall(failure)]

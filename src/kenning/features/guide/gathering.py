@@ -3,23 +3,29 @@
 import asyncio
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from kenning.agent.context import Context
 from kenning.features.guide import prompts
 from kenning.features.guide.briefing import Briefing
-from kenning.features.guide.excerpts import IDENTIFIER, Excerpt, choose
+from kenning.features.guide.excerpts import IDENTIFIER, SMALL_FILE_TOKENS, Excerpt, choose
 from kenning.features.guide.finding import NAMED, Finder
+from kenning.features.guide.lately import Hunk, diff_commands, hunks_in
 from kenning.features.guide.prompts import Task
-from kenning.features.guide.source import Source, is_program, is_test, read_source
+from kenning.features.guide.source import Source, fenced, is_program, is_test, read_source
 from kenning.features.guide.steps import Steps
+from kenning.protocol.messages import estimate_tokens
 from kenning.protocol.words import shorten
+from kenning.workspace.paths import git_root
 
 MAX_SUSPECTS = 3
 NEXT_WAY = 0.55  # what another way of asking about a suspect is worth, against the one before
 SMALL_TOKENS = 120  # what a suspect uses is shown beside it, if it is no larger
 LINE_UP_CHARACTERS = 200
+CHANGED_LATELY = 2.0  # what the score of the only excerpt that was changed gains, times itself
+MAX_DIFFED = 6  # files
+MAX_DIFF_CHARACTERS = 500
 _NARROW_FIRST = 3  # tries, before one with all the code in view
 # Reading is most of the wait, and a small model is lost in more.
 CODE_TOKENS = 600
@@ -38,6 +44,7 @@ class Gatherer:
         self.finder = Finder(self._root, self._is_open)
         self.ranked: list[Excerpt] = []
         self.sources: list[Source] = []  # the best first
+        self.lately: list[Hunk] | None = None  # until git has been asked
 
     async def look_around(self) -> None:
         self._may_list = not (await self._steps.call("list_files", depth=1)).is_error
@@ -48,6 +55,8 @@ class Gatherer:
         if self._gathered_for != (self._words, failure):
             self._gathered_for = self._words, failure
             self.ranked = await self._rank(self._words, failure)
+            if failure and self.task.is_repair:
+                await self._favour_changed()
             if (wanted := [*self._guarded(), *choose(self.ranked, self._budget)]) != self.sources:
                 self.sources = await self._read(wanted)
         return self.sources
@@ -65,6 +74,15 @@ class Gatherer:
         failing = choose(await self._rank("", failure), SUSPECT_TOKENS)
         return any(source.shown & asked.get(source.path, set()) for source in failing)
 
+    async def users_of(self, names: set[str], but: Collection[str]) -> list[Source]:
+        """The other files that use these names, of which the places that do are shown."""
+        using = await asyncio.to_thread(self.finder.using, names)
+        sources = _showing([each for each in using if each.source.path not in but])
+        for source in sources:
+            if estimate_tokens(source.text) <= SMALL_FILE_TOKENS:
+                source.shown.update(range(len(source.lines)))
+        return await self._read(sources[: prompts.MAX_PATHS])
+
     def overview(self) -> list[str]:
         """The map and the code, with the likeliest file nearest to the request."""
         files = self._may_list and self.finder.map([source.path for source in self.sources])
@@ -75,6 +93,21 @@ class Gatherer:
         briefing = self._briefing
         evidence = "\n".join([failure, briefing.pasted, briefing.objection])
         return await asyncio.to_thread(self.finder.rank, words, evidence, briefing.recent_files)
+
+    async def _favour_changed(self) -> None:
+        if self.lately is None:
+            self.lately = await self._ask_git()
+        changed = [each for each in self.ranked if any(hunk.is_in(each) for hunk in self.lately)]
+        for excerpt in changed:
+            excerpt.score *= 1 + CHANGED_LATELY / len(changed) ** 0.5
+        self.ranked.sort(key=lambda excerpt: -excerpt.score)
+
+    async def _ask_git(self) -> list[Hunk]:
+        paths = dict.fromkeys(e.source.path for e in self.ranked if not is_test(e.source.path))
+        for command in diff_commands([*paths][:MAX_DIFFED]) if git_root(self._root) else []:
+            if hunks := [*hunks_in(await self._steps.run_if_free(command))]:
+                return hunks
+        return []
 
     def _guarded(self) -> list[Source]:
         """Files that the request names and no search may look into, for the gate to decide on."""
@@ -113,7 +146,8 @@ class Approach:
 
 
 class Suspects:
-    def __init__(self, ranked: Sequence[Excerpt], sources: list[Source], request: str) -> None:
+    def __init__(self, gatherer: Gatherer, request: str) -> None:
+        ranked, sources, self._lately = gatherer.ranked, gatherer.sources, gatherer.lately or []
         self._sources, self._mentioned = sources, set(IDENTIFIER.findall(request))
         self._is_long = not all(source.is_whole or is_test(source.path) for source in sources)
         shown = {source.path: source.shown for source in sources}
@@ -176,6 +210,9 @@ class Suspects:
         loose = start if all(each.is_callable for each in used) else ""
         opening = start if suspect.name in self._mentioned else loose
         fix, anew, why = (words.format(name=suspect.name) for words in prompts.FIX_ONE)
+        change = "\n".join(hunk.text for hunk in self._lately if hunk.is_in(suspect))
+        if 0 < len(change) <= MAX_DIFF_CHARACTERS:
+            fix = f"{prompts.CHANGED_LATELY}\n{fenced(change, 'last.diff')}\n\n{fix}"
         yield Approach(fix, view, opening)
         yield Approach(anew, view, opening, shuns_copying=True)
         yield Approach(why, view, loose, reasons=True, shuns_copying=True, is_hot=True)

@@ -158,6 +158,7 @@ CREATE_EXAMPLES = _as_turns(
         ("Create todo.txt containing call Sam", "todo.txt", "call Sam"),
     ]
 )
+CHANGED_LATELY = "It worked until this change, in which - is the old code and + the new:"
 NOT_PLACED = "It did not fit into the file. Give each part whole, and leave nothing out."
 TRIED = "This was tried, and did not work:"
 

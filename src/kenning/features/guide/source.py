@@ -14,6 +14,7 @@ from kenning.workspace.textfiles import is_binary, text_of
 MAX_FILE_BYTES = 1_000_000
 SHORT_DOCSTRING_LINES = 3
 MAX_DOCUMENTATION_CHARACTERS = 450
+_ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?)/")
 _TEST = re.compile(r"(?:^|[/_.-])(?:[Tt]ests?|spec|conftest)(?:$|[/_.-])|[a-z]Tests?\.")
 
 
@@ -79,6 +80,10 @@ class Source:
 
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
+
+
+def is_aside(path: str) -> bool:
+    return bool(_ASIDE.search(path))
 
 
 def fence_for(text: str, path: str) -> str:

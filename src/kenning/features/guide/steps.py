@@ -9,8 +9,11 @@ from msgspec.structs import replace
 from kenning.agent.context import Context
 from kenning.agent.replies import save_reply
 from kenning.models.request import Request
+from kenning.protocol.effects import Run
 from kenning.protocol.events import Event, ReplyDiscarded, TextDelta
 from kenning.protocol.messages import Message, Text, ToolCall, ToolResult, Usage
+
+HELP_SECONDS = 30
 
 
 class Steps:
@@ -42,6 +45,13 @@ class Steps:
         reply = self._save(Message("assistant", [*calls], stop="tool_calls"))
         context.count_step(reply)
         return await context.run_calls(reply.calls)
+
+    async def run_if_free(self, command: str) -> str:
+        """What it prints. It is only a help, so it is never worth a question."""
+        context = self._context
+        if "command" not in context.tools or context.gate.judge([Run(command)]).outcome != "allow":
+            return ""
+        return (await self.call("command", command=command, timeout=HELP_SECONDS)).text
 
     def say(self, text: str, *, is_shown: bool = False) -> Message:
         """The reply that ends the work."""

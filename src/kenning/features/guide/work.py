@@ -11,13 +11,11 @@ from kenning.features.guide.gathering import Gatherer
 from kenning.features.guide.source import Source, as_edits, fenced, read_source
 from kenning.features.guide.steps import Steps
 from kenning.features.guide.writing import Attempt, Rewrite, Writer
-from kenning.protocol.effects import Run
 from kenning.protocol.errors import LimitError
 from kenning.protocol.messages import Message
 
 ATTEMPTS = 5
 CHECK_SECONDS = 300
-TRACE_SECONDS = 30
 SLOW_CHECK_SECONDS = 5
 OUTPUT_CHARACTERS = 2500  # of a command that the user asked for, from its end
 
@@ -127,18 +125,11 @@ class _Attempts:
         self._failure = await self._check()
         self._is_slow = time.monotonic() - began > SLOW_CHECK_SECONDS
         is_meant = self._task.kind == "failing_test" or self._command in self._briefing.request
-        if self._failure and self._gatherer.finder.is_large:
-            self._traced = await self._trace()
+        tracing = checking.tracing(self._command, self._context.env)
+        if self._failure and tracing and self._gatherer.finder.is_large:
+            self._traced = "\n" + checking.without_colours(await self._steps.run_if_free(tracing))
         if self._failure and not is_meant:
             self._is_relevant = await self._gatherer.bears_on_request(self._failure + self._traced)
-
-    async def _trace(self) -> str:
-        """Only a help, so it is never worth a question."""
-        command = checking.tracing(self._command, self._context.env)
-        if not command or self._context.gate.judge([Run(command)]).outcome != "allow":
-            return ""
-        result = await self._steps.call("command", command=command, timeout=TRACE_SECONDS)
-        return "\n" + checking.without_colours(result.text)
 
     async def _recheck(self) -> str:
         """A slow suite runs whole only once the tests that failed have got better."""

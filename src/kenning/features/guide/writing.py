@@ -1,7 +1,7 @@
 """Has the model write code, and works out from it the new text of each file."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from kenning.features.guide.excerpts import identifiers_in
 from kenning.features.guide.flaws import is_cosmetic, missing_imports, problem_in
 from kenning.features.guide.gathering import Approach, Gatherer, Suspects
 from kenning.features.guide.placing import Intent, place, with_imports
+from kenning.features.guide.reach import is_subject, lost_names
 from kenning.features.guide.source import Source, fence_for, fenced, is_test, label_for
 from kenning.features.guide.steps import Steps
 from kenning.protocol.messages import estimate_tokens
@@ -27,6 +28,7 @@ FIX_TOKENS, NEW_CODE_TOKENS = 300, 1500
 class Rewrite:
     source: Source
     text: str
+    code: str = field(default="", compare=False)  # as the model wrote it
 
     @property
     def problem(self) -> str:
@@ -67,7 +69,7 @@ class Writer:
 
     async def _fix(self, attempt: Attempt) -> list[Rewrite]:
         """One file changes, and never a test while there is other code."""
-        suspects = Suspects(self._gatherer.ranked, self._gatherer.sources, self._briefing.request)
+        suspects = Suspects(self._gatherer, self._briefing.request)
         if self._picked is None and not attempt.failure and suspects.need_a_pick:
             shown = suspects.line_up()
             picks = await self._pick(shown, prompts.PICK_SUSPECT, "functions", suspects.names, 1)
@@ -82,26 +84,48 @@ class Writer:
         return [rewrite for rewrite in rewrites if not rewrite.is_cosmetic][:1]
 
     async def _change(self, attempt: Attempt) -> list[Rewrite]:
-        gatherer, rewrites = self._gatherer, []
-        paths = await self._pick_paths()
+        """The files that the request is about come first, and may make the others needless."""
+        gatherer, request = self._gatherer, self._briefing.request
+        subjects = [source for source in gatherer.sources if is_subject(source, request)]
+        is_narrow = bool(subjects) and self._task.kind != "create" and not attempt.failure
+        is_alone = is_narrow and gatherer.finder.is_large
+        paths = await self._pick_paths(subjects if is_alone else gatherer.sources)
         for path in set(paths) - {source.path for source in gatherer.sources}:
             if gatherer.finder.named_in(path):
                 gatherer.include(path)
                 await gatherer.gather()
         if self._task.kind == "remove":
             self._doomed = await self._pick_doomed()
-        known, shown = {source.path: source for source in gatherer.sources}, gatherer.overview()
-        for path in paths:
-            source = known.get(path) or Source(path, "")
-            if not source.text:
-                question = prompts.CREATE
-            else:
-                question = prompts.CHANGE_WHOLE if source.is_whole else prompts.CHANGE_PART
-            way = Approach(question.format(path=path), [source], is_hot=attempt.number > 0)
-            if code := await self._ask_for_code(shown, way, source, attempt):
-                rewrites.append(self._placed(source, code))
-                shown = [*shown, f"Already written, for {path}:\n{fenced(code.rstrip(), path)}"]
+        known = {source.path: source for source in gatherer.sources}
+        picked = [known.get(path) or Source(path, "") for path in paths]
+        picked.sort(key=lambda source: bool(source.text) and not is_subject(source, request))
+        shown = [s.render() for s in reversed(subjects)] if is_alone else gatherer.overview()
+        rewrites: list[Rewrite] = []
+        for source in picked:
+            has_changed = any(rewrite.text != rewrite.source.text for rewrite in rewrites)
+            if not (is_narrow and has_changed and source.text) or is_subject(source, request):
+                rewrites += await self._rewrite(source, shown, rewrites, attempt)
+        lost = {name for rewrite in rewrites for name in lost_names(rewrite.source, rewrite.text)}
+        written = [rewrite.source.path for rewrite in rewrites]
+        for source in await gatherer.users_of(lost, but=written) if lost else []:
+            rewrites += await self._rewrite(source, shown, rewrites, attempt)
         return rewrites
+
+    async def _rewrite(
+        self, source: Source, shown: list[str], done: list[Rewrite], attempt: Attempt
+    ) -> list[Rewrite]:
+        """Empty if the reply holds no code."""
+        if not source.text:
+            question = prompts.CREATE
+        else:
+            question = prompts.CHANGE_WHOLE if source.is_whole else prompts.CHANGE_PART
+            shown = list(dict.fromkeys([*shown, source.render()]))
+        written = (
+            f"Already written, for {r.source.path}:\n{fenced(r.code, r.source.path)}" for r in done
+        )
+        way = Approach(question.format(path=source.path), [source], is_hot=attempt.number > 0)
+        code = await self._ask_for_code([*shown, *written], way, source, attempt)
+        return [self._placed(source, code)] if code else []
 
     async def _pick_doomed(self) -> list[str]:
         """A request may also name what must stay."""
@@ -115,10 +139,10 @@ class Writer:
             return named
         return await self._pick([], prompts.PICK_DOOMED, "remove", named, len(named))
 
-    async def _pick_paths(self) -> list[str]:
+    async def _pick_paths(self, sources: list[Source]) -> list[str]:
         """From those shown and those that the request names. Only a nameless file's is made up."""
         gatherer, briefing = self._gatherer, self._briefing
-        shown = [source.path for source in gatherer.sources]
+        shown = [source.path for source in sources]
         named = gatherer.finder.named_in(briefing.request)
         new = [name for name in briefing.file_names if not gatherer.finder.named_in(name)]
         if self._task.kind == "create" or not shown:
@@ -185,7 +209,7 @@ class Writer:
         text = place(source, code, intent)
         if imports := missing_imports(source.path, source.text, text):
             text = with_imports(Source(source.path, text), imports)
-        return Rewrite(source, text)
+        return Rewrite(source, text, code)
 
 
 def _rendered(sources: list[Source]) -> list[str]:

@@ -1,0 +1,37 @@
+"""Which files a change must reach. A small model picks too many, and then alters each."""
+
+import re
+from pathlib import PurePath
+
+from kenning.features.guide.excerpts import IDENTIFIER
+from kenning.features.guide.source import Source, is_aside, is_program
+from kenning.workspace.outline import walk
+
+_REQUIRED = re.compile(r"\(((?:[^=(),]*[,)])*)")  # the parameters before the first default
+
+
+def is_subject(source: Source, request: str) -> bool:
+    """Whether the request names the file, or a definition that is shown of it."""
+    words = set(IDENTIFIER.findall(request))
+    shown = {
+        piece.name
+        for piece, _ in walk(source.pieces)
+        if piece.name and piece.code_start in source.shown
+    }
+    is_main_code = is_program(source.path) and not is_aside(source.path)
+    is_named = PurePath(source.path).stem.lower() in {word.lower() for word in words}
+    return is_named or (is_main_code and bool(shown & words))
+
+
+def lost_names(old: Source, text: str) -> set[str]:
+    """Those that the new text drops, or gives other required parameters."""
+    return {name for name, _ in _signatures(old) - _signatures(Source(old.path, text))} - {""}
+
+
+def _signatures(source: Source) -> set[tuple[str, int]]:
+    found = set()
+    for piece, _ in walk(source.pieces):
+        code = source.text_of(range(piece.code_start, piece.end)).partition(piece.name or "\0")[2]
+        required = _REQUIRED.match(code)
+        found.add((piece.name, len(re.findall(r"\w[^,]*", required[1] if required else ""))))
+    return found
