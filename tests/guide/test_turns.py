@@ -271,3 +271,25 @@ def test_what_was_changed_lately_is_suspected_first_and_shown(ken, model, small,
     ken(*AUTO, "fix the failing test")
     asked = model.side_requests[1].body["messages"][-1]["content"]
     assert "`b` has a bug" in asked and "-    return n / 2\n+    return n * 2" in asked
+
+
+def test_a_new_method_is_asked_for_by_name_with_only_its_file_in_view(ken, model, small):
+    filler = "".join(f"def step_{n}(x):\n    return x + {n}\n\n\n" for n in range(90))
+    point = "class Point:\n    def __init__(self, x):\n        self.x = x\n"
+    ken.write({f"docs/{n}.txt": "" for n in range(30)} | {"test_calc.py": ""})
+    ken.write({"calc.py": filler + point, "examples/dump.py": "def to_dict(x):\n    pass\n"})
+    copied = "def __init__(self, x):\n    self.x = x  \n"
+    small("change", code(f"def to_dict(self):\n    return vars(self)\n\n{copied}"))
+    ken(*AUTO, "Give Point a to_dict() method")
+    assert "the new `to_dict` for calc.py" in sent(model) and "dump.py" not in sent(model)
+    assert "    def to_dict(self):" in (text := ken.read("calc.py").decode())
+    assert text.endswith("        self.x = x\n")
+
+
+def test_the_right_line_is_kept_from_a_reply_that_damages_others(ken, model, small):
+    careful = "def half(n):\n    whole = int(n)\n    result = whole * 2\n    return result\n"
+    ken.write({"calc.py": careful})
+    small("failing_test", code("def half(n):\n    result = whole / 2\n    return result + 1\n"))
+    ken(*AUTO, "fix the failing test")
+    assert ken.read("calc.py").decode() == careful.replace("*", "/")
+    assert len(model.side_requests) == 2

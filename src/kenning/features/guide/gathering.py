@@ -83,6 +83,14 @@ class Gatherer:
                 source.shown.update(range(len(source.lines)))
         return await self._read(sources[: prompts.MAX_PATHS])
 
+    def only_named_in(self, source: Source) -> str:
+        """The function of this file that the request names, if there is just one."""
+        own = (each for each in self.ranked if each.source.path == source.path and each.is_callable)
+        names = {each.name for each in own if each.score >= NAMED} & {
+            *IDENTIFIER.findall(self._words)
+        }
+        return names.pop() if len(names) == 1 else ""
+
     def overview(self) -> list[str]:
         """The map and the code, with the likeliest file nearest to the request."""
         files = self._may_list and self.finder.map([source.path for source in self.sources])

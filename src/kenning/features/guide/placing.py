@@ -7,11 +7,12 @@ reply leaves out stays, and only lines that the model was shown are ever replace
 
 import re
 import textwrap
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, takewhile
 
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
 from kenning.features.guide.source import SHORT_DOCSTRING_LINES, Source
 from kenning.workspace.outline import Piece, walk
@@ -58,6 +59,18 @@ def with_imports(source: Source, imports: Sequence[str]) -> str:
     lines, (at, gap) = list(source.lines), _place_for_imports(source)
     lines[at:at] = [*imports, *gap]
     return "\n".join(lines) + "\n"
+
+
+def one_line_versions(old: str, new: str) -> Iterator[str]:
+    """For each new line, the old text with it in place of the dropped line that is most like it."""
+    lines, wanted = old.split("\n"), [line.strip() for line in new.split("\n")]
+    left = Counter(line.strip() for line in lines)
+    added, dropped = Counter(wanted) - left, left - Counter(wanted)
+    places = {at: line.strip() for at, line in enumerate(lines) if line.strip() in dropped}
+    for line in added:
+        if match := process.extractOne(line, places, scorer=fuzz.ratio, score_cutoff=ALIKE):
+            at = match[2]
+            yield "\n".join([*lines[:at], _indentation(lines[at]) + line, *lines[at + 1 :]])
 
 
 def _place_for_imports(source: Source) -> tuple[int, list[str]]:
@@ -116,7 +129,9 @@ class _Placing:
         lines = list(self._source.lines)
         in_order = sorted(self._changes, key=lambda change: (change[0].start, change[0].stop))
         for span, new in reversed(in_order):
-            lines[span.start : span.stop] = new
+            # Spaces at the end of a line are no change, whichever side has them.
+            old = {line.rstrip(): line for line in lines[span.start : span.stop] if line.strip()}
+            lines[span.start : span.stop] = [old.get(line.rstrip(), line) for line in new]
         return lines
 
     def _change(self, span: range, new: list[str]) -> None:

@@ -60,6 +60,7 @@ _EXAMPLES = [
     ("Explain what `load()` does when it fails.", Task("question")),
     ("Something is off: some specs do not pass", Task("failing_test")),
     ("With an empty name, saving crashes. Any idea?", Task("bug")),
+    ("Totals skip the discount, but the tax is right. Can you fix that in billing?", Task("bug")),
     ("Create todo.md with the text buy milk", Task("create")),
 ]
 
@@ -146,6 +147,12 @@ FIX_EXAMPLES = _as_turns(
 )
 CHANGE_PART = (
     "Give only the new or changed code of {path}, with each function whole, in one code block."
+)
+CHANGE_NEW = (
+    "Write the new `{name}` for {path}, in one code block. Do not repeat code that stays the same."
+)
+CHANGE_ONE = (
+    "Change `{name}` as the request asks. Give only the code that changes, in one code block."
 )
 CHANGE_WHOLE = "Give the complete new content of {path}, in one code block."
 CREATE = "Give the content of the new file {path} and nothing else, in one code block."

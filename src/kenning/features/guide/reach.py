@@ -1,5 +1,6 @@
-"""Which files a change must reach. A small model picks too many, and then alters each."""
+"""What a change must reach. A small model picks too many files, and copies what it is shown."""
 
+import builtins
 import re
 from pathlib import PurePath
 
@@ -7,6 +8,7 @@ from kenning.features.guide.excerpts import IDENTIFIER
 from kenning.features.guide.source import Source, is_aside, is_program
 from kenning.workspace.outline import walk
 
+_CALL = re.compile(r"(?<![\w.])([^\W\d]\w*)\((?!e?s\))")  # not "file(s)"
 _REQUIRED = re.compile(r"\(((?:[^=(),]*[,)])*)")  # the parameters before the first default
 
 
@@ -21,6 +23,12 @@ def is_subject(source: Source, request: str) -> bool:
     is_main_code = is_program(source.path) and not is_aside(source.path)
     is_named = PurePath(source.path).stem.lower() in {word.lower() for word in words}
     return is_named or (is_main_code and bool(shown & words))
+
+
+def new_function(source: Source, request: str) -> str:
+    """The first that the request writes with parentheses, and that the file has no word of."""
+    known = {*IDENTIFIER.findall(source.text), *dir(builtins)}
+    return next((name for name in _CALL.findall(request) if name not in known), "")
 
 
 def lost_names(old: Source, text: str) -> set[str]:

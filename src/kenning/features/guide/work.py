@@ -159,7 +159,18 @@ class _Attempts:
         self._setback = next((each.problem for each in rewrites if each.problem), "")
         if self._writer.was_lost:
             self._setback = prompts.NOT_PLACED
-        if rewrites in self._tried or self._setback:
+        is_sound, failure_before = not self._setback, self._failure
+        can_tell = self._task.is_repair and self._still_fails and len(rewrites) == 1
+        alone = [[each] for each in rewrites[0].by_line()] if can_tell else []
+        for candidate in [rewrites] * is_sound + alone:
+            if await self._try(candidate):
+                return True
+            if self._failure != failure_before:  # some of it is mended, and the file has changed
+                break
+        return False
+
+    async def _try(self, rewrites: list[Rewrite]) -> bool:
+        if rewrites in self._tried:
             return False
         self._tried.append(rewrites)
         if not await self._apply(rewrites):
@@ -167,7 +178,7 @@ class _Attempts:
         after = await self._recheck()
         if after and self._task.is_repair and not self._is_progress(after):
             # A fix that mends nothing is a guess, and must not stay.
-            self._setback = "" if self._still_fails else self._describe(after)
+            self._setback = self._setback if self._still_fails else self._describe(after)
             old = [rewrite for rewrite in rewrites if rewrite.source.text]
             await self._apply([Rewrite(Source(r.source.path, r.text), r.source.text) for r in old])
             return False

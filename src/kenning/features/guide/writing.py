@@ -12,14 +12,15 @@ from kenning.features.guide.briefing import Briefing
 from kenning.features.guide.excerpts import identifiers_in
 from kenning.features.guide.flaws import is_cosmetic, missing_imports, problem_in
 from kenning.features.guide.gathering import Approach, Gatherer, Suspects
-from kenning.features.guide.placing import Intent, place, with_imports
-from kenning.features.guide.reach import is_subject, lost_names
+from kenning.features.guide.placing import Intent, one_line_versions, place, with_imports
+from kenning.features.guide.reach import is_subject, lost_names, new_function
 from kenning.features.guide.source import Source, fence_for, fenced, is_test, label_for
 from kenning.features.guide.steps import Steps
 from kenning.protocol.messages import estimate_tokens
 
 RETRY_TEMPERATURE = 0.7
 COPY_PENALTY = 2.5  # enough to stop a copy only where the model was in doubt
+MAX_LINES_ALONE = 3
 # Beyond the length of what is rewritten. A reply that goes on for longer is a loop.
 FIX_TOKENS, NEW_CODE_TOKENS = 300, 1500
 
@@ -33,6 +34,12 @@ class Rewrite:
     @property
     def problem(self) -> str:
         return problem_in(self.source.path, self.source.text, self.text)
+
+    def by_line(self) -> "list[Rewrite]":
+        """Each line that it alters, as a rewrite of its own. One may be right, and the rest damage."""
+        texts = one_line_versions(self.source.text, self.text)
+        alone = (Rewrite(self.source, text) for text in texts if text != self.text)
+        return [rewrite for rewrite in alone if not rewrite.problem][:MAX_LINES_ALONE]
 
     @property
     def is_cosmetic(self) -> bool:
@@ -80,7 +87,7 @@ class Writer:
         code = await self._ask_for_code(_rendered(way.sources), way, targets[0], attempt)
         # A reply does not say which file it is for, and only code shows that by its names.
         candidates = [targets[0], *(source for source in targets[1:] if source.is_code)]
-        rewrites = (self._placed(source, code) for source in candidates if code)
+        rewrites = (self._placed(source, code, way.sources) for source in candidates if code)
         return [rewrite for rewrite in rewrites if not rewrite.is_cosmetic][:1]
 
     async def _change(self, attempt: Attempt) -> list[Rewrite]:
@@ -88,8 +95,8 @@ class Writer:
         gatherer, request = self._gatherer, self._briefing.request
         subjects = [source for source in gatherer.sources if is_subject(source, request)]
         is_narrow = bool(subjects) and self._task.kind != "create" and not attempt.failure
-        is_alone = is_narrow and gatherer.finder.is_large
-        paths = await self._pick_paths(subjects if is_alone else gatherer.sources)
+        in_view = subjects if is_narrow and gatherer.finder.is_large else []
+        paths = await self._pick_paths(in_view or gatherer.sources)
         for path in set(paths) - {source.path for source in gatherer.sources}:
             if gatherer.finder.named_in(path):
                 gatherer.include(path)
@@ -99,33 +106,49 @@ class Writer:
         known = {source.path: source for source in gatherer.sources}
         picked = [known.get(path) or Source(path, "") for path in paths]
         picked.sort(key=lambda source: bool(source.text) and not is_subject(source, request))
-        shown = [s.render() for s in reversed(subjects)] if is_alone else gatherer.overview()
         rewrites: list[Rewrite] = []
         for source in picked:
             has_changed = any(rewrite.text != rewrite.source.text for rewrite in rewrites)
             if not (is_narrow and has_changed and source.text) or is_subject(source, request):
-                rewrites += await self._rewrite(source, shown, rewrites, attempt)
+                rewrites += await self._rewrite(source, in_view, rewrites, attempt)
         lost = {name for rewrite in rewrites for name in lost_names(rewrite.source, rewrite.text)}
         written = [rewrite.source.path for rewrite in rewrites]
         for source in await gatherer.users_of(lost, but=written) if lost else []:
-            rewrites += await self._rewrite(source, shown, rewrites, attempt)
+            rewrites += await self._rewrite(source, in_view, rewrites, attempt)
         return rewrites
 
     async def _rewrite(
-        self, source: Source, shown: list[str], done: list[Rewrite], attempt: Attempt
+        self, source: Source, in_view: list[Source], done: list[Rewrite], attempt: Attempt
     ) -> list[Rewrite]:
-        """Empty if the reply holds no code."""
+        """With nothing `in_view`, all that was gathered is. Empty if the reply holds no code."""
+        seen = in_view or self._gatherer.sources
+        shown = _rendered(in_view) or self._gatherer.overview()
+        shown += [source.render()] if source.text and source not in seen else []
+        shown += [
+            f"Already written, for {r.source.path}:\n{fenced(r.code, r.source.path)}" for r in done
+        ]
+        way = self._way_to_change(source, is_first=not done, is_hot=attempt.number > 0)
+        code = await self._ask_for_code(shown, way, source, attempt)
+        written = [Source(r.source.path, r.text, set(range(r.text.count("\n")))) for r in done]
+        return [self._placed(source, code, [*seen, *written])] if code else []
+
+    def _way_to_change(self, source: Source, *, is_first: bool, is_hot: bool) -> Approach:
+        """In a long file it names the function, or the model would copy all that it is shown."""
+        name = opening = ""
         if not source.text:
             question = prompts.CREATE
+        elif source.is_whole:
+            question = prompts.CHANGE_WHOLE
+        elif is_first and source.is_code and (name := new_function(source, self._briefing.request)):
+            question = prompts.CHANGE_NEW
+            opening = f"def {name}(" if source.path.endswith(".py") and not is_hot else ""
+        elif is_first and (name := self._gatherer.only_named_in(source)):
+            question = prompts.CHANGE_ONE
         else:
-            question = prompts.CHANGE_WHOLE if source.is_whole else prompts.CHANGE_PART
-            shown = list(dict.fromkeys([*shown, source.render()]))
-        written = (
-            f"Already written, for {r.source.path}:\n{fenced(r.code, r.source.path)}" for r in done
+            question = prompts.CHANGE_PART
+        return Approach(
+            question.format(path=source.path, name=name), [source], opening, is_hot=is_hot
         )
-        way = Approach(question.format(path=source.path), [source], is_hot=attempt.number > 0)
-        code = await self._ask_for_code([*shown, *written], way, source, attempt)
-        return [self._placed(source, code)] if code else []
 
     async def _pick_doomed(self) -> list[str]:
         """A request may also name what must stay."""
@@ -197,8 +220,8 @@ class Writer:
         self._last_code = prompts.code_in(await self._steps.ask(request)).rstrip()
         return self._last_code
 
-    def _placed(self, source: Source, code: str) -> Rewrite:
-        others = [other for other in self._gatherer.sources if other.path != source.path]
+    def _placed(self, source: Source, code: str, seen: list[Source]) -> Rewrite:
+        others = [other for other in seen if other.path != source.path]
         intent = Intent(
             self._briefing.request,
             adds=not self._task.is_repair,
