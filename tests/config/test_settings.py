@@ -116,6 +116,8 @@ def test_a_cloned_project_gets_nothing_before_trust_and_asks_again_after_a_chang
 
         ken.write({".agents/config.json": {**config, "verify": "make"}})
         assert "not trusted" in ken("hi").stderr and len(theirs.requests) == 1
+        question = ken("trust", status=2).stdout
+        assert "make" in question and "hooked" not in question and "trusted before" in question
     finally:
         theirs.close()
 

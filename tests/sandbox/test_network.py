@@ -138,6 +138,7 @@ async def test_a_question_does_not_use_up_the_timeout_and_ends_with_its_command(
                     await asyncio.sleep(2.5)
                     session.answer(event.id, "yes")
     assert ken.model.requests[-1].results[-1] == "hello\n"
+    assert "ended while the question about localhost:" in ken.model.requests[1].results[-1]
 
 
 @pytest.mark.parametrize(

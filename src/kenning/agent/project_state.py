@@ -44,6 +44,7 @@ class ProjectState:
     settings: Settings
     agents: dict[str, Agent]
     claims: list[Claim]  # the workspace's settings that need trust, whether they have it or not
+    new_claims: list[Claim]  # those that the user has not agreed to before
     trusted: bool
     warnings: list[str]
 
@@ -140,13 +141,13 @@ class ProjectState:
             trusted,
             warnings,
         )
-        self._unagreed = [claim for claim in claudes if not is_agreed(claim)]
+        self.new_claims = [claim for claim in self.claims if not is_agreed(claim)]
 
     @property
     def left_out(self) -> list[Claim]:
         if not self.trusted:
             return self.claims
-        return [] if self.trusted_for_now else self._unagreed
+        return [] if self.trusted_for_now else self.new_claims
 
     def knowledge_files(self) -> list[Path]:
         patterns = (".agents/knowledge.md", ".agents/agents/*/memory.md")
@@ -191,7 +192,7 @@ class ProjectState:
     @property
     def _settled_claims(self) -> list[Claim]:
         """Without those of Claude Code's that still wait."""
-        return [claim for claim in self.claims if claim not in self._unagreed]
+        return [claim for claim in self.claims if claim not in self.new_claims]
 
     def set_rule(self, decision: Decision, rule: str, *, is_global: bool, keep: bool) -> None:
         """Adds it to a config.json, or removes it."""

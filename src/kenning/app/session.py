@@ -239,7 +239,7 @@ async def _settle_trust(context: Context) -> None:
             "trust",
             f"Trust {project.root}? Its settings can run code, widen permissions or redirect requests.",
             [Choice("yes", "Trust it"), Choice("no", "Work without them")],
-            "\n".join(map(str, project.left_out)),
+            "\n".join(map(str, project.new_claims)),
         )
         if answer.choice == "yes":
             project.trust()

@@ -20,7 +20,7 @@ class Admission:
         self._context, self._grant, self._tell = context, grant, tell
         self._answers: dict[Connect, str] = {}  # empty for a yes. Clients retry
         self._turns: dict[Connect, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._asking: set[asyncio.Task[object]] = set()
+        self._asking: dict[asyncio.Task[object], str] = {}  # each with its host
         self._waited = self._since = 0.0
         self._has_ended = False
 
@@ -58,17 +58,16 @@ class Admission:
         if self._answers[effect]:
             raise RefusedError(f"{host}: {self._answers[effect]}")
 
-    def withdraw(self) -> None:
-        """Takes back the questions of a command that has ended."""
+    def withdraw(self) -> list[str]:
+        """Takes back the questions of a command that has ended. Returns their hosts."""
         self._has_ended = True
-        for task in self._asking:
-            task.cancel()
+        return [host for task, host in self._asking.items() if task.cancel()]
 
     async def _ask(self, effect: Connect) -> str:
         task = asyncio.current_task()
         assert task
         self._since = self._since if self._asking else time.monotonic()
-        self._asking.add(task)
+        self._asking[task] = effect.host
         try:
             await self._grant.request([effect], effect.host)
         except KenError as error:
@@ -77,7 +76,7 @@ class Admission:
             return ""
         finally:
             self._waited, self._since = self.waited, time.monotonic()
-            self._asking.discard(task)
+            del self._asking[task]
 
     def _effect(self, host: str, private: bool) -> Connect:
         is_registry = host in USUAL_REGISTRIES or host in self._mirrors

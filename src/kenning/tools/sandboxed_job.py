@@ -143,8 +143,11 @@ class SandboxedJob(Job):
         with stack:
             while await self.process.wait(PORT_SECONDS if self._is_background else None) is None:
                 self._publish_ports()
-            self._admission.withdraw()
-            for finding in await asyncio.to_thread(aftermath.settle, self._call_id):
+            unanswered = [
+                f"The command ended while the question about {host} was still open. Run it again."
+                for host in self._admission.withdraw()
+            ]
+            for finding in [*unanswered, *await asyncio.to_thread(aftermath.settle, self._call_id)]:
                 self.notes.append(f"[{finding}]")
                 self._warn(finding)
 

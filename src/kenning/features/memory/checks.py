@@ -171,12 +171,14 @@ def first_line(change: LineChanges) -> str:
     return f"{change.path}:{change.added[0][0] if change.added else 1}"
 
 
-def in_diff(view: View, revision: str | None, *, staged: bool) -> list[Breach]:
+def in_diff(view: View, revision: str | None, *, staged: bool) -> list[Breach] | None:
     """A check runs no code, so those of a workspace that is not trusted hold here too."""
     from kenning.workspace import git_history
 
     root, breaches = view.place.root, []
     changes = git_history.changed_lines(root, revision, staged=staged)
+    if not (changes or revision):
+        return None
     span = revision and (revision.replace("...", "..") if ".." in revision else f"{revision}..HEAD")
     for check in checks_in(view, trusted_or_not=True):
         if check.kind == "code":

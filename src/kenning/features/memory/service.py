@@ -233,11 +233,11 @@ class Knowledge:
     def has_checks(self) -> bool:
         return bool(self.view.guarding(trusted_or_not=True))
 
-    def check_diff(self, revision: str | None, *, staged: bool) -> list[Breach]:
-        """What a diff breaks. No model is asked, and a required command is not looked at."""
+    def check_diff(self, revision: str | None, *, staged: bool) -> list[Breach] | None:
+        """What a diff breaks, or None if there is no diff. A required command is not looked at."""
         view = replace(self.view, agent="", sessions=())
         breaches = in_diff(view, revision, staged=staged)
-        for item, its in groupby(breaches, lambda breach: breach.item):
+        for item, its in groupby(breaches or [], lambda breach: breach.item):
             for breach in islice(its, rows.MAX_CAUGHT_KEPT):
                 rows.count_catch(view, item, f"{breach.place}: {breach.detail}", once=True)
         return breaches

@@ -2,7 +2,6 @@
 
 import click
 
-from kenning.app.files import git_history
 from kenning.app.project import Knowledge
 from kenning.frontends.cli.common import json_option, print_json, with_knowledge
 from kenning.frontends.common.plain import one_line, say, warn
@@ -21,11 +20,11 @@ def command(knowledge: Knowledge, revision: str | None, staged: bool, as_json: b
     breaches = knowledge.check_diff(revision, staged=staged)
     if not knowledge.has_checks():
         warn("There are no checks here. `ken memory share ID` puts one in the repository, for CI.")
-    elif not (breaches or revision or staged or git_history.changes(knowledge.place.root).files):
+    elif breaches is None and not staged:
         warn("Nothing is uncommitted. To check commits, name their base: ken check origin/main")
     if as_json:
-        print_json(breaches)
+        print_json(breaches or [])
     else:
-        for breach in breaches:
+        for breach in breaches or []:
             say(one_line(str(breach)))
     return 1 if breaches else 0

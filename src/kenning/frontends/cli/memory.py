@@ -104,9 +104,14 @@ def add(
     elif added.replaced:
         warn(f"It replaces: {added.replaced.text}")
     else:
+        if sys.stderr.isatty():
+            how = f"enforced: {', '.join(item.guards)}" if item.guards else "recalled"
+            warn(
+                f"Kept ({added.item.scope}), and {how}. To drop it: ken memory forget {added.item.id}"
+            )
         for other in knowledge.lookalikes(added.item):
             warn(
-                f'If it contradicts "{other.text}": '
+                f'It is like "{other.text}". To replace that: '
                 f"ken memory link {added.item.id} {other.id} --type supersedes"
             )
 

@@ -18,6 +18,7 @@ from kenning.frontends.cli.common import (
 )
 from kenning.frontends.common.plain import say, warn
 from kenning.protocol.caller import Caller
+from kenning.protocol.words import counted
 
 
 @click.command("config")
@@ -55,7 +56,10 @@ def trust(project: Project, yes: bool, revoke: bool) -> None:
         say(describe_unkept(project.root, unkept))
         confirm("These appeared or changed while a command ran. Keep them and use them?", yes=yes)
         project.keep(unkept)
-    say("\n".join(map(str, project.claims)) or "No setting here needs trust.")
+    listed = project.new_claims or project.claims
+    say("\n".join(map(str, listed)) or "No setting here needs trust.")
+    if agreed := len(project.claims) - len(listed):
+        say(f"Unchanged: {counted(agreed, 'setting')} that you trusted before.")
     for path in project.knowledge_files():
         say(
             f"{path.relative_to(project.root)}: it will count as your own word, and its rules will be enforced"

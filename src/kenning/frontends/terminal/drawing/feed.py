@@ -124,7 +124,8 @@ class Feed:
             return self._calls.propose(question)
         width = self._page.width
         if rows := panels.body(panels.evidence(question, width - panels.BORDER, {})):
-            self._page.open_panel(question.id, [*panels.top(question.topic, "", width), *rows])
+            title = "rule" if question.topic == "guard" else question.topic
+            self._page.open_panel(question.id, [*panels.top(title, "", width), *rows])
         return len(rows)
 
     def record(self, question: events.Question, answer: events.Answer) -> None:

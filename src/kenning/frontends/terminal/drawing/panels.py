@@ -63,12 +63,13 @@ def result_rows(result: ToolResult, width: int, *, diffs_shown: bool = False) ->
     is_told = " ".join(result.text.split()) == result.summary
     if is_told or (result.name in _SILENT and not result.is_error):
         return []
-    return output_rows(result.text, width)
+    return output_rows(result.text, width, is_prose=result.refused)
 
 
-def output_rows(text: str, width: int, style: str = "dim") -> list[Text]:
+def output_rows(text: str, width: int, style: str = "dim", *, is_prose: bool = False) -> list[Text]:
+    broken = fold_words if is_prose else fold
     lines = literal(text).plain.strip("\n").split("\n") if text.strip() else []
-    return [Text(piece, style) for line in lines for piece in fold(line, width)]
+    return [Text(piece, style) for line in lines for piece in broken(line, width)]
 
 
 def folded(rows: list[Text], head: int, tail: int) -> list[Text]:
