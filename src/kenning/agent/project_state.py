@@ -142,12 +142,13 @@ class ProjectState:
             warnings,
         )
         self.new_claims = [claim for claim in self.claims if not is_agreed(claim)]
+        self._unagreed = [claim for claim in claudes if claim in self.new_claims]
 
     @property
     def left_out(self) -> list[Claim]:
         if not self.trusted:
             return self.claims
-        return [] if self.trusted_for_now else self.new_claims
+        return [] if self.trusted_for_now else self._unagreed
 
     def knowledge_files(self) -> list[Path]:
         patterns = (".agents/knowledge.md", ".agents/agents/*/memory.md")
@@ -192,7 +193,7 @@ class ProjectState:
     @property
     def _settled_claims(self) -> list[Claim]:
         """Without those of Claude Code's that still wait."""
-        return [claim for claim in self.claims if claim not in self.new_claims]
+        return [claim for claim in self.claims if claim not in self._unagreed]
 
     def set_rule(self, decision: Decision, rule: str, *, is_global: bool, keep: bool) -> None:
         """Adds it to a config.json, or removes it."""

@@ -24,6 +24,7 @@ MAX_FOLDERS = 12
 MAX_FOLDER_TEXT = 20_000
 _FILE_NAME = re.compile(r"(?<![\w./~*-])[\w./~-]{0,200}\w\.[A-Za-z]\w{0,7}\b(?!\(|\.\w)")
 _OTHER_SUFFIXES = (".md", ".rst", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".sql", ".log")
+_MEDIA = re.compile(r"(?:image|audio|video)/(?!svg)|application/(?:pdf|zip|x-tar)")
 _PRODUCT = re.compile(r"(?:Node|Next|Nuxt|Vue|React|Express|Three|Chart)\.js")
 _FOLDER = re.compile(r"(?<![\w./<-])(?:\w[\w.-]{0,60}/)+")
 
@@ -45,8 +46,9 @@ class Briefing:
 
     @property
     def file_names(self) -> list[str]:
-        """Not `os.path` or `Node.js`."""
-        known = {*LANGUAGES, *mimetypes.types_map, *_OTHER_SUFFIXES}
+        """Of texts. Not `os.path` or `Node.js`."""
+        usual = (suffix for suffix, kind in mimetypes.types_map.items() if not _MEDIA.match(kind))
+        known = {*LANGUAGES, *usual, *_OTHER_SUFFIXES}
         names = _FILE_NAME.findall(self.request)
         return [n for n in names if PurePath(n).suffix in known and not _PRODUCT.fullmatch(n)]
 

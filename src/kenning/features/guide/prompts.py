@@ -179,6 +179,7 @@ TASK_SCHEMA = exactly(kind={"enum": list(get_args(Kind))}, command={"type": "str
 def pick_schema(key: str, choices: Sequence[str], most: int) -> dict[str, Any]:
     """A list from the choices. With none, of paths that the model makes up."""
     item = {"enum": list(choices)} if choices else {"type": "string", "pattern": _NEW_PATH}
+    most = min(most, len(choices) or most)  # or it names one of them again and again
     return exactly(**{key: {"type": "array", "items": item, "minItems": 1, "maxItems": most}})
 
 
