@@ -42,7 +42,7 @@ from kenning.tools.base import Action, Grant, Tool, ToolContext
 from kenning.tools.jobs import Jobs
 from kenning.tools.output import MAX_RESULT_CHARACTERS, output_folder
 from kenning.tools.sandbox import Sandbox
-from kenning.workspace.diffs import LineChanges
+from kenning.workspace.line_changes import LineChanges
 from kenning.workspace.processes import command_environment
 
 if TYPE_CHECKING:

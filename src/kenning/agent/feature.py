@@ -9,7 +9,7 @@ from kenning.agent.context import Context
 from kenning.permissions.gate import Guard, Verdict
 from kenning.protocol.messages import Message, Text, ToolResult, note
 from kenning.tools.base import Action, Tool
-from kenning.workspace.diffs import LineChanges
+from kenning.workspace.line_changes import LineChanges
 
 
 @dataclass

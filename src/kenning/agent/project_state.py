@@ -25,18 +25,17 @@ from kenning.config.trust import (
     is_trusted,
     revoke_trust,
 )
-from kenning.models.endpoints import Resolver
 from kenning.permissions.rules import parse_rule
 from kenning.permissions.saved import Decision, sandbox_preference
 from kenning.protocol.caller import Caller
 from kenning.protocol.errors import SessionBusyError, UsageError
 from kenning.store.database import connect
 from kenning.store.folders import locked
-from kenning.store.sessions import SessionStore
 from kenning.workspace.identity import Identity, identify
 from kenning.workspace.programs import distrust
 
 if TYPE_CHECKING:
+    from kenning.store.sessions import SessionStore
     from kenning.workspace.worktrees import Worktree
 
 
@@ -84,7 +83,9 @@ class ProjectState:
         return identify(self.db, self.root)
 
     @property
-    def store(self) -> SessionStore:
+    def store(self) -> "SessionStore":
+        from kenning.store.sessions import SessionStore
+
         _ = self.identity  # a project that has moved takes its conversations along first
         return SessionStore(self.db)
 
@@ -122,6 +123,8 @@ class ProjectState:
             claims, problem = claims_of(level, own, agents), None
             try:
                 if claims:
+                    from kenning.models.endpoints import Resolver
+
                     claims += Resolver(Settings([*levels, level], environment)).key_claims()
             except UsageError as error:
                 problem = error  # it must not stop a user who does not trust the workspace anyway

@@ -31,7 +31,7 @@ from kenning.protocol.events import (
 from kenning.protocol.messages import Attachment, Message
 from kenning.store.database import explain
 from kenning.tools.base import describe_os_error
-from kenning.workspace.diffs import LineChanges
+from kenning.workspace.line_changes import LineChanges
 
 # Makes a message of what was entered. None if that needs no model, as most slash commands do.
 Compose = Callable[[str, Sequence[Attachment]], Awaitable[Message | None]]

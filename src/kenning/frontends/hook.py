@@ -12,13 +12,14 @@ from typing import Any
 
 LONGEST_SECONDS = 20
 MAX_EVENT_BYTES = 50_000_000
+_OPTIONAL = {"msgspec": "typing_extensions", "hashlib": "_hashlib"}  # the last is OpenSSL
 
 
 def run() -> int:
     signal.signal(signal.SIGALRM, lambda *_: _give_up(f"no answer within {LONGEST_SECONDS} s"))
     signal.alarm(LONGEST_SECONDS)
     try:
-        _import_msgspec_alone()
+        _import_without_extras()
         event = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES).decode("utf-8-sig", "replace"))
         if answer := _answer(event):
             print(json.dumps(answer))
@@ -27,12 +28,13 @@ def run() -> int:
     return 0
 
 
-def _import_msgspec_alone() -> None:
-    """It does as well without typing_extensions, which brings a tenth of a hook's time."""
-    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-    import msgspec  # noqa: F401
-
-    del sys.modules["typing_extensions"]
+def _import_without_extras() -> None:
+    """Each does as well without a module that is slow to load."""
+    for name, extra in _OPTIONAL.items():
+        if extra not in sys.modules:
+            sys.modules[extra] = None  # type: ignore[assignment]
+            __import__(name)
+            del sys.modules[extra]
 
 
 def _answer(event: dict[str, Any]) -> dict[str, Any]:

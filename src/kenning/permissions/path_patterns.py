@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from kenning.protocol.patterns import lazy_pattern
-from kenning.workspace.globbing import glob_pattern
+from kenning.workspace.globbing import glob_expression
 from kenning.workspace.paths import shown
 
 _LITERAL_FOLDERS = lazy_pattern(r"(?:\\.|[^*?{\\])*(?:/|\Z)|", re.DOTALL)
@@ -46,7 +46,7 @@ def path_pattern(pattern: str, root: Path, *, is_wide: bool) -> re.Pattern[str]:
     globs = [f"{escape_path(str(start)).rstrip('/')}/{glob}".rstrip("/") for start in starts]
     if is_wide and is_unanchored(pattern):
         globs.append(f"{escape_path(str(root)).rstrip('/')}/**/{pattern.rstrip('/')}")
-    either = "|".join(glob_pattern(one).pattern for one in globs)
+    either = "|".join(map(glob_expression, globs))
     flags = re.DOTALL | (re.IGNORECASE if is_wide and _ignores_case(root) else re.NOFLAG)
     return re.compile(f"(?:{either})" + ("(?:/.*)?" if is_wide or not glob else ""), flags)
 

@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from kenning.protocol.events import CommandOutput
-
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 
 
@@ -61,25 +59,6 @@ class McpStatus(Struct, frozen=True):
     tools: list[McpToolStatus] = []
     prompts: list[str] = []
     left_out: dict[str, str] = {}  # a tool's name, and what is wrong with it
-
-
-NO_SERVERS = "No MCP servers. Add one: ken mcp add NAME -- COMMAND, or ken mcp add NAME URL"
-
-
-def status_table(statuses: list[McpStatus]) -> CommandOutput:
-    if not statuses:
-        return CommandOutput(NO_SERVERS)
-    rows = [
-        [s.name, s.state.replace("_", " "), str(len(s.tools) or ""), s.transport, s.source]
-        for s in statuses
-    ]
-    problems = [f"{s.name}: {s.error}" for s in statuses if s.error]
-    problems += [
-        f"{s.name}/{tool} is left out: {fault}."
-        for s in statuses
-        for tool, fault in s.left_out.items()
-    ]
-    return CommandOutput("\n".join(problems), ["Server", "State", "Tools", "Type", "From"], rows)
 
 
 _MAX_SERVER = 32

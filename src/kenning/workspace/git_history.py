@@ -12,13 +12,7 @@ from msgspec import Struct
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.messages import FileDiff
 from kenning.workspace.build_folders import holds_packages
-from kenning.workspace.diffs import (
-    MAX_DIFF_CHARACTERS,
-    LineChanges,
-    file_diff,
-    line_changes,
-    parse_diff,
-)
+from kenning.workspace.diffs import MAX_DIFF_CHARACTERS, file_diff
 from kenning.workspace.git import (
     MAX_DIFFED_BYTES,
     commit_id,
@@ -26,6 +20,7 @@ from kenning.workspace.git import (
     read_files_with_git,
     read_git,
 )
+from kenning.workspace.line_changes import LineChanges, line_changes, parse_diff
 from kenning.workspace.paths import git_root
 
 MAX_CHANGES = 2000

@@ -15,7 +15,11 @@ _FOLDERS = "(?:[^/]*/)*"
 @lru_cache(maxsize=1024)
 def glob_pattern(glob: str) -> re.Pattern[str]:
     """For `fullmatch`: `*` and `?` stay within a name, `**` spans folders, `{a,b}` is either."""
-    return re.compile(f"(?:{'|'.join(map(_path, _alternatives(glob)))})", re.DOTALL)
+    return re.compile(glob_expression(glob), re.DOTALL)
+
+
+def glob_expression(glob: str) -> str:
+    return f"(?:{'|'.join(map(_path, _alternatives(glob)))})"
 
 
 def _alternatives(glob: str) -> list[str]:

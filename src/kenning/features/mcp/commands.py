@@ -7,7 +7,7 @@ from kenning.agent.context import Context
 from kenning.agent.feature import SlashCommand
 from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.events import CommandOutput, Notice
-from kenning.protocol.mcp import status_table
+from kenning.protocol.mcp_table import status_table
 from kenning.protocol.words import counted, did_you_mean, shorten
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from kenning.protocol.errors import KenError, UsageError
 from kenning.protocol.knowledge import Breach, requirements
 from kenning.protocol.patterns import lazy_pattern
 from kenning.protocol.words import nearest, shorten
-from kenning.workspace.diffs import LineChanges
+from kenning.workspace.line_changes import LineChanges
 
 MAX_PATTERN_CHARACTERS = 1000
 MAX_REPEATS = 100_000  # the product of a pattern's counts, which are unrolled when it is compiled
@@ -90,7 +90,7 @@ class Check(Struct, frozen=True):
 def parse_check(text: str) -> Check:
     form = _FORM.fullmatch(text.strip())
     if not form or "\0" in text or not (form[1] or form[2] in ("code", "commit")):
-        if form and (meant := nearest(form[2], ("code", "commit"), 0.85)):
+        if form and form[2] not in KINDS and (meant := nearest(form[2], ("code", "commit"), 0.85)):
             raise UsageError(f"{text!r} is not a rule. Did you mean {meant}?")
         rule = parse_rule(text, (*KINDS, "code", "commit"))
         return Check(rule.kind, rule.pattern)
@@ -125,8 +125,7 @@ def checks_in(view: View, *, trusted_or_not: bool = False) -> list[Check]:
     return [replace(parse_check(rule), item=item, words=words) for rule, item, words in found]
 
 
-def guards_in(view: View, *, with_their_files: bool) -> list[Guard]:
-    checks = checks_in(view)
+def guards_in(view: View, checks: list[Check], *, with_their_files: bool) -> list[Guard]:
     files = view.guarding_files() if checks and with_their_files else []
     return [
         *(Guard(check.rule, check.words) for check in checks if check.is_for_the_gate),

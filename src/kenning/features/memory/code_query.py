@@ -7,7 +7,7 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Token
 from pygments.util import ClassNotFound
 
-from kenning.workspace.diffs import LineChanges
+from kenning.workspace.line_changes import LineChanges
 
 MAX_FILES = 8
 MAX_CHARACTERS = 4000  # of one file

@@ -32,8 +32,8 @@ from kenning.protocol.events import Choice, Notice
 from kenning.protocol.knowledge import Breach
 from kenning.protocol.messages import Text, note
 from kenning.workspace import git_history
-from kenning.workspace.diffs import LineChanges, parse_diff
 from kenning.workspace.git import commit_id
+from kenning.workspace.line_changes import LineChanges, parse_diff
 
 _HOW_TO_WAIVE = (
     "\nFor an exception, the user must say so. If the call is repeated, they are then asked."

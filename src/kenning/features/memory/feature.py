@@ -68,7 +68,8 @@ class Memory(Feature):
         if not self._has_read_files:
             self._read_files()
         # Any other mode asks before a change to a file that holds guards.
-        return guards_in(self._memory.view, with_their_files=self.context.mode == "unrestricted")
+        view, is_unrestricted = self._memory.view, self.context.mode == "unrestricted"
+        return guards_in(view, checks_in(view), with_their_files=is_unrestricted)
 
     async def notes_for(self, message: Message) -> list[Text]:
         if self._embedding:

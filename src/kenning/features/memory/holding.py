@@ -14,7 +14,7 @@ from kenning.features.memory.checks import (
     missing_edit,
 )
 from kenning.protocol.knowledge import Breach
-from kenning.workspace.diffs import LineChanges
+from kenning.workspace.line_changes import LineChanges
 
 MAX_RETURNS = 3  # times that the model is sent back in one turn
 MAX_SHOWN = 20

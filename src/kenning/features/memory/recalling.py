@@ -18,7 +18,7 @@ from kenning.features.memory.storage.view import View
 from kenning.protocol.events import Event, Recalled, RecalledItem
 from kenning.protocol.knowledge import Filter, Hit, Item
 from kenning.protocol.messages import Message, Text, estimate_tokens
-from kenning.workspace.diffs import LineChanges
+from kenning.workspace.line_changes import LineChanges
 
 WINDOW_SHARE = 10  # the budget is at most a tenth of the window
 MAX_OMITTED_SHOWN = 20

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from msgspec.structs import replace
 
 from kenning.agent.project_state import ProjectState
-from kenning.features.memory import changes
+from kenning.features.memory import changes, markdown
 from kenning.features.memory.checks import in_diff, parse_check
 from kenning.features.memory.files import sync
 from kenning.features.memory.recall import whole_store
@@ -18,7 +18,6 @@ from kenning.features.memory.storage.place import Place
 from kenning.features.memory.storage.view import MAX_NEIGHBOURS, View, around, history_of
 from kenning.features.memory.validation import tag_name
 from kenning.protocol.errors import UsageError
-from kenning.protocol.events import CommandOutput, Emit
 from kenning.protocol.knowledge import (
     Added,
     Breach,
@@ -41,8 +40,7 @@ from kenning.protocol.words import did_you_mean
 if TYPE_CHECKING:
     from kenning.features.memory.overhearing import Overhearing
     from kenning.features.memory.search import Searcher
-
-from kenning.features.memory import markdown, showing
+    from kenning.protocol.events import CommandOutput, Emit
 
 EVERYTHING = Filter()
 
@@ -92,10 +90,14 @@ class Knowledge:
     def get(self, item_id: str) -> Item:
         return self.view.require(item_id)
 
-    def table(self, items: list[Item]) -> CommandOutput:
+    def table(self, items: list[Item]) -> "CommandOutput":
+        from kenning.features.memory import showing
+
         return showing.table(View(self.place), items)
 
     def describe(self, item_id: str) -> str:
+        from kenning.features.memory import showing
+
         return showing.described(View(self.place), self.detail(item_id))
 
     def lookalikes(self, item: Item) -> list[Item]:
@@ -138,7 +140,7 @@ class Knowledge:
         view: View | None = None,
         passages: Sequence[str] = (),
         patience: float = 0.3,
-        emit: Emit = _ignore,
+        emit: "Emit" = _ignore,
     ) -> Found:
         """Best first. `patience` is the seconds to spend on items that are not yet embedded."""
         return self.searcher.search(view or self.view, query, passages, only, limit, patience, emit)
@@ -147,7 +149,7 @@ class Knowledge:
         """Newest first, those whose text has each of the words, if only as a part of another."""
         return self.view.containing(words.split()[:10], only, limit)
 
-    def embed_backlog(self, seconds: float, emit: Emit = _ignore) -> int:
+    def embed_backlog(self, seconds: float, emit: "Emit" = _ignore) -> int:
         """Returns how many items are left. Raises KenError if the model cannot be had."""
         sync(self.place)
         return self.searcher.embed_backlog(seconds, emit)
@@ -242,7 +244,7 @@ class Knowledge:
                 rows.count_catch(view, item, f"{breach.place}: {breach.detail}", once=True)
         return breaches
 
-    def propose_checks(self, files: Sequence[Path], emit: Emit) -> AsyncIterator[Item]:
+    def propose_checks(self, files: Sequence[Path], emit: "Emit") -> AsyncIterator[Item]:
         from kenning.features.memory.compiling import propose_checks
 
         return propose_checks(self._users_view, files, emit)

@@ -13,7 +13,7 @@ from kenning.permissions.gate import Verdict
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Notice
 from kenning.protocol.messages import Message, Text
-from kenning.workspace.diffs import LineChanges
+from kenning.workspace.line_changes import LineChanges
 
 if TYPE_CHECKING:
     from kenning.features.undo.checkpoints.states import Change

@@ -37,7 +37,7 @@ from kenning.protocol.errors import KenError, ToolError
 from kenning.protocol.events import FilesChanged, Progress
 from kenning.protocol.messages import FileDiff, Message
 from kenning.protocol.undo import TURN_TITLE_LENGTH
-from kenning.workspace.diffs import LineChanges, line_changes
+from kenning.workspace.line_changes import LineChanges, line_changes
 from kenning.workspace.repository import GitError, Repository
 
 T = TypeVar("T")

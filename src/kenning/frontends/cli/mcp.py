@@ -19,7 +19,8 @@ from kenning.frontends.cli.common import (
 )
 from kenning.frontends.common.plain import say, warn
 from kenning.protocol.errors import KenError, UsageError
-from kenning.protocol.mcp import NO_SERVERS, McpAuth, McpOAuth, McpServer, status_table
+from kenning.protocol.mcp import McpAuth, McpOAuth, McpServer
+from kenning.protocol.mcp_table import NO_SERVERS, status_table
 from kenning.protocol.words import counted, shorten
 
 _agent_option = click.option("--agent", metavar="NAME", help="Include this agent's own servers.")

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from kenning.features.memory.guests.state import content_of
 from kenning.protocol.effects import Effect, Fetch, Read, Run, UseMcp, Write
 from kenning.protocol.patterns import lazy_pattern
-from kenning.workspace.diffs import LineChanges, line_changes
+from kenning.workspace.line_changes import LineChanges, line_changes
 from kenning.workspace.paths import resolve, shown
 
 _PATCHED = lazy_pattern(r"\*\*\* (Add File|Update File|Delete File|Move to): (.+)")

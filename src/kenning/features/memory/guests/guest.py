@@ -28,7 +28,7 @@ from kenning.protocol.effects import Effect, Read, Run, Write
 from kenning.protocol.knowledge import Breach, Filter, Heard, Hit
 from kenning.protocol.messages import Text, estimate_tokens
 from kenning.protocol.words import shorten
-from kenning.workspace.diffs import LineChanges
+from kenning.workspace.line_changes import LineChanges
 from kenning.workspace.paths import shown
 
 MAX_TOKENS = 2400  # both assistants cut a hook's text at 10,000 characters
@@ -149,7 +149,9 @@ class Guest:
         return dict.fromkeys(self._labels, Text(""))
 
     def _guarded(self, effects: Sequence[Effect]) -> str:
-        if not (effects and (guards := guards_in(self._view, with_their_files=True))):
+        guards = guards_in(self._view, self._checks, with_their_files=True)
+        runs = any(isinstance(effect, Run) for effect in effects)
+        if not (effects and any(runs or guard.rule.kind != "command" for guard in guards)):
             return ""
         from kenning.permissions.gate import Gate
         from kenning.permissions.places import Places

@@ -14,8 +14,8 @@ from msgspec import Struct
 from kenning.features.memory.selecting import CODE_TOKENS
 from kenning.store.folders import data_folder
 from kenning.store.words import short_hash
-from kenning.workspace.diffs import LineChanges, line_changes
 from kenning.workspace.git import MAX_DIFFED_BYTES, commit_id, read_git
+from kenning.workspace.line_changes import LineChanges, line_changes
 from kenning.workspace.paths import git_root
 
 KEEP_SECONDS = 7 * 86_400
