@@ -19,13 +19,14 @@ from pathlib import Path
 from bench.engine_support import model_path, scratch_home
 from bench.isolation import only_loopback
 from bench.tasks.held_out import HELD_OUT
+from bench.tasks.late_tuning import LATE_TUNING
 from bench.tasks.more_tuning import MORE_TUNING
 from bench.tasks.runner import KEN, Result, with_kenning, with_pi
 from bench.tasks.task import Task, is_sound, source_of
 from bench.tasks.tuning import TUNING
 from tests.support.ken import clean_environment, write
 
-SETS = {"tuning": [*TUNING, *MORE_TUNING], "held-out": HELD_OUT}
+SETS = {"tuning": [*TUNING, *MORE_TUNING, *LATE_TUNING], "held-out": HELD_OUT}
 Contender = Callable[[Task, Path], Result]
 
 
