@@ -1,4 +1,4 @@
-"""The tasks behind the published figure. A model wrote them, and nobody tuned to them."""
+"""The tasks behind the published figure. A model wrote them, and their failures have been read."""
 
 from bench.tasks.task import SUITE, Task, node_check
 

@@ -74,3 +74,21 @@ def test_the_projects_tests_are_told_from_its_files(tmp_path, files, command):
 )
 def test_failures_are_counted(summary, count):
     assert checking.failure_count(summary) == count
+
+
+@pytest.mark.parametrize(
+    ("words", "path"),
+    [
+        ("part_9.check() lets anything through", "pkg/part_9.py"),
+        (
+            'File "outer.py", line 2, in start\n  File "pkg/part_3.py", line 2, in check',
+            "pkg/part_3.py",
+        ),
+    ],
+)
+def test_of_many_namesakes_the_qualified_or_innermost_comes_first(tmp_path, words, path):
+    write(tmp_path, {f"pkg/part_{n}.py": "def check():\n    return 1\n" for n in range(10)})
+    write(tmp_path, {"outer.py": "def start():\n    return go()\n"})
+    finder = Finder(tmp_path, lambda _: True)
+    finder.refresh()
+    assert finder.rank(words)[0].source.path == path

@@ -1,6 +1,7 @@
 """Guided turns through the real `ken`, with a scripted model that writes as a small one does."""
 
 import json
+import textwrap
 
 import pytest
 
@@ -293,3 +294,30 @@ def test_the_right_line_is_kept_from_a_reply_that_damages_others(ken, model, sma
     ken(*AUTO, "fix the failing test")
     assert ken.read("calc.py").decode() == careful.replace("*", "/")
     assert len(model.side_requests) == 2
+
+
+def test_a_fault_is_mended_where_it_is_and_not_worked_around(ken, small):
+    caller = "def half(n):\n    return scaled(n)\n\n\n"
+    ken.write({"calc.py": f"{caller}def scaled(n):\n    return n * 2\n"})
+    small("failing_test", code(FIXED), code("def scaled(n):\n    return n / 2\n"))
+    ken(*AUTO, "fix the failing test")
+    assert ken.read("calc.py").decode() == f"{caller}def scaled(n):\n    return n / 2\n"
+
+
+def test_a_call_that_the_request_writes_must_fit(ken, model, small):
+    ken.write({"calc.py": FIXED, "test_calc.py": ""})
+    right = "def half(n, by=2):\n    return n / by\n"
+    small("change", code(f"{FIXED}\n\n{right.replace('half', 'half_by')}"), code(right))
+    ken(*AUTO, "I want to call half(9, by=3)")
+    assert ken.read("calc.py").decode() == right and "itself must take `by`" in sent(model)
+
+
+def test_a_methods_docstring_keeps_its_indentation(ken, small):
+    top = 'class A:\n    """\n    A.\n    """\n\n'
+    method = (
+        '    def half(self, n):\n        """\n        Half.\n        """\n        return n * 2\n'
+    )
+    ken.write({"calc.py": top + method, "test_calc.py": ""})
+    small("bug", code(textwrap.dedent(method.replace("*", "/"))))
+    ken(*AUTO, "half() is wrong")
+    assert ken.read("calc.py").decode() == top + method.replace("*", "/")

@@ -1,6 +1,7 @@
 import pytest
 
 from bench.tasks.held_out import HELD_OUT
+from bench.tasks.late_tuning import LATE_TUNING
 from bench.tasks.more_tuning import MORE_TUNING
 from bench.tasks.runner import with_kenning
 from bench.tasks.task import is_sound
@@ -9,7 +10,7 @@ from tests.support.ken import needs_program
 from tests.support.scripted import call, say
 
 # `python -m bench.tasks --check` also covers those that download a project.
-SMALL = [task for task in [*TUNING, *MORE_TUNING, *HELD_OUT] if not task.package]
+SMALL = [task for task in [*TUNING, *MORE_TUNING, *LATE_TUNING, *HELD_OUT] if not task.package]
 
 
 @pytest.mark.parametrize("task", SMALL, ids=range(len(SMALL)))

@@ -23,7 +23,7 @@ _FAILURES = re.compile(
     r"(?m)(\d+) (?:failed|failing|errors?)\b|(?:failures=|errors=|^[#ℹ] fail |Failures: )(\d+)"
 )
 _PYTEST = re.compile(r"[^;&|<>]*\bpytest\b[^;&|<>]*")
-_NO_TESTS = re.compile(r"(?m)^(?:Ran 0 tests|[#ℹ] tests 0$|=* ?no tests ran)")
+_NO_TESTS = re.compile(r"(?m)^(?:Ran 0 tests|[#ℹ] tests 0$|=* ?no tests ran|ERROR: usage:)")
 _TELLING = re.compile(
     r"(?i)^(?:E |>|[-+] |not ok|File |\S+ [!=]==? \S+$)|error|exception|assert|expect|actual|receiv|fail|panic|\.\w+:\d"
 )
@@ -58,6 +58,10 @@ def _python_tests(root: Path, paths: Sequence[str], search_path: str) -> str:
 def pasted_command(request: str) -> str:
     """The last line after a shell's prompt that has its output below it."""
     return "".join(re.findall(r"(?m)^(?:\S*\$|%) (\S.*?)\r?\n(?!\S*\$ )\S", request)[-1:])
+
+
+def has_traceback(request: str) -> bool:
+    return bool(re.search(r'(?m)^\s+(?:File ".+", line \d+|at .+:\d+)', request))
 
 
 def only_failed(command: str) -> str:

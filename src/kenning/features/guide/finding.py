@@ -35,6 +35,8 @@ MAP_FILES = 20
 NAMED = 3.0
 IN_NAMED_FILE = 0.8
 IN_TRACEBACK = 2.0
+INNERMOST = 2.0  # of its frames in the program
+IN_NAMED_MODULE = 0.6  # times its score, if a word of the request is its file's name
 IN_NAMED_CLASS = 0.8
 IN_RECENT_FILE = 0.4
 HOLDS_SYMBOL = 0.6  # all those that the request quotes, such as `<<`
@@ -106,6 +108,8 @@ class Finder:
         """The best first. `recent` are the files that the conversation has been about."""
         named, frames = self.named_in(request), list(self._frames(f"{failure}\n{request}"))
         self._load([*named, *recent, *(path for path, _ in frames)])
+        modules = self._modules_in(request)
+        self._load(modules)
         if not self.is_large:
             self._load([path for path in self.paths if language_of(path)])
         for path in named:  # or the words of a path would count as the request's
@@ -116,6 +120,7 @@ class Finder:
             path = excerpt.source.path
             score *= 1 if excerpt.is_callable or not excerpt.source.is_code else 0.5
             scores[excerpt] += score * (BESIDE_TRACEBACK if failing else 1)
+            scores[excerpt] *= 1 + IN_NAMED_MODULE * (path in modules)
             if not (failing and is_test(path)):
                 scores[excerpt] += (IN_NAMED_FILE if path in named else 0) + (
                     IN_RECENT_FILE if path in recent else 0
@@ -132,6 +137,8 @@ class Finder:
                 excerpt.focus = range(max(line - TEST_LINES, excerpt.lines.start), line + 3)
                 for tested, score in self._by_words(excerpt.title).items():
                     scores[tested] += score * LIKE_THE_TEST if is_program(tested.source.path) else 0
+        for excerpt in _innermost(failing):
+            scores[excerpt] += INNERMOST
         callers = list(failing) or sorted(scores, key=scores.__getitem__, reverse=True)[:1]
         followed = set(callers)
         for _ in range(CALL_DEPTH):
@@ -200,6 +207,11 @@ class Finder:
                     found[excerpt] = line
         return found
 
+    def _modules_in(self, request: str) -> list[str]:
+        words = set(query_words(request))
+        named = (paths for name, paths in self._by_name.items() if name.partition(".")[0] in words)
+        return [path for paths in named for path in paths if is_program(path)][:MAX_PARSED]
+
     def _with_symbols(self, request: str) -> list[Excerpt]:
         symbols = set(_SYMBOL.findall(" ".join(_QUOTED.findall(request))))
         return [e for e in self._all() if symbols and symbols <= set(_SYMBOL.findall(e.code))]
@@ -250,7 +262,8 @@ class Finder:
         for name, excerpts in self._defining(mentioned).items():
             for excerpt in (each for each in excerpts if each.name == name):
                 is_owner_named = any(owner.name in mentioned for owner in excerpt.owners)
-                share = 1 if is_owner_named else len(excerpts) ** -0.5
+                is_qualified = f"{Path(excerpt.source.path).stem}.{name}" in request
+                share = 1 if is_owner_named or is_qualified else len(excerpts) ** -0.5
                 scores[excerpt] = NAMED * share * (1 if name in as_code else 0.2)
         classes = self._with_bases(as_code)
         for excerpt in self._all():
@@ -281,6 +294,8 @@ class Finder:
             around = names | {owner.name for owner in caller.owners}
             for name, excerpts in self._defining(names - {caller.name}).items():
                 excerpts = [each for each in excerpts if is_program(each.source.path)]
+                own = [e for e in excerpts if e.source is caller.source and not e.owners]
+                excerpts = own or excerpts  # it hides those of other files
                 places = {(each.source.path, *(o.name for o in each.owners)) for each in excerpts}
                 for excerpt in excerpts:
                     owners = {owner.name for owner in excerpt.owners}
@@ -305,6 +320,12 @@ class Finder:
                 for name in names.intersection(owner.name for owner in excerpt.owners):
                     found[name].append(excerpt)
         return found
+
+
+def _innermost(failing: Collection[Excerpt]) -> list[Excerpt]:
+    """Python prints it last, and most languages first."""
+    frames = [each for each in failing if is_program(each.source.path)]
+    return frames[-1:] if frames and frames[-1].source.path.endswith(".py") else frames[:1]
 
 
 def _ends_alike(path: str, written: str) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import symtable
 import sys
 from collections import defaultdict
@@ -11,8 +12,10 @@ from pathlib import PurePath
 from kenning.workspace.outline import is_well_formed, language_of
 from kenning.workspace.syntax import introduced_error
 
+_CALL = re.compile(r"(\w+)\(([^()]*)\)")
 
-def problem_in(path: str, old: str, new: str) -> str:
+
+def problem_in(path: str, old: str, new: str, request: str = "") -> str:
     """Empty if there is none that the old text did not have."""
     error = introduced_error(PurePath(path), old.encode(), new.encode())
     if error or (is_well_formed(path, old) and not is_well_formed(path, new)):
@@ -26,11 +29,17 @@ def problem_in(path: str, old: str, new: str) -> str:
         for name, is_used in after[function].items()
         if not (is_used or name in before[function] or name.startswith("_"))
     ]
-    return " ".join(sorted(idle))
+    lacking = [
+        f"`{function}` itself must take `{name}`."
+        for function, given in _CALL.findall(request)
+        for name in re.findall(r"(\w+)=", given)
+        if function in after and not {name, "**"} & {*after[function], *before.get(function, ())}
+    ]
+    return " ".join(sorted(idle + lacking))
 
 
 def is_cosmetic(path: str, old: str, new: str) -> bool:
-    """Whether code differs only in indentation and empty lines, and so fixes nothing."""
+    """Whether code differs only in its layout, and so fixes nothing."""
     return _shape(path, old) == _shape(path, new) if language_of(path) else old == new
 
 
@@ -47,10 +56,10 @@ def _python_nodes(path: str, code: str) -> list[ast.AST]:
     return []
 
 
-def _shape(path: str, code: str) -> tuple[list[str], list[type]]:
-    """With the tree, where indentation has a meaning."""
-    lines = [line.strip() for line in code.split("\n") if line.strip()]
-    return lines, [type(node) for node in _python_nodes(path, code)]
+def _shape(path: str, code: str) -> list[str]:
+    if nodes := _python_nodes(path, code):
+        return [ast.dump(nodes[0])]
+    return [line.strip() for line in code.split("\n") if line.strip()]
 
 
 def _parameters(path: str, code: str) -> dict[str, dict[str, bool]]:
@@ -59,6 +68,7 @@ def _parameters(path: str, code: str) -> dict[str, dict[str, bool]]:
     for function in _python_nodes(path, code):
         if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
             used = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+            found[function.name] |= {"**": True} if function.args.kwarg else {}
             for given in (*function.args.args, *function.args.kwonlyargs):
                 found[function.name][given.arg] = given.arg in used
     return found

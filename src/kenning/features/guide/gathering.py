@@ -111,7 +111,7 @@ class Gatherer:
         self.ranked.sort(key=lambda excerpt: -excerpt.score)
 
     async def _ask_git(self) -> list[Hunk]:
-        paths = dict.fromkeys(e.source.path for e in self.ranked if not is_test(e.source.path))
+        paths = dict.fromkeys(e.source.path for e in self.ranked if is_program(e.source.path))
         for command in diff_commands([*paths][:MAX_DIFFED]) if git_root(self._root) else []:
             if hunks := [*hunks_in(await self._steps.run_if_free(command))]:
                 return hunks

@@ -208,7 +208,7 @@ class _Placing:
         if _elides([*lines, *trailing], source):
             return
         indentation = _indentation(source.lines[old.code_start])
-        lines = self._shifted(lines, indentation)
+        lines = self._shifted(lines, indentation, old.lines)
         is_apart = not self._intent.adds and len(old.docstring) > SHORT_DOCSTRING_LINES
         if old.docstring and (is_apart or not new.docstring):
             at = new.docstring.start - new.code_start if new.docstring else _after_signature(lines)
@@ -246,11 +246,14 @@ class _Placing:
                 range(old.code_start, old.code_start + 1), self._shifted([now], _indentation(was))
             )
 
-    def _shifted(self, lines: Sequence[str], indentation: str) -> list[str]:
-        """So that the first has this indentation. A line of a string that the file has stays."""
+    def _shifted(
+        self, lines: Sequence[str], indentation: str, old: range | None = None
+    ) -> list[str]:
+        """So that the first has this indentation. A line of a string that is among `old` stays."""
+        known = self._source.lines[old.start : old.stop] if old else self._source.lines
         own, shifted, in_string = _indentation(lines[0]) if lines else "", [], False
         for line in lines:
-            stays = not line.strip() or (in_string and line in self._source.lines)
+            stays = not line.strip() or (in_string and line in known)
             shifted.append(line if stays else indentation + line.removeprefix(own))
             in_string ^= len(re.findall(r"\"\"\"|'''|`", line)) % 2 == 1
         return shifted

@@ -35,6 +35,8 @@ async def handle_request(context: Context) -> Message:
     root = context.root
     if context.model.is_tiny and any(not (root / name).exists() for name in briefing.file_names):
         task = prompts.Task("create")  # it cannot tell the kinds apart, and this is its one use
+    if task.kind == "change" and checking.has_traceback(briefing.request):
+        task = prompts.Task("bug", task.command)
     if task.kind == "chat":
         return await answer([], "")
     if task.kind == "run" and task.command and "command" in context.tools:
@@ -156,7 +158,8 @@ class _Attempts:
         await self._gatherer.gather(self._failure + self._traced if self._still_fails else "")
         failure = self._describe(self._failure) if self._still_fails else ""
         rewrites = await self._writer.write(Attempt(number, failure, self._setback))
-        self._setback = next((each.problem for each in rewrites if each.problem), "")
+        problems = (each.problem(self._briefing.request) for each in rewrites)
+        self._setback = next(filter(None, problems), "")
         if self._writer.was_lost:
             self._setback = prompts.NOT_PLACED
         is_sound, failure_before = not self._setback, self._failure

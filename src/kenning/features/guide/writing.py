@@ -31,15 +31,19 @@ class Rewrite:
     text: str
     code: str = field(default="", compare=False)  # as the model wrote it
 
-    @property
-    def problem(self) -> str:
-        return problem_in(self.source.path, self.source.text, self.text)
+    def problem(self, request: str = "") -> str:
+        return problem_in(self.source.path, self.source.text, self.text, request)
 
     def by_line(self) -> "list[Rewrite]":
         """Each line that it alters, as a rewrite of its own. One may be right, and the rest damage."""
         texts = one_line_versions(self.source.text, self.text)
         alone = (Rewrite(self.source, text) for text in texts if text != self.text)
-        return [rewrite for rewrite in alone if not rewrite.problem][:MAX_LINES_ALONE]
+        return [rewrite for rewrite in alone if not rewrite.problem()][:MAX_LINES_ALONE]
+
+    def fewer_calls(self, names: set[str]) -> bool:
+        """Whether it does without one of these functions, and calls none of them in its place."""
+        gains = [self.text.count(f"{name}(") - self.source.text.count(f"{name}(") for name in names]
+        return min(gains, default=0) < 0 and max(gains) <= 0
 
     @property
     def is_cosmetic(self) -> bool:
@@ -88,7 +92,9 @@ class Writer:
         # A reply does not say which file it is for, and only code shows that by its names.
         candidates = [targets[0], *(source for source in targets[1:] if source.is_code)]
         rewrites = (self._placed(source, code, way.sources) for source in candidates if code)
-        return [rewrite for rewrite in rewrites if not rewrite.is_cosmetic][:1]
+        # Code that stops calling another suspect has most likely worked around that one's fault.
+        kept = set(suspects.names) if attempt.failure and not attempt.number else set()
+        return [r for r in rewrites if not (r.is_cosmetic or r.fewer_calls(kept))][:1]
 
     async def _change(self, attempt: Attempt) -> list[Rewrite]:
         """The files that the request is about come first, and may make the others needless."""
