@@ -96,6 +96,10 @@ class Repository(NamedTuple):
                 index.write_bytes(content)
             yield index
 
+    def index_entries(self, index: bytes | None, *options: str) -> bytes:
+        with self.scratch_index(index or b"") as file:
+            return self.run("ls-files", *options, GIT_INDEX_FILE=str(file))
+
     def with_unchanged(self, index: bytes, paths: Sequence[bytes], *, marked: bool) -> bytes:
         """An index in which git takes these files to be unchanged without looking, or no longer."""
         with self.scratch_index(index) as file:

@@ -5,36 +5,34 @@ hook or setting comes out, and no object is ever deleted.
 """
 
 import glob
-import hashlib
-import marshal
 import os
 import re
 import shutil
 import stat
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from kenning.store.folders import cache_folder
 from kenning.workspace.repository import GitError, Repository, parse_settings, run_git
-from kenning.workspace.sandbox import git_data, git_writer
+from kenning.workspace.sandbox import git_data
+from kenning.workspace.sandbox.git_publishing import (
+    Changes,
+    Files,
+    Publisher,
+    entries_under,
+    packed_ref,
+)
 
 # Git's own upkeep would only be thrown away.
 GIT_SETTINGS = {"gc.auto": "0", "maintenance.auto": "false", "core.splitIndex": "false"}
-_LOOSE_OBJECTS = 100  # more than this stay in a pack, as after a fetch
 _LEFT_BY_A_KILL_SECONDS = 86400
 _COPIED = re.compile(
     r"[A-Z_]+|config(\.worktree)?|index|sharedindex\.\w+|packed-refs|shallow|refs|logs|reftable"
     r"|hooks|info|worktrees|rebase-merge|rebase-apply|sequencer|rr-cache"
 )
-
-Files = dict[str, bytes]
-Changes = dict[str, bytes | None]
 
 
 class GitCopy:
@@ -83,7 +81,8 @@ class GitCopy:
         if "config" in kept:
             kept["config"], keys = self._merged_settings(after.get("config", b""))
             dropped += [f"the setting {key}" for key in keys]
-        self._take_objects()
+        publisher = Publisher(self._repository, self._copy, self._before, self._own)
+        publisher.take_objects()
         tips = {tip for n, c in kept.items() for tip in git_data.objects_named_in(n, c or b"")}
         try:
             if tips and "shallow" not in kept:
@@ -96,7 +95,9 @@ class GitCopy:
                     "--all",
                 )
                 self._repository.run("rev-list", *whole, given=b"\n".join(tips) + b"\n")
-            self._write({name: new for name, new in kept.items() if new != self._before.get(name)})
+            publisher.write(
+                {name: new for name, new in kept.items() if new != self._before.get(name)}
+            )
         except GitError as error:
             heads = {n: c.decode().strip() for n, c in kept.items() if c and n.startswith("refs/")}
             where = "".join(f"; its {name} was at {tip[:12]}" for name, tip in [*heads.items()][:5])
@@ -189,19 +190,15 @@ class GitCopy:
         def skipped(listed: bytes) -> set[bytes]:
             return {entry[2:] for entry in listed.split(b"\0") if entry.startswith(b"S")}
 
-        listed = self._entries(index, "-tz")
+        listed = self._repository.index_entries(index, "-tz")
         if git_data.leaves_the_tree(re.sub(rb"(^|\0). ", rb"\1", listed)):
             raise GitError("its index names a path outside the work tree")
         marked = skipped(listed)
         if self._repository.setting("core.sparsecheckout") == "true":
             marked &= set(self._marked)
         elif marked:  # a mark of ours follows a file that is moved
-            marked -= skipped(self._entries(self._before.get(name), "-tz"))
+            marked -= skipped(self._repository.index_entries(self._before.get(name), "-tz"))
         return self._repository.with_unchanged(index, [*marked], marked=False) if marked else index
-
-    def _entries(self, index: bytes | None, *options: str) -> bytes:
-        with self._repository.scratch_index(index or b"") as file:
-            return self._repository.run("ls-files", *options, GIT_INDEX_FILE=str(file))
 
     def _merged_settings(self, written: bytes) -> tuple[bytes, list[str]]:
         """The real settings with the harmless changes made, and the keys of the others."""
@@ -217,148 +214,20 @@ class GitCopy:
                 run_git("config", "--file", str(file), "--fixed-value", "--unset-all", key, value)
         return file.read_bytes(), sorted(refused)
 
-    def _take_objects(self) -> None:
-        """Git works out each one's name anew, so that none can stand in for another."""
-        taken, run = str(self._folder / "objects"), self._repository.run
-        found = _move_out(
-            self._copy, r"objects/([0-9a-f]{2}/[0-9a-f]+|pack/[\w-]+\.\w+)", self._folder
-        )
-        listing = "cat-file", "--batch-all-objects", "--batch-check=%(objectname)"
-        if found and (names := run(*listing, GIT_OBJECT_DIRECTORY=taken)):
-            pack = run(
-                "pack-objects",
-                "--stdout",
-                "--window=0",
-                "-q",
-                given=names,
-                GIT_OBJECT_DIRECTORY=taken,
-            )
-            if any(path.suffix == ".promisor" for path in found):
-                run("index-pack", "--stdin", "--promisor", given=pack)
-            elif names.count(b"\n") > _LOOSE_OBJECTS:
-                run("index-pack", "--stdin", given=pack)
-            else:
-                run("unpack-objects", "-q", given=pack)
-        for path in _move_out(self._copy, r"lfs/objects/\w\w/\w\w/[0-9a-f]{64}", self._folder):
-            target = self._real / path.relative_to(self._folder)
-            with path.open("rb") as file:
-                if (
-                    not target.exists()
-                    and hashlib.file_digest(file, "sha256").hexdigest() == path.name
-                ):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    os.replace(shutil.move(path, target.with_suffix(".part")), target)
-
-    def _write(self, changes: Changes) -> None:
-        """All of them, or none if somebody else has changed one of these files meanwhile."""
-        if not changes:
-            return
-        watched = {*changes, f"{self._own}HEAD"}
-        if any(name.startswith("refs/") for name in changes):
-            watched.add("packed-refs")  # where a branch that has no file of its own is
-        later = [name for name in changes if self._is_blocked_by_one_of(name, changes)]
-        dates = {  # git compares the index's date with those of the files
-            name: min(os.lstat(self._copy / name).st_mtime_ns, time.time_ns())
-            for name, content in changes.items()
-            if content is not None and Path(name).name == "index"
-        }
-        try:
-            with _holding_locks(self._real, sorted(watched.difference(later))) as write:
-                for name in changes.keys() | (watched - {"packed-refs"}):
-                    if not self._is_as_before(name, changes):
-                        raise GitError(f"{name} was changed outside meanwhile")
-                write(changes, later, dates)
-        except OSError as error:
-            raise GitError(f"{error.filename}: {error.strerror}") from error
-
-    def _is_blocked_by_one_of(self, name: str, changes: Changes) -> bool:
-        """A file that takes a folder's place, or the reverse, as when `fix` becomes `fix/a`."""
-        is_under_file = any(str(parent) in changes for parent in Path(name).parents)
-        return changes.get(name) is not None and (is_under_file or (self._real / name).is_dir())
-
-    def _is_as_before(self, name: str, changes: Changes) -> bool:
-        path, before = self._real / name, self._before.get(name)
-        now = _content(path)
-        if name.startswith("refs/") and changes[name] and "packed-refs" not in changes:
-            # Git's upkeep moves a branch into packed-refs, and a fetch outside may bring the same.
-            now = now or _packed(_content(self._real / "packed-refs"), name)
-            return now in (changes[name], before or _packed(self._before.get("packed-refs"), name))
-        if now == before or path.name == "FETCH_HEAD" or name.startswith("logs/refs/remotes/"):
-            return True
-        # An editor's `git status` rewrites the index, but not its entries.
-        return path.name == "index" and self._entries(now, "-sz") == self._entries(before, "-sz")
-
-
-@contextmanager
-def _holding_locks(folder: Path, names: list[str]) -> Iterator[Callable[..., None]]:
-    """Yields the function that writes. Both are done by `git_writer`, which outlives a kill of ours."""
-    with subprocess.Popen(
-        [sys.executable, "-I", "-S", git_writer.__file__],
-        cwd=folder,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as writer:
-
-        def order(*arguments: Any) -> None:
-            assert writer.stdin and writer.stdout
-            marshal.dump(arguments, writer.stdin)
-            writer.stdin.flush()
-            if (answer := writer.stdout.readline()) != b"\n":
-                raise GitError(
-                    os.fsdecode(answer).strip() or "the process that writes it has ended"
-                )
-
-        order(names)
-        yield order
-
-
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
-
-
-def _packed(packed_refs: bytes | None, name: str) -> bytes | None:
-    """What the ref's own file would hold."""
-    found = re.search(rb"(?m)^(\w+) %s$" % re.escape(os.fsencode(name)), packed_refs or b"")
-    return found[1] + b"\n" if found else None
-
 
 def _tip(branch: str, files: Files) -> bytes:
-    return files.get(branch, _packed(files.get("packed-refs"), branch) or b"").strip()
-
-
-def _walk(top: Path, skipped: Sequence[str] = ()) -> Iterator[tuple[str, str, int]]:
-    """Each entry's path, its name and its folder's descriptor. No link is followed."""
-    for folder, folders, names, descriptor in os.fwalk(top):
-        prefix = f"{folder}/"[len(str(top)) + 1 :]
-        folders[:] = [name for name in folders if prefix + name not in skipped]
-        yield from ((prefix + name, name, descriptor) for name in names)
+    return files.get(branch, packed_ref(files.get("packed-refs"), branch) or b"").strip()
 
 
 def _read(top: Path) -> Files:
     """Into memory, so that what is checked is what is written."""
     files = {}
-    for path, name, folder in _walk(top, ("objects", "lfs", "modules")):
+    for path, name, folder in entries_under(top, ("objects", "lfs", "modules")):
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
         with suppress(OSError), open(os.open(name, flags, dir_fd=folder), "rb") as file:
             if stat.S_ISREG(os.fstat(file.fileno()).st_mode) and not name.endswith(".lock"):
                 files[path] = file.read()
     return files
-
-
-def _move_out(top: Path, pattern: str, target: Path) -> list[Path]:
-    """The plain files that match, now beyond the reach of a process that may linger."""
-    moved = []
-    for path, name, folder in _walk(top):
-        if re.fullmatch(pattern, path):
-            (place := target / path).parent.mkdir(parents=True, exist_ok=True)
-            os.rename(name, place, src_dir_fd=folder)
-            if stat.S_ISREG(place.lstat().st_mode):
-                moved.append(place)
-            else:
-                place.unlink()
-    return moved
 
 
 def _replace(path: Path, content: bytes) -> None:
