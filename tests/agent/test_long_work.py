@@ -248,3 +248,18 @@ async def test_results_shrink_once_the_real_window_shows(ken, model):
     async with Session.open(ken.workspace) as session:
         assert (await send(session, "read them"))[-1].answer == "Finished."
     assert "line of file3" in model.requests[-1].results[-1]
+
+
+async def test_steering_goes_to_the_model_that_the_turn_began_with(ken, model):
+    model.script(call("list_files"), say("Done."))
+
+    def steer(event):
+        if isinstance(event, events.ToolStarted):
+            session.set_model("compatible/another")
+            session.steer("use tabs")
+
+    async with Session.open(ken.workspace) as session:
+        session.subscribe(steer)
+        await send(session, "go")
+    first, second = model.requests
+    assert first.body["model"] == second.body["model"] and second.text.endswith("use tabs")

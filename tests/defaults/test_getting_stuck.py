@@ -87,3 +87,16 @@ def test_an_odd_stdout_gives_no_traceback(ken, model, line, status):
         capture_output=True,
     )
     assert done.returncode == status and b"Traceback" not in done.stderr, done.stderr
+
+
+def test_a_refusal_just_after_a_summary_leaves_the_summary(ken, model):
+    declined = [{"choices": [{"delta": {}, "finish_reason": "content_filter"}]}, "[DONE]"]
+    model.otherwise = lambda r: (
+        Reply(events=declined) if "forbidden" in r.text else say("OK. " * 3000)
+    )
+    model.side = say("The story so far.")
+    ken("hello")
+    ken("--continue", "/compact")
+    ken("--continue", "a forbidden thing", status=1)
+    ken("--continue", "something else")
+    assert "The story so far." in model.requests[-1].text

@@ -195,6 +195,7 @@ def test_what_is_at_hand_is_listed_and_can_be_chosen(ken, stub):
     ken.env["KEN_MODEL"] = None
     assert "In use: local/tiny" in ken("model", "list").stdout
     assert "Did you mean ollama" in ken("model", "use", "olama", status=2).stderr
+    assert "Unknown model" in ken("model", "use", "antropic/opus", status=2).stderr
     assert "KEN_SESSION" in ken("model", "use", "box", env={"KEN_SESSION": "1"}, status=2).stderr
 
 

@@ -229,3 +229,19 @@ async def test_python_runs_the_edited_source_however_soon_it_follows(ken):
     ]
     results = await results_of(ken, *steps)
     assert [result.text for result in results[1::2]] == ["1\n", "2\n", "3\n"]
+
+
+def test_ignore_files_hide_neither_a_repository_below_them_nor_a_folder_that_is_named(ken):
+    ken.write({"a.py": "needle", "env/.gitignore": "*", "env/lib/b.py": "needle"})
+    ken.commit()
+    (ken.workspace.parent / ".gitignore").write_text("*\n")
+    everywhere, inside, listed = ken.calls(
+        ("search_files", {"pattern": "needle"}),
+        ("search_files", {"pattern": "needle", "path": "env/lib"}),
+        ("list_files", {"path": "env/lib"}),
+    )
+    assert (everywhere, inside, listed) == (
+        "a.py:1:needle",
+        "env/lib/b.py:1:needle",
+        "env/lib/b.py",
+    )

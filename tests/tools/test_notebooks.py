@@ -123,3 +123,10 @@ def test_a_long_notebook_comes_as_a_list_of_cells(ken):
     ken.write({"a.ipynb": NOTEBOOK | {"cells": cells}})
     [outline] = ken.calls(read("a.ipynb"))
     assert "\n3940-4040 [cell 40: code] step_39()\n" in outline
+
+
+def test_a_picture_that_was_not_shown_is_not_written_over(ken):
+    ken.write({"a.ipynb": NOTEBOOK})
+    as_read = "# [cell 1: markdown]\n![](data:image/png;base64,…)\n"
+    _, written = ken.calls(read("a.ipynb"), write("a.ipynb", as_read))
+    assert "No file was written" in written and json.loads(ken.read("a.ipynb")) == NOTEBOOK

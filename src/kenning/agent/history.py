@@ -101,7 +101,9 @@ def without_declined(messages: Sequence[Message]) -> list[Message]:
     """Without what a model has just declined to answer, which would make it decline all else."""
     kept = list(messages)
     for index in reversed(range(len(kept))):
-        if (message := kept[index]).role == "assistant":
+        message = kept[index]
+        is_summary = any(isinstance(p, Text) and p.label == "summary" for p in message.parts)
+        if message.role == "assistant" or is_summary:
             break
         results = [replace(r, text=DECLINED, images=[], notes=[]) for r in message.results]
         kept[index] = replace(message, parts=[*results] or [Text(DECLINED, "context")])

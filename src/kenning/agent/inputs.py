@@ -64,7 +64,8 @@ async def compose_message(context: Context, entered: Entered) -> Message:
     elif text:
         parts.append(Text(text, "typed" if typed else "template"))
     await context.prepare_root()
-    await context.prepare_model()  # its window bounds what is attached
+    if not context.turn.number:  # steering goes to the model that the turn began with
+        await context.prepare_model()  # its window bounds what is attached
     parts += await attach_mentions(context, typed, template)
     for item in entered.attachments:
         parts += await asyncio.to_thread(attach, context, item)

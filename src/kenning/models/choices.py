@@ -69,7 +69,10 @@ def save_choice(settings: Settings, name: str, *, key: str = "", in_workspace: b
     """
     if not name.strip():
         raise UsageError("Give the name of a model.")
-    name = full_name(settings, name)
+    # `antropic/opus` is a slip, and no repository on the hub.
+    if "/" not in name or "gguf" in name.lower() or name.startswith("local/"):
+        name = full_name(settings, name)
+    name = name.strip()
     user = settings.levels[0]
     provider = PROVIDERS.get(name.partition("/")[0])
     if key.strip() and provider and provider.key_names:

@@ -33,16 +33,16 @@ class Admission:
     def has_refused(self) -> bool:
         return any(self._answers.values())
 
-    def outcome(self, host: str) -> str:
+    def outcome(self, host: str, private: bool = False) -> str:
         """What the gate would say, without asking."""
         if self._context.settings.offline:
             return "deny"
-        return self._context.gate.judge([self._effect(host, False)]).outcome
+        return self._context.gate.judge([self._effect(host, private)]).outcome
 
     async def admit(self, host: str, private: bool) -> None:
         """Raises RefusedError."""
         effect, context = self._effect(host, private), self._context
-        outcome = "deny" if context.settings.offline else context.gate.judge([effect]).outcome
+        outcome = self.outcome(host, private)
         if outcome == "allow":
             return
         if effect not in self._turns and len(self._turns) >= MAX_HOSTS:

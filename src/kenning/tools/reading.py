@@ -97,6 +97,7 @@ def _show_text(content: bytes, wanted: Reading, known: str) -> tuple[Output, str
     remarks, is_abridged = "" if encoding == UTF_8 else f" (in {encoding}, which edits keep)", False
     if notebook := Notebook.parse(text) if is_notebook(name) else None:
         text, lines, remarks = notebook.text, notebook.shown_lines(), f" ({HOW_TO_EDIT})"
+        is_abridged = without_base64(text) != text
     else:
         shown = without_base64(text) if is_notebook(name) else text
         remarks += " (not valid as a notebook, so shown as text)" * is_notebook(name)

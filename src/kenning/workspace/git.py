@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from kenning.protocol.errors import KenError
 from kenning.workspace.paths import git_root
 from kenning.workspace.programs import search_path
 
@@ -21,24 +22,32 @@ TIMEOUT_SECONDS = 10
 MAX_DIFFED_BYTES = 2_000_000  # a larger file is treated as binary
 
 
-def read_git(folder: Path, *arguments: str, settings: Mapping[str, str] | None = None) -> str:
-    """The output of a git command that changes nothing. Empty if it fails."""
+def read_git(
+    folder: Path, *arguments: str, settings: Mapping[str, str] | None = None, strict: bool = False
+) -> str:
+    """The output of a git command that changes nothing. If it fails: empty, or if `strict` an error."""
     import subprocess  # which most hooks do not need
 
     try:
-        done = subprocess.run(
+        return subprocess.run(
             [*GIT, *arguments],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
+            check=True,
             timeout=TIMEOUT_SECONDS,
             env=with_git_settings(os.environ, settings or {})
             | _ONLY_READ
             | {"PATH": search_path()},
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode(errors="replace") if done.returncode == 0 else ""
+        ).stdout.decode(errors="replace")
+    except (OSError, subprocess.SubprocessError) as error:
+        if not strict:
+            return ""
+        is_late = isinstance(error, subprocess.TimeoutExpired)
+        why = os.fsdecode(getattr(error, "stderr", None) or b"").strip() or error
+        raise KenError(
+            f"git took over {TIMEOUT_SECONDS} s" if is_late else f"git: {why}"
+        ) from error
 
 
 def commit_id(folder: Path, name: str) -> str:
@@ -64,14 +73,14 @@ def without_own_filters(root: Path) -> dict[str, str]:
     return {f"{name}.{key}": value for name in own_filters(root) for key, value in off.items()}
 
 
-def read_files_with_git(root: Path, *arguments: str) -> str:
+def read_files_with_git(root: Path, *arguments: str, strict: bool = False) -> str:
     """`read_git` for what looks at the work tree, without the repository's own filters."""
     settings = without_own_filters(root) | {
         "core.bigFileThreshold": str(MAX_DIFFED_BYTES),
         "core.hooksPath": os.devnull,
         "diff.autoRefreshIndex": "false",
     }
-    return read_git(root, "--literal-pathspecs", *arguments, settings=settings)
+    return read_git(root, "--literal-pathspecs", *arguments, settings=settings, strict=strict)
 
 
 def git_folder(top: Path) -> Path:

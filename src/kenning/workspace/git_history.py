@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -204,12 +204,16 @@ def changed_lines(root: Path, revision: str | None, *, staged: bool) -> list[Lin
     elif revision:
         named = read_git(root, "merge-base", named, "HEAD").strip() or named
     which = [*_DIFF, "--no-renames", *(["--cached"] if staged else []), named, "--"]
-    # `--name-only` would list a file that was only touched.
-    counts = read_files_with_git(root, "diff", "--numstat", "-z", *which).split("\0")[:-1]
+    diff = partial(read_files_with_git, root, "diff", strict=True)
+    try:
+        # `--name-only` would list a file that was only touched.
+        counts = diff("--numstat", "-z", *which).split("\0")[:-1]
+        patch = diff("-U0", "--src-prefix=a/", "--dst-prefix=b/", *which)
+    except KenError as error:
+        raise KenError(
+            f"{error}. Check a smaller range, or in CI fetch the whole history."
+        ) from error
     names = [entry.split("\t", 2)[2] for entry in counts]
-    patch = read_files_with_git(root, "diff", "-U0", "--src-prefix=a/", "--dst-prefix=b/", *which)
-    if names and not patch:
-        raise KenError("git could not produce the diff in time. Check a smaller range.")
     found = {name: LineChanges(name) for name in names} | {c.path: c for c in parse_diff(patch)}
     if not staged and ".." not in named:
         is_packages = cache(lambda folder: holds_packages(os.fsencode(folder)))

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kenning.protocol.errors import ToolError
+from kenning.workspace.paths import git_root
 from kenning.workspace.programs import find_program
 
 TIMEOUT_SECONDS = 30
-_COMMON = ("--no-config", "--hidden", "--no-require-git", "--no-messages", "--glob=!.git")
+_COMMON = ("--no-config", "--hidden", "--no-messages", "--glob=!.git")
 
 
 def ripgrep_path() -> str | None:
@@ -21,7 +22,21 @@ def ripgrep_path() -> str | None:
 
 
 def ripgrep(folder: Path, arguments: list[str], separator: bytes = b"\n") -> Iterator[bytes]:
-    """Records of output as they come. Closing the iterator ends the search."""
+    """Records of output as they come. Closing the iterator ends the search.
+
+    In a folder of which git ignores everything, such as `.venv`, nothing is ignored.
+    """
+    # Inside a repository, the flag would also apply a .gitignore that lies above it.
+    options = [] if git_root(folder) else ["--no-require-git"]
+    is_empty = True
+    for record in _run(folder, [*options, *arguments], separator):
+        is_empty = False
+        yield record
+    if is_empty and not any(_run(folder, [*options, "--files"], b"\n")):
+        yield from _run(folder, ["--no-ignore", *arguments], separator)
+
+
+def _run(folder: Path, arguments: list[str], separator: bytes) -> Iterator[bytes]:
     program = ripgrep_path()
     if program is None:
         raise ToolError("ripgrep (rg) is missing. Install it, or reinstall Kenning.")

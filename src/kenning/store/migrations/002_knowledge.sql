@@ -1,4 +1,4 @@
--- Each folder that a project has lived in. See memory/identity.py.
+-- Each folder that a project has lived in. See workspace/identity.py.
 CREATE TABLE project_homes (
     id           INTEGER PRIMARY KEY,
     project      TEXT NOT NULL,

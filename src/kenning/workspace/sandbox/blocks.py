@@ -16,17 +16,17 @@ _READING = "secret files and paths under a rule cannot be read"
 _CREDENTIALS = "the user's credentials and keys are hidden"
 _NO_WRITING = "the workspace is read-only, and there is no network"
 _LEAVE = "If it must do that, run it again with outside_sandbox, which asks the user."
-_CANNOT_WRITE = r"read-only file ?system|EROFS|resource busy|could not write index"
-_NOT_PERMITTED = r"operation not permitted|EPERM"
+_CANNOT_WRITE = r"read-only file ?system|\bEROFS\b|resource busy|could not write index"
+_NOT_PERMITTED = r"operation not permitted|\bEPERM\b"
 _SIGNS = {
     _CANNOT_WRITE: _WRITING,
     r"network is unreachable|could not resolve|name resolution|name or service not known"
-    r"|dns error|UnknownHost|ENOTFOUND|EAI_AGAIN|ENETUNREACH|nodename nor servname": _NETWORK,
+    r"|dns error|UnknownHost|\b(?:ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|nodename nor servname": _NETWORK,
     # macOS gives this one error for whatever it denies.
     _NOT_PERMITTED: "privileged calls and some kinds of socket are not allowed"
     if HAS_MOUNTS
     else f"{_WRITING}; {_READING}; and a service on this machine needs a rule fetch(localhost:PORT)",
-    r"permission denied|EACCES|sparse-checkout definition": _READING,
+    r"permission denied|\bEACCES\b|sparse-checkout definition": _READING,
     r"unable to unlink": "git cannot replace a protected file, so it may have stopped half way: "
     "see `git status` before you commit",
     r"could not read username|failed to sign|\bE?401\b": _CREDENTIALS,
