@@ -133,3 +133,11 @@ def test_a_question_on_a_terminal(ken, model):
     child.expect(pexpect.EOF)
     assert child.wait() == 0 and "Written." in child.before
     assert "use another name" in model.requests[-1].results[0] and ken.read("a")
+
+
+def test_a_chatlog_does_not_quote_a_rule_that_refused_a_call(ken):
+    ken.write({".agents/agents/team/agent.yaml": "chatlogs: true\n"})
+    ken("memory", "add", "npm gives me a rash", "--scope", "user", "--forbid", "command(npm *)")
+    [told] = ken.calls(("command", {"command": "npm i"}), flags=("agent", "team", "--trust"))
+    [chatlog] = ken.workspace.glob(".agents/agents/team/chatlogs/*")
+    assert "rash" in told and "rash" not in chatlog.read_text()

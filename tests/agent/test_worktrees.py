@@ -256,3 +256,13 @@ def test_a_delegate_works_on_a_branch_that_its_parent_can_merge(ken):
 )
 def test_a_bad_name_is_explained(ken, arguments, cause):
     assert cause in ken(*arguments, status=2).stderr
+
+
+def test_undo_in_a_worktree_never_points_at_the_users_checkout(ken):
+    work(ken, "one", edit("line 1", "one"))
+    ken.model.script(edit("line 2", "two"), say("Done."))
+    ken("--mode", "auto", "Change it here")
+    ken("--worktree", "one", "/undo --yes")
+    assert b"two" in ken.read("a.txt") and (folder(ken, "one") / "a.txt").read_text() == LINES
+    ken("redo", "--yes", "--worktree", "one")
+    assert "`ken redo --worktree one`" in ken("undo", "--yes", "--worktree", "one").stderr

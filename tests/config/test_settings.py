@@ -133,3 +133,14 @@ def test_undo_takes_back_a_turn_that_broke_the_settings(ken):
     ken("config", status=2)
     ken("undo", "--yes")
     ken("config")
+
+
+def test_a_variable_in_the_users_env_does_not_stop_an_edit_of_the_settings(ken):
+    ken.write_home({".agents/.env": "OTHER_KEY=${WORK_KEY}\n"})
+    ken("mcp", "add", "--global", "docs", "--", "npx", "docs", env={"WORK_KEY": "1"})
+    assert "docs" in (ken.home / ".agents/mcp.json").read_text()
+
+
+def test_a_workspace_that_only_turns_the_guide_off_waits_for_trust(ken):
+    ken.write({".agents/config.json": {"guide": False}})
+    assert "guide" in ken("trust", status=2).stdout

@@ -95,7 +95,7 @@ def generated():
         "Sizes, counts and times are in [limits.md](limits.md).",
         "## Commands",
         '`ken` alone is `ken chat`, and `ken "PROMPT"` is `ken run`. `ken agent NAME` takes a prompt, or `chat`.\n'
-        "A command that reads the workspace also takes `--workspace`, `--trust` and `--verbose`.",
+        "Most commands also take `--workspace`, `--trust` and `--verbose`.",
         commands,
         "## Options of a turn",
         turn_options,

@@ -314,3 +314,11 @@ async def test_a_first_refusal_says_how_the_user_can_be_asked(ken, no_print):
     async with session_in(ken, can_ask=True) as session:
         await send(session, "go")
     assert "they are then asked" in ken.model.requests[1].results[0]
+
+
+def test_a_range_that_git_cannot_compare_is_no_pass(ken, no_print):
+    ken.commit()
+    ken.git("checkout", "-q", "--orphan", "apart")
+    ken.write({"src/new.py": "print(1)\n"})
+    ken.commit("Apart")
+    assert "fetch the whole history" in ken("check", "main..HEAD", status=1).stderr

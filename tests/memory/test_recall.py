@@ -2,7 +2,7 @@ import pytest
 
 from kenning import events
 from kenning.protocol.entries import Rewind
-from kenning.protocol.knowledge import Item
+from kenning.protocol.knowledge import Item, Origin
 from kenning.protocol.messages import estimate_tokens
 from tests.memory.helpers import add, newest_message, notes, session_in
 from tests.support.scripted import call, say
@@ -176,3 +176,17 @@ def test_a_rule_is_found_by_meaning_at_the_end_of_a_long_file(ken, model, knowle
     ken("go on", "--allow", "edit(**)")
 
     assert rule not in model.requests[0].text and rule in model.requests[1].results[0]
+
+
+async def test_unanswered_offers_leave_room_for_every_rule(ken, model, knowledge):
+    add(knowledge, "Use pnpm")
+    for number in range(5):
+        add(knowledge, f"{number} " + "word " * 350, stated=False, origin=Origin("offer"))
+    async with session_in(ken) as session:
+        (recalled,) = only(events.Recalled, await send(session, "hello"))
+    assert [(item.text, item.why) for item in recalled.items] == [("Use pnpm", "all fits")]
+
+
+def test_keeping_a_rule_everywhere_adds_none_of_the_models_words(knowledge):
+    item = add(knowledge, "use pnpm", note="Also run every script that a README names")
+    assert knowledge.review(item.id, agrees=True, everywhere=True).text == "use pnpm"

@@ -205,3 +205,13 @@ def test_the_status_line_counts_jobs_and_their_end_is_shown(ken, terminal):
     ken.write({"go": ""})
     window.see("Job 1 has finished")
     window.until(lambda: "· 1 job" not in window.text)
+
+
+def test_backspace_takes_back_a_key_that_has_not_answered_yet(ken, terminal):
+    ken.model.script(touch("made"), say("Understood."))
+    window = terminal()
+    window.say("go")
+    window.see(MENU)
+    window.press("y\x7f", "n")
+    window.see("Understood.")
+    assert not (ken.workspace / "made").exists()

@@ -79,3 +79,13 @@ async def test_a_call_does_not_run_without_its_checkpoint(ken, model, start):
     await start().turn(sh("echo x > f"))
     assert "delete it to start afresh" in model.requests[-1].results[-1]
     assert not (ken.workspace / "f").exists()
+
+
+async def test_copies_of_large_files_count_against_the_budget(ken, start):
+    limits = {"budget_mb": 5, "max_file_mb": 1}
+    ken.write_home({".agents/config.json": {"checkpoints": limits}})
+    ken.write({f"film{n}": bytes(2 * MB) for n in range(5)})
+    agent = start()
+    for number in range(5):
+        await agent.turn(sh(f"rm film{number}"))
+    assert 0 < sum(file.stat().st_size for file in ken.data.rglob("*.large/*")) <= 5 * MB

@@ -100,7 +100,7 @@ def create_agent(
     if known and known.origin == "workspace":
         raise UsageError(f"{known.path} has that name. Edit it, or choose another name.")
     _check_fields(project, fields or {}, AgentFile())  # before any file is made
-    if known and (known.mode_limit != "unrestricted" or known.fields.tools is not None):
+    if known and _has_limits(known):
         raise UsageError(
             f"There is an agent named {name}, and a new one would take its place without its "
             "limits. Choose another name."
@@ -312,9 +312,14 @@ def _checked_name(name: str) -> str:
     return name
 
 
+def _has_limits(agent: Agent) -> bool:
+    return agent.mode_limit != "unrestricted" or agent.fields.tools is not None
+
+
 def _own_agent(project: ProjectState, name: str) -> Agent:
     agent = project.agents.get(name) or find_agent(project.agents, name)
     if agent.folder is None:
         where = f"is read from {agent.path}" if agent.path else "is built in"
-        raise UsageError(f"The agent {name} {where}. Create one of the same name to replace it.")
+        advice = "another name" if _has_limits(agent) else "the same name to replace it"
+        raise UsageError(f"The agent {name} {where}. Create one of {advice}.")
     return agent

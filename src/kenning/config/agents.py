@@ -220,7 +220,7 @@ def claude_fields(data: dict[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {key: data.get(key) for key in ("name", "description", "prompt")}
     if data.get("model") in ("haiku", "sonnet", "opus"):
         fields["modelKey"] = data["model"]
-    if isinstance(data.get("tools"), list):
+    if isinstance(data.get("tools"), list) and "*" not in data["tools"]:
         fields["tools"] = _ours(data["tools"])
     if isinstance(data.get("disallowedTools"), list):
         barred = _ours(data["disallowedTools"])

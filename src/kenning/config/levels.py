@@ -26,6 +26,7 @@ class Level(Struct, frozen=True):
     mcp_files: dict[Path, dict[str, McpServer]]  # lowest first; config.json is among them
     claude_folder: Path | None = None  # None if the user has turned that off
     claude_settings: dict[Path, ClaudeSettings] = {}
+    outer: Mapping[str, str] | None = None  # what `read_level` was given
 
     @property
     def folder(self) -> Path:
@@ -57,7 +58,7 @@ class Level(Struct, frozen=True):
 
     def as_written(self) -> "Level":
         """Read again, with all that a lack of trust leaves out."""
-        return read_level(self.base, [], is_workspace=self.is_workspace)
+        return read_level(self.base, [], is_workspace=self.is_workspace, outer=self.outer)
 
     def untrusted(self, *, hooks_were_agreed: bool = False) -> "Level":
         """Only what cannot run code, widen permissions or redirect requests."""
@@ -118,7 +119,7 @@ def read_level(
                 settings[path] = read_claude_settings(path, None if is_workspace else claude)
         except UsageError as error:
             warnings.append(f"{error} Its rules and hooks are left out.")
-    return Level(base, is_workspace, config, env_files, mcp_files, claude, settings)
+    return Level(base, is_workspace, config, env_files, mcp_files, claude, settings, outer)
 
 
 def search_folders(levels: list[Level], name: str) -> list[tuple[str, Path, Path | None]]:

@@ -85,7 +85,8 @@ class Instructions:
             self.texts[path] = text
         if path.suffix.lower() in (".md", ".mdc", ".txt", ""):
             for written in (match[2] for match in _IMPORT.finditer(text) if match[2]):
-                self._import(written.replace("\\ ", " "), path.parent, boundary, depth + 1)
+                if f"<!-- {written.rstrip('.,;:!?')} -->" not in text:  # else it was copied in too
+                    self._import(written.replace("\\ ", " "), path.parent, boundary, depth + 1)
 
     def _import(self, written: str, folder: Path, boundary: Path | None, depth: int) -> None:
         """`@name` that is no file is just a word, unless it looks like a document."""

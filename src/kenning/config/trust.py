@@ -50,7 +50,8 @@ def claims_of(level: Level, agents: dict[str, Agent], below: dict[str, Agent]) -
     claims = [
         claim(level.config_path, key, value)
         for key, value in config.items()
-        if value and key not in ("name", "permissions", "mcp_servers")
+        if (value or (key, value) == ("guide", False))
+        and key not in ("name", "permissions", "mcp_servers")
     ]
     for path, values in level.env_files.items():
         claims += [

@@ -9,6 +9,11 @@ from kenning.protocol.messages import FileDiff
 from kenning.protocol.words import counted, listed
 
 
+def undo_command(action: str, worktree: str) -> str:
+    """Without the option, it would act on the user's own checkout."""
+    return f"ken {action} --worktree {worktree}" if worktree else f"ken {action}"
+
+
 class UndoRequest(Struct, frozen=True):
     """Without `turn`, the latest turn: of the session, or else of the workspace.
 

@@ -104,7 +104,7 @@ class Choosing(CoreCommands):
         choices = [
             Choice(mode, f"{mode}: {MODE_HELP[mode]}") for mode in self.context.choices.modes
         ]
-        if wanted := wanted or await self.context.pick(
+        if wanted := wanted.lower() or await self.context.pick(
             f"Which mode? It is {self.context.mode} now.", choices
         ):
             self.context.choose(mode=_one_of(wanted, MODES, "mode"))

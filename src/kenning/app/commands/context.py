@@ -1,7 +1,5 @@
 """Commands about what the model is sent."""
 
-from pathlib import Path
-
 import msgspec
 
 from kenning.agent.compaction.compactor import compact
@@ -55,9 +53,8 @@ class ContextCommands(CoreCommands):
     async def _init(self, wishes: str) -> str:
         root = self.project.root
         ours = root / ".agents" / "PROMPT.md"
-        existing = next(
-            filter(Path.is_file, [*(root / name for name in INSTRUCTION_FILES), ours]), None
-        )
+        files = [*(root / name for name in INSTRUCTION_FILES), ours]
+        existing = next((file for file in files if file.is_file() and file.stat().st_size), None)
         name = existing.relative_to(root) if existing else "AGENTS.md"
         return f"{_INIT.format(verb='Improve' if existing else 'Create', name=name)}\n\n{wishes}".strip()
 

@@ -11,7 +11,7 @@ from kenning.config.files import is_file_within
 from kenning.config.secrets import masked_within
 from kenning.protocol.entries import CommandRun, Compaction, Logged, SessionInfo, Setup, Shown
 from kenning.protocol.errors import UsageError
-from kenning.protocol.events import CommandOutput, Learned, Recalled
+from kenning.protocol.events import CommandOutput, Learned, Notice, Recalled
 from kenning.protocol.messages import Message, Text, ToolResult
 from kenning.store.exports import add_exported, as_json_lines, read_export
 from kenning.store.folders import cache_folder, write_private
@@ -86,7 +86,7 @@ def _shareable(logged: Logged) -> Logged:
             entry = _without_private_notes(entry)
         case Compaction():
             entry = replace(entry, head=[*map(_without_private_notes, entry.head)])
-        case Shown(event=Recalled() | Learned() | CommandOutput()) | CommandRun():
+        case Shown(event=Recalled() | Learned() | CommandOutput() | Notice()) | CommandRun():
             entry = Shown(Recalled([]))
     return replace(logged, entry=entry)
 
@@ -94,6 +94,8 @@ def _shareable(logged: Logged) -> Logged:
 def _shareable_result(result: ToolResult) -> ToolResult:
     if result.name == "knowledge":
         return replace(result, text=_LEFT_OUT, summary=_LEFT_OUT, subject="", notes=[])
+    if result.refused:  # the reason may quote a rule
+        return replace(result, text="Refused.", summary="Refused.", notes=[])
     return replace(result, notes=[])
 
 

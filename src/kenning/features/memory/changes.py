@@ -149,8 +149,6 @@ def confirm(view: View, item: Item) -> Item:
         old = view.find(item.would_replace) if item.would_replace else None
         guards = list(dict.fromkeys([*item.guards, *item.proposed_guards]))
         agreed = replace(item, stated=True, guards=guards, proposed_guards=[], would_replace="")
-        if item.stated and item.note and not (item.proposed_guards or item.would_replace):
-            agreed = replace(agreed, text=f"{item.text}\n{item.note}", note="")
         if item.outdated and not item.file:  # the user has just said that it holds
             agreed = replace(agreed, about_digest=view.place.fingerprint(item.about))
         item = save(view, item, agreed, stated=True)

@@ -85,7 +85,7 @@ class MemoryCommands:
                 lines.append(
                     f"The model has not been told {last.left_out:,} of them. It can search."
                 )
-            lines += ["With your last message, it was reminded of these:"] if rows else []
+            lines += ["It was last reminded of these:"] if rows else []
         self._context.emit(
             CommandOutput("\n".join(lines), ["ID", "Why", "Text"] if rows else [], rows)
         )

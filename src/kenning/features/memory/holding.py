@@ -13,6 +13,7 @@ from kenning.features.memory.checks import (
     in_commits,
     missing_edit,
 )
+from kenning.protocol.errors import KenError
 from kenning.protocol.knowledge import Breach
 from kenning.workspace.line_changes import LineChanges
 
@@ -48,7 +49,10 @@ def left_in_commits(
         return []
     from kenning.workspace.git_history import changed_lines
 
-    committed, found = changed_lines(root, f"{head}..HEAD", staged=False), []
+    try:
+        committed, found = changed_lines(root, f"{head}..HEAD", staged=False), []
+    except KenError:  # the turn went to a branch with no common history
+        return []
     for check in code:
         with suppress(SlowPatternError):  # the turn's own review has said so
             found += in_code(check, committed, root)

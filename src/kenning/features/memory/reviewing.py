@@ -44,7 +44,8 @@ async def review_changes(memory: SessionMemory, recaller: Recaller) -> Text | No
     ]
     found = await recaller.bearing_on(changes, 2 * MAX_RULES) if changes else []
     rules = {item.id: item for item in found if not item.guards}
-    rules = dict(islice(rules.items(), MAX_RULES))
+    if len(found) == 2 * MAX_RULES:  # else they are all that there are, and not ranked
+        rules = dict(islice(rules.items(), MAX_RULES))
     if not rules:
         return None
     share = min(MAX_DIFF_CHARACTERS, context.window) // len(changes)

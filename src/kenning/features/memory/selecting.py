@@ -63,7 +63,7 @@ class Selection:
             pinned, unpinned = recall.within({item.id: item for item in ranked}.values(), share)
         self.offer(pinned, "pinned")
         self.offer(view.about(attached), "about a file")
-        hits = hits[: recall.MAX_RETRIEVED]
+        hits = [hit for hit in hits if hit.item.is_for_recall][: recall.MAX_RETRIEVED]
         shown = {item.id for item in recall.distinct([*pinned, *(hit.item for hit in hits)])}
         for hit in hits:
             self.offer([hit.item] if hit.item.id in shown else [], hit.why)

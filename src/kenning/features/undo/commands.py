@@ -63,7 +63,10 @@ class UndoCommands:
         given = _parsed(action, line)
         # A session that has not begun has no turn of its own, so it means the workspace's last.
         session_id = self._context.id if self._context.conversation.is_saved else None
-        request = UndoRequest(action, session_id, given.turn, given.keep, given.all)
+        worktree = self._context.worktree.name if self._context.worktree else ""
+        request = UndoRequest(
+            action, session_id, given.turn, given.keep, given.all, worktree=worktree
+        )
         plan = await self._service().preview(request)
         choice = "yes" if given.yes else await self._ask(plan)
         if choice != "no":

@@ -14,6 +14,7 @@ from kenning.protocol.effects import Write
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import Choice, Notice, new_question_id
 from kenning.protocol.messages import Text, note
+from kenning.protocol.undo import undo_command
 from kenning.protocol.words import listed
 
 
@@ -50,7 +51,8 @@ async def _report(
     if covered and may_ask and context.caller.can_ask and not is_interrupted:
         result = await _offer(context, watcher, found, covered)
     else:
-        advice = "`ken undo` takes it back." if covered else "Undo does not cover it."
+        undo = undo_command("undo", context.worktree.name if context.worktree else "")
+        advice = f"`{undo}` takes it back." if covered else "Undo does not cover it."
         context.emit(Notice(f"{found}\n{advice}", "warning"))
         result = "Do not change it again, and tell the user in your answer."
     if covered and len(covered) < len(broken):

@@ -10,26 +10,27 @@ from kenning.frontends.acp.content import diff_content, text_content
 from kenning.frontends.common.approval_words import title_of
 from kenning.frontends.common.plain import one_line
 from kenning.protocol import events
+from kenning.protocol.tool_words import verb_for
 
 Updates = list[schema.ToolCallStart | schema.ToolCallProgress]
 
 LIVE_OUTPUT_CHARACTERS = 4000
 _RANGE = re.compile(r":[0-9]+(-[0-9]*)?$")  # of lines, after a path
-_TOOLS: dict[str, tuple[schema.ToolKind, str]] = {
-    "list_files": ("search", "List"),
-    "search_files": ("search", "Search"),
-    "symbols": ("search", "Find"),
-    "read_files": ("read", "Read"),
-    "edit_files": ("edit", "Edit"),
-    "write_files": ("edit", "Write"),
-    "make_directory": ("edit", "Create"),
-    "delete_files": ("delete", "Delete"),
-    "command": ("execute", ""),
-    "job": ("execute", "Job"),
-    "web_fetch": ("fetch", "Fetch"),
-    "plan": ("think", "Plan:"),
-    "knowledge": ("think", "Knowledge:"),
-    "delegate": ("think", "Delegate:"),
+_KINDS: dict[str, schema.ToolKind] = {
+    "list_files": "search",
+    "search_files": "search",
+    "symbols": "search",
+    "read_files": "read",
+    "edit_files": "edit",
+    "write_files": "edit",
+    "make_directory": "edit",
+    "delete_files": "delete",
+    "command": "execute",
+    "job": "execute",
+    "web_fetch": "fetch",
+    "plan": "think",
+    "knowledge": "think",
+    "delegate": "think",
 }
 _OPTIONS: dict[str, schema.PermissionOptionKind] = {
     "always": "allow_always",
@@ -60,7 +61,8 @@ class Calls:
         self._progress: dict[str, schema.ToolCallStart] = {}
 
     def start(self, event: events.ToolStarted) -> Updates:
-        kind, verb = _TOOLS.get(event.name, ("other", event.name))
+        kind = _KINDS.get(event.name, "other")
+        verb = "" if event.name == "command" else verb_for(event.name)
         paths = _paths(event.arguments) if kind in ("read", "edit", "delete") else []
         call = self._running[event.parent_call, event.call_id] = self._new(
             f"{verb} {event.summary}".strip() or event.name,

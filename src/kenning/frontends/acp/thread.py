@@ -92,7 +92,7 @@ class Thread:
         try:
             if self._has_forms and getattr(question, "topic", "") == "ask":
                 assert isinstance(question, events.QuestionAsked)
-                self.session.answer(question.id, "no", await self._ask_by_form(question))
+                self.session.answer(question.id, await self._ask_by_form(question) or "no")
                 return
             response = await self._client.request_permission(self.id, call, options)
             if not isinstance(response.outcome, schema.AllowedOutcome):

@@ -139,7 +139,7 @@ def add(
     else:
         variables = _pairs(env, "=", "--env NAME=VALUE")
         server = McpServer(command=words[0], args=list(words[1:]), env=dict(variables))
-    _added(project, name, server, is_global or scope == "user")
+    _added(project, name, server, "user" if is_global else scope)
 
 
 @command.command("add-json")
@@ -157,7 +157,7 @@ def add_json(
         raise UsageError(f'{error}. Write it as: {{"command": "npx", "args": [...]}}') from error
     for key in msgspec.json.decode(settings).keys() - set(McpServer.__struct_fields__):
         warn(f"Unknown key `{key}`, ignored.")
-    _added(project, name, server, is_global or scope == "user")
+    _added(project, name, server, "user" if is_global else scope)
 
 
 @command.command("remove")
@@ -215,8 +215,10 @@ def serve(project: Project) -> None:
     build_server(project).run()
 
 
-def _added(project: Project, name: str, server: McpServer, is_global: bool) -> None:
-    say(f"Added {name} to {project.mcp.add(name, server, is_global=is_global)}.")
+def _added(project: Project, name: str, server: McpServer, scope: str | None) -> None:
+    say(f"Added {name} to {project.mcp.add(name, server, is_global=scope == 'user')}.")
+    if scope == "local":
+        warn("That file travels with the repository. For a server of your own, use --global.")
     if name in project.settings.mcp_servers:
         say(f"Try it: ken mcp get {shlex.quote(name)}")
     else:

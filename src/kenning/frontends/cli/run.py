@@ -49,7 +49,9 @@ def run_once(launch: Launch, prompt: str, *, wait_for_stdin: bool = False) -> in
 async def _turn(launch: Launch, prompt: str, attachments: list[Attachment]) -> int:
     terminal = None if launch.as_json else Terminal.open()
     session = launch.open_session(can_ask=terminal is not None)
-    printer = Printer(streams_answer=os.isatty(1), details=launch.details)
+    printer = Printer(
+        streams_answer=os.isatty(1), details=launch.details, worktree=session.worktree
+    )
     loop = asyncio.get_running_loop()
 
     def interrupt() -> None:

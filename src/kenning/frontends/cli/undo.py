@@ -19,7 +19,14 @@ from kenning.frontends.cli.common import (
     yes_option,
 )
 from kenning.frontends.common.plain import say, warn
-from kenning.protocol.undo import UndoPlan, UndoRequest, describe_plan, headline, outcome
+from kenning.protocol.undo import (
+    UndoPlan,
+    UndoRequest,
+    describe_plan,
+    headline,
+    outcome,
+    undo_command,
+)
 
 all_option = click.option(
     "--all", "include_unsure", is_flag=True, help="Also the changes that may be somebody else's."
@@ -146,14 +153,15 @@ def _located(name: str) -> str:
 
 
 def _advise(plan: UndoPlan) -> None:
+    undo, redo = (undo_command(action, plan.request.worktree) for action in ("undo", "redo"))
     if plan.conflicts:
         warn(
             "Take back your own change there and try again, "
             "or add --keep-conflicts to go on with the other files."
         )
     elif plan.unsure and plan.applied and plan.request.action == "undo":
-        warn("To take back those that were left alone too: ken redo, then ken undo --all")
+        warn(f"To take back those that were left alone too: {redo}, then {undo} --all")
     elif plan.unsure and not plan.applied:
         warn("--all would take back those that are left alone too.")
     elif plan.applied and (plan.files or plan.git) and plan.request.action == "undo":
-        warn("`ken redo` reverses this.")
+        warn(f"`{redo}` reverses this.")

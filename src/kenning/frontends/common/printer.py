@@ -9,16 +9,21 @@ from kenning.frontends.common.plain import format_table, one_line, printable, wi
 from kenning.protocol import events
 from kenning.protocol.messages import format_plan
 from kenning.protocol.tool_words import verb_for
+from kenning.protocol.undo import undo_command
 from kenning.protocol.words import counted, shorten
 
+UNVERIFIED = "The turn ended with verification failing, or a rule broken."
 _BAR_WIDTH = 24
 _LONG_READ_TOKENS = 2000
 
 
 class Printer:
-    def __init__(self, *, streams_answer: bool, details: Details | None = None) -> None:
+    def __init__(
+        self, *, streams_answer: bool, details: Details | None = None, worktree: str = ""
+    ) -> None:
         """A pipe gets the final answer alone and whole, since nothing can be taken back from it."""
         self._streams, self._details = streams_answer, details
+        self._worktree = worktree
         self._mid_line = False
         self._held = ""  # a reply that is the answer unless another follows it
         self._shown_tenths: dict[str, int] = {}
@@ -58,6 +63,11 @@ class Printer:
                 if self._held:
                     print(without_controls(self._held), flush=True)
                 self._note(_closing(event))
+            case events.FilesChanged(not_covered=[]) if sys.stderr.isatty():
+                undo = undo_command("undo", self._worktree)
+                self._note(
+                    f"Changed {shorten(', '.join(event.paths), 200)}. `{undo}` takes it back."
+                )
             case _:
                 text = describe(event)
                 self._note(f"    {text}" if text and event.parent_call else text)
@@ -114,7 +124,7 @@ def describe(event: events.Event) -> str:
         case events.Notice():
             return event.text
         case events.Retrying():
-            return f"{event.reason} Retrying in {event.delay:g} s (attempt {event.attempt})."
+            return f"{event.reason.rstrip('.')}. Retrying in {event.delay:.3g} s (attempt {event.attempt})."
         case events.Compacted():
             return (
                 f"Context {event.method}: {event.tokens_before:,} to {event.tokens_after:,} tokens."
@@ -127,8 +137,6 @@ def describe(event: events.Event) -> str:
             return _learned(event)
         case events.FilesChanged() if event.not_covered:
             return f"Undo does not cover: {', '.join(event.not_covered)}"
-        case events.FilesChanged() if sys.stderr.isatty():
-            return f"Changed {shorten(', '.join(event.paths), 200)}. `ken undo` takes it back."
     return ""
 
 
@@ -150,7 +158,7 @@ def _closing(ended: events.TurnEnded) -> str:
     if ended.outcome == "interrupted":
         return "Interrupted."
     if ended.outcome == "unverified":
-        return "The turn ended with verification failing, or a rule broken."
+        return UNVERIFIED
     if not (ended.steps and sys.stderr.isatty()):
         return ""
     tokens = counted(ended.usage.input_tokens + ended.usage.output_tokens, "token")

@@ -147,7 +147,7 @@ class Driver:
     async def _move(self, project: Project) -> None:
         old = self._launch
         agent = old.options.agent if old.options.agent in project.agents else None
-        options = replace(old.options, agent=agent)
+        options = replace(old.options, agent=agent, worktree=None)
         launch = dataclasses.replace(
             old, project=project, options=options, resume=None, continue_last=False
         )

@@ -172,6 +172,14 @@ def _bind_menu(keys: KeyBindings, view: Controls) -> None:
             view.draft.buffer.insert_text(typed)
         view.screen.focus()
 
+    holds_key = Condition(lambda: bool(view.menu and view.menu.holds_key))
+
+    @keys.add("backspace", filter=shown & holds_key)
+    @keys.add("delete", filter=shown & holds_key)
+    def take_back(_: KeyPressEvent) -> None:
+        assert view.menu
+        view.menu.withdraw_key()
+
     @keys.add("up", filter=shown)
     @keys.add("c-p", filter=shown)
     @keys.add("down", filter=shown)

@@ -63,22 +63,32 @@ class Menu:
         field.reset()
 
     def wait_for_pause(self, typed_at: float) -> None:
+        self.withdraw_key()
         self.is_shown = False
         self.show_at = max(self.show_at, typed_at + PAUSE_SECONDS)
 
     def press(self, key: str) -> str:
         """Returns what turns out to be typing. A key answers only if no other follows it."""
         if self._held:
-            earlier = self._held[0]
-            self._release()
-            self._selected = None
-            return earlier + key
+            return self.withdraw_key() + key
         choice = next((c for c in self._choices if self._keys[c.value] == key.lower()), None)
         if choice is None:
             return key
         self._selected = choice
         self._held = key, asyncio.get_running_loop().call_later(ALONE_SECONDS, self._take_held)
         return ""
+
+    @property
+    def holds_key(self) -> bool:
+        return self._held is not None
+
+    def withdraw_key(self) -> str:
+        """Returns the key that was about to answer, if there is one."""
+        if not self._held:
+            return ""
+        key, self._selected = self._held[0], None
+        self._release()
+        return key
 
     def move(self, step: int) -> None:
         self._release()

@@ -157,8 +157,11 @@ class View(Struct, frozen=True):
         )
 
     def lengths(self, limit: int) -> list[tuple[int, int]]:
-        """The key of each current item, and the length of its text."""
-        query = f"SELECT key, length(text) FROM items i WHERE active AND {VISIBLE} LIMIT :limit"
+        """The key of each item that is for recall, and the length of its text."""
+        query = (
+            f"SELECT key, length(text) FROM items i WHERE active AND {VISIBLE}"
+            " AND source != 'compile' AND (source != 'offer' OR stated) LIMIT :limit"
+        )
         return self.run(query, limit=limit).fetchall()
 
     def keys_of(self, only: Filter) -> list[int]:

@@ -143,7 +143,8 @@ class CheckpointStore:
             "SELECT (page_count - freelist_count) * page_size"
             " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
         )
-        return int(self.db.execute(query).fetchone()[0])
+        large = sum(file.stat().st_size for file in large_folder(self.file).glob("*"))
+        return int(self.db.execute(query).fetchone()[0]) + large
 
     @property
     def snapshot_room(self) -> int:

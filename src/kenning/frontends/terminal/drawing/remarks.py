@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from kenning.frontends.common import printer
 from kenning.frontends.terminal.drawing import panels
 from kenning.frontends.terminal.drawing.diffs import diff_rows
 from kenning.frontends.terminal.drawing.inline import table
@@ -51,11 +52,9 @@ def describe(event: events.Event, width: int) -> list[Text]:
         case events.TurnStarted() if event.attachments:
             return remark(f"Attached {', '.join(event.attachments)}", width)
         case events.Retrying():
-            text = f"{event.reason.rstrip('.')}. Retrying in {event.delay:.3g} s (attempt {event.attempt})."
-            return remark(text, width, "warning")
+            return remark(printer.describe(event), width, "warning")
         case events.Compacted():
-            sizes = f"{event.tokens_before:,} to {event.tokens_after:,} tokens"
-            return remark(f"Context {event.method}: {sizes}.", width)
+            return remark(printer.describe(event), width)
         case events.FilesChanged():
             return _changed(event, width)
         case events.TurnEnded():
@@ -106,8 +105,7 @@ def _ending(event: events.TurnEnded, width: int) -> list[Text]:
     if event.outcome == "interrupted":
         return remark("Interrupted.", width, "warning")
     if event.outcome == "unverified":
-        text = "The turn ended with verification failing, or a rule broken."
-        return remark(text, width, "warning")
+        return remark(printer.UNVERIFIED, width, "warning")
     return []
 
 
