@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import stat
 
@@ -141,3 +142,12 @@ def test_a_chatlog_does_not_quote_a_rule_that_refused_a_call(ken):
     [told] = ken.calls(("command", {"command": "npm i"}), flags=("agent", "team", "--trust"))
     [chatlog] = ken.workspace.glob(".agents/agents/team/chatlogs/*")
     assert "rash" in told and "rash" not in chatlog.read_text()
+
+
+def test_a_fork_can_read_the_long_output_that_was_saved_before_it(ken):
+    [told] = ken.calls(("command", {"command": "seq 100000"}))
+    saved = re.search(r"/\S+/outputs/\S+\.txt", told)[0]
+    fork = ken("session", "fork", ken.json("session", "list")[0]["id"]).stdout.strip()
+    reading = ("read_files", {"paths": [f"{saved}:500-500"]})
+    [read] = ken.calls(reading, flags=("--resume", fork, "--mode", "plan"))
+    assert read.endswith("500")

@@ -251,7 +251,8 @@ async def test_installed_packages_are_listed_as_one_folder(ken, start):
 
 async def test_the_preview_names_a_binary_file(ken, start):
     await start().turn(sh(r"printf 'a\0' > a.bin"))
-    assert ken("undo", "--dry-run").stdout.startswith("a.bin: Binary file")
+    preview = ken("undo", "--dry-run").stdout
+    assert preview.startswith("a.bin: Binary file") and 'A dry run of: Undo "' in preview
 
 
 async def test_a_failed_write_leaves_every_file_as_it_was(ken, start, monkeypatch):

@@ -74,7 +74,11 @@ class Approvals:
             scratch = tools.sandbox.scratch if choices.mode in ("auto", "plan") else None
             gate = Gate(
                 Places(
-                    tools.root, choices.add_dirs, tools.output_folder, project.settings, scratch
+                    tools.root,
+                    choices.add_dirs,
+                    [tools.output_folder, *tools.forked_outputs],
+                    project.settings,
+                    scratch,
                 ),
                 choices.mode,
                 [

@@ -27,6 +27,7 @@ from kenning.protocol.effects import Mode, stricter
 from kenning.protocol.entries import (
     Aside,
     CommandRun,
+    Fork,
     ModeChanged,
     SessionInfo,
     Shown,
@@ -120,6 +121,9 @@ class Context(ToolContext):
             )
             self._held = held.pop_all()
         self.seen = self.conversation.seen
+        forks = (one.entry for one in self.conversation.entries if isinstance(one.entry, Fork))
+        # An imported log may name anything.
+        self.forked_outputs = [output_folder(one.source) for one in forks if one.source.isalnum()]
         self.models = OpenModels(project, self.choices, self._agree_to_download)
         self.questions: Questions = (
             parent.questions if parent else Questions(can_ask=options.can_ask)

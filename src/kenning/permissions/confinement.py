@@ -85,7 +85,7 @@ def sandbox_policy(
         read_only=kept,
         hidden=hidden,
         visible=[
-            places.output_folder,
+            *places.outputs,
             *(p for p in [*places.folders, *seen_in_tmp(places, env)] if not inside(p, writable)),
         ],
         pinned=[path for path in parents if _can_be_renamed(path, writable, [*kept, *hidden])],

@@ -51,13 +51,13 @@ class Places:
         self,
         root: Path,
         added: Sequence[Path],
-        output_folder: Path,
+        outputs: Sequence[Path],
         settings: Settings,
         scratch: Path | None = None,
     ) -> None:
         self.root = root
         self.folders = [root, *added]
-        self.output_folder = output_folder  # where long tool output is kept; always readable
+        self.outputs = outputs  # where long tool output is kept; always readable
         self.settings = settings
         self.scratch = scratch  # the sandbox's /tmp, in a mode that uses it
 
@@ -127,7 +127,7 @@ class Places:
 
     def is_secret(self, path: Path) -> bool:
         if f"{path}/".casefold().startswith(self._secret_prefixes):
-            return not inside(path, [self.output_folder])
+            return not inside(path, self.outputs)
         return is_secret_file(path)
 
     def protector(self, path: Path) -> str | None:

@@ -60,9 +60,7 @@ class Rulebook(Struct, frozen=True):
 
     def is_open(self, path: Path) -> bool:
         places = self.places
-        return bool(
-            inside(path, filter(None, [*places.folders, places.output_folder, places.scratch]))
-        )
+        return bool(inside(path, filter(None, [*places.folders, *places.outputs, places.scratch])))
 
     def sensitivity(self, effect: Read | Write) -> str | None:
         """An objection that only a rule which names the file lifts: `edit(**)` does not."""

@@ -81,7 +81,8 @@ def describe_plan(plan: UndoPlan) -> str:
     """Every file, by what happens to it."""
     certain = [file for file in plan.files if file.certain]
     uncertain = [file for file in plan.files if not file.certain]
-    during = "Changed while a command ran, so you may have saved these yourself:"
+    doubt = "" if plan.request.action == "redo" else ", so you may have saved these yourself"
+    during = f"Changed while a command ran{doubt}:"
     lines = [
         *_section("Changed by Kenning's file tools:", _planned(certain)),
         *_section(during, _planned(uncertain)),

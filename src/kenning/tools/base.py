@@ -28,6 +28,7 @@ class ToolContext(Protocol):
 
     root: Path
     output_folder: Path
+    forked_outputs: list[Path]  # the same, of the sessions that it was forked from
     seen: dict[str, str]  # path to digest, of each file as the model last saw it
     jobs: Jobs
     sandbox: Sandbox

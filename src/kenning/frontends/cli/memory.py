@@ -270,7 +270,9 @@ def link(
 def share(knowledge: Knowledge, item_ids: tuple[str, ...]) -> None:
     """Move items into .agents/knowledge.md, or their agent's memory.md, for git to carry."""
     for item in [knowledge.get(item_id) for item_id in item_ids]:
-        warn(f"{item.id} is now in {knowledge.share(item.id).file}.")
+        warn(
+            f"{item.id} is now in {knowledge.share(item.id).file}. Commit that, for others to have it."
+        )
 
 
 def _path(knowledge: Knowledge, written: str | None) -> str | None:

@@ -132,6 +132,7 @@ def carry_out(
             shown = [
                 *(diff.text for diff in plan.diffs),
                 describe_plan(plan) or "No file would change.",
+                *([f"A dry run of: {headline(plan)}"] if dry_run else []),
             ]
             (warn if as_json else say)("\n".join(shown))
         if not (dry_run or plan.conflicts):

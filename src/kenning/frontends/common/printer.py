@@ -65,9 +65,8 @@ class Printer:
                 self._note(_closing(event))
             case events.FilesChanged(not_covered=[]) if sys.stderr.isatty():
                 undo = undo_command("undo", self._worktree)
-                self._note(
-                    f"Changed {shorten(', '.join(event.paths), 200)}. `{undo}` takes it back."
-                )
+                names = ("git" if path.endswith(".git/") else path for path in event.paths)
+                self._note(f"Changed {shorten(', '.join(names), 200)}. `{undo}` takes it back.")
             case _:
                 text = describe(event)
                 self._note(f"    {text}" if text and event.parent_call else text)

@@ -157,7 +157,7 @@ class Guest:
         from kenning.permissions.places import Places
 
         root = self._root
-        places = Places(root, [], root, self._view.place.settings)
+        places = Places(root, [], [], self._view.place.settings)
         gate = Gate(places, "unrestricted", [], [], [], lambda: guards, lambda: os.environ)
         if (verdict := gate.judge(effects)).outcome != "deny":
             return ""
