@@ -1,7 +1,9 @@
 """`ken connect` and `ken hook`, with events as Claude Code and Codex send them."""
 
 import json
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -227,3 +229,13 @@ def test_corrections_go_only_to_a_chosen_model_and_only_become_proposals(ken, ho
     assert hook("UserPromptSubmit", prompt="/go") == hook("PreToolUse", **shell("npm i")) == {}
     ken("memory", "review", item["id"], "--confirm")
     assert hook("PreToolUse", **shell("npm i"))["permissionDecision"] == "deny"
+
+
+def test_hooks_do_not_let_the_databases_log_grow(ken, hook):
+    ken("memory", "add", "Indent a.py with tabs", "--about", "a.py")
+    with closing(sqlite3.connect(ken.data / "kenning.db")) as db:
+        db.execute("CREATE TABLE filler AS SELECT zeroblob(1000000)")
+        log = (ken.data / "kenning.db-wal").read_bytes()
+    (ken.data / "kenning.db-wal").write_bytes(log)  # as a process that did not close leaves it
+    hook("PreToolUse", **edit(ken.workspace / "a.py", "x", "y"))
+    assert not (ken.data / "kenning.db-wal").exists()

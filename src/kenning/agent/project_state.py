@@ -1,9 +1,10 @@
 """A workspace's settings, agents, trust and database, which all its sessions share."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,6 +38,8 @@ from kenning.workspace.programs import distrust
 if TYPE_CHECKING:
     from kenning.store.sessions import SessionStore
     from kenning.workspace.worktrees import Worktree
+
+_LONG_LOG_BYTES = 500_000
 
 
 class ProjectState:
@@ -218,6 +221,12 @@ class ProjectState:
         self.caller.require_user("keep settings that a command wrote")
         unkept.keep(paths)
         self.reload()
+
+    def leave_quickly(self) -> None:
+        """Closing waits for the disk. But until one does, each new process reads all of the log."""
+        with suppress(OSError):
+            if os.stat(f"{self._db_path}-wal").st_size > _LONG_LOG_BYTES:
+                self.disconnect()
 
     def disconnect(self) -> None:
         if hasattr(self._thread, "db"):

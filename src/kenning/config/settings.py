@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -203,16 +202,17 @@ def _config_layer(level: Level) -> Layer:
 def _merge(configs: list[Any], shape: type[T]) -> T:
     """Lists add up, entries of a map win by name, and any other value replaces the one below."""
     merged: dict[str, Any] = {}
-    for field in msgspec.structs.fields(configs[0]):
-        values = [getattr(config, field.name) for config in configs]
+    defaults = shape()
+    for name in configs[0].__struct_fields__:
+        values = [getattr(config, name) for config in configs]
         match values[0]:
             case Struct():
-                merged[field.name] = _merge(values, type(values[0]))
+                merged[name] = _merge(values, type(values[0]))
             case list():
-                merged[field.name] = [item for value in values for item in value]
+                merged[name] = [item for value in values for item in value]
             case dict():
-                merged[field.name] = {k: v for value in values for k, v in value.items()}
+                merged[name] = {k: v for value in values for k, v in value.items()}
             case _:
-                given = [value for value in values if value != field.default]
-                merged[field.name] = given[-1] if given else field.default
+                given = [value for value in values if value != getattr(defaults, name)]
+                merged[name] = given[-1] if given else values[0]
     return shape(**merged)

@@ -50,7 +50,10 @@ def _answer(event: dict[str, Any]) -> dict[str, Any]:
         project = Project(caller=caller)
     except UsageError:  # a broken workspace file must not lift the user's guards
         project = Project(caller=caller, user_settings_only=True)
-    return project.knowledge.answer_hook(event, here)
+    try:
+        return project.knowledge.answer_hook(event, here)
+    finally:
+        project.leave_quickly()
 
 
 def _give_up(why: str) -> None:

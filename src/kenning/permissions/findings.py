@@ -1,7 +1,6 @@
 """Gathers what each command of a line would read and write."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
@@ -31,8 +30,8 @@ class Finding(Struct):
 
 def examine(command: Command, book: Rulebook, env: Mapping[str, str]) -> Finding:
     try:
-        _refuse_lookalike(command, book, env)
         proof = Proof() if command.is_wrapper and not command.assignments else prove(command, env)
+        _refuse_lookalike(command, book, env)
     except UnprovenError as error:
         return Finding(command, touched(command), str(error))
     return Finding(command, list(proof.accesses), proof=proof)
@@ -67,6 +66,8 @@ def _refuse_lookalike(command: Command, book: Rulebook, env: Mapping[str, str]) 
     name = program_name(command.words[0])
     if "/" in name or "\0" in name or name in BUILTINS:
         return
+    import shutil
+
     here = command.folder or book.places.root
     path = os.pathsep.join(os.path.join(here, one) for one in env.get("PATH", "").split(os.pathsep))
     found = shutil.which(name, path=path)
