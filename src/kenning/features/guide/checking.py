@@ -61,7 +61,7 @@ def pasted_command(request: str) -> str:
 
 
 def has_traceback(request: str) -> bool:
-    return bool(re.search(r'(?m)^\s+(?:File ".+", line \d+|at .+:\d+)', request))
+    return bool(re.search(r'(?m)^[ \t]+(?:File ".+", line \d+|at .+:\d+)', request))
 
 
 def only_failed(command: str) -> str:

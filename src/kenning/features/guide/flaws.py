@@ -12,7 +12,7 @@ from pathlib import PurePath
 from kenning.workspace.outline import is_well_formed, language_of
 from kenning.workspace.syntax import introduced_error
 
-_CALL = re.compile(r"(\w+)\(([^()]*)\)")
+_CALL = re.compile(r"\b(\w+)\(([^()]*)\)")
 
 
 def problem_in(path: str, old: str, new: str, request: str = "") -> str:
@@ -32,7 +32,7 @@ def problem_in(path: str, old: str, new: str, request: str = "") -> str:
     lacking = [
         f"`{function}` itself must take `{name}`."
         for function, given in _CALL.findall(request)
-        for name in re.findall(r"(\w+)=", given)
+        for name in re.findall(r"\b(\w+)=(?!=)", given)
         if function in after and not {name, "**"} & {*after[function], *before.get(function, ())}
     ]
     return " ".join(sorted(idle + lacking))

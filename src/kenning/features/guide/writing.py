@@ -117,7 +117,8 @@ class Writer:
             has_changed = any(rewrite.text != rewrite.source.text for rewrite in rewrites)
             if not (is_narrow and has_changed and source.text) or is_subject(source, request):
                 rewrites += await self._rewrite(source, in_view, rewrites, attempt)
-        lost = {name for rewrite in rewrites for name in lost_names(rewrite.source, rewrite.text)}
+        sound = (rewrite for rewrite in rewrites if not rewrite.problem())
+        lost = {name for rewrite in sound for name in lost_names(rewrite.source, rewrite.text)}
         written = [rewrite.source.path for rewrite in rewrites]
         for source in await gatherer.users_of(lost, but=written) if lost else []:
             rewrites += await self._rewrite(source, in_view, rewrites, attempt)

@@ -1,5 +1,7 @@
 """`ken check`."""
 
+import sys
+
 import click
 
 from kenning.app.project import Knowledge
@@ -22,6 +24,8 @@ def command(knowledge: Knowledge, revision: str | None, staged: bool, as_json: b
         warn("There are no checks here. `ken memory share ID` puts one in the repository, for CI.")
     elif breaches is None and not staged:
         warn("Nothing is uncommitted. To check commits, name their base: ken check origin/main")
+    elif not breaches and sys.stderr.isatty():
+        warn("No rule is broken.")
     if as_json:
         print_json(breaches or [])
     else:
