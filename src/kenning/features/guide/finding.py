@@ -108,7 +108,7 @@ class Finder:
         """The best first. `recent` are the files that the conversation has been about."""
         named, frames = self.named_in(request), list(self._frames(f"{failure}\n{request}"))
         self._load([*named, *recent, *(path for path, _ in frames)])
-        modules = self._modules_in(request)
+        modules = self._modules_in(request) if self.is_large else []
         self._load(modules)
         if not self.is_large:
             self._load([path for path in self.paths if language_of(path)])

@@ -21,6 +21,7 @@ from kenning.protocol.messages import estimate_tokens
 RETRY_TEMPERATURE = 0.7
 COPY_PENALTY = 2.5  # enough to stop a copy only where the model was in doubt
 MAX_LINES_ALONE = 3
+STRICT_TRIES = 3  # after these, a fix may work around the fault
 # Beyond the length of what is rewritten. A reply that goes on for longer is a loop.
 FIX_TOKENS, NEW_CODE_TOKENS = 300, 1500
 
@@ -93,7 +94,7 @@ class Writer:
         candidates = [targets[0], *(source for source in targets[1:] if source.is_code)]
         rewrites = (self._placed(source, code, way.sources) for source in candidates if code)
         # Code that stops calling another suspect has most likely worked around that one's fault.
-        kept = set(suspects.names) if attempt.failure and not attempt.number else set()
+        kept = set(suspects.names) if attempt.failure and attempt.number < STRICT_TRIES else set()
         return [r for r in rewrites if not (r.is_cosmetic or r.fewer_calls(kept))][:1]
 
     async def _change(self, attempt: Attempt) -> list[Rewrite]:
