@@ -2,15 +2,10 @@
 
 import json
 import os
-from contextlib import suppress
 
 import pytest
-import regex
-from hypothesis import given
-from hypothesis import strategies as st
 
 from kenning import events
-from kenning.features.memory.checks import Check
 from tests.memory.helpers import add, extracts, notes, session_in
 from tests.support.scripted import Reply, say
 from tests.support.turns import send
@@ -327,14 +322,3 @@ def test_a_range_that_git_cannot_compare_is_no_pass(ken, no_print):
     ken.write({"src/new.py": "print(1)\n"})
     ken.commit("Apart")
     assert "fetch the whole history" in ken("check", "main..HEAD", status=1).stderr
-
-
-@given(
-    st.lists(st.sampled_from([*"ab.*+?|()[]^$-", r"\b", r"\s", "(?!", "(?i)", "[:alpha:]", "{2}"])),
-    st.text("abA :[]-"),
-)
-def test_a_pattern_means_the_same_on_the_quick_path(pieces, line):
-    pattern = "".join(pieces[:12])
-    with suppress(regex.error):
-        wanted = bool(regex.search(pattern, line))
-        assert Check("code", pattern).matching([line]) == [wanted]

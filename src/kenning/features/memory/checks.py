@@ -5,8 +5,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -26,9 +25,6 @@ from kenning.workspace.line_changes import LineChanges
 MAX_PATTERN_CHARACTERS = 1000
 MAX_REPEATS = 100_000  # the product of a pattern's counts, which are unrolled when it is compiled
 SEARCH_SECONDS = 1  # for one pattern on one diff
-_SHORT_LINE = 200
-# A repeated group, a count, a reference, or what `regex` reads in a way of its own.
-_NOT_SIMPLE = lazy_pattern(r"\)[*+]|[{]|\\[\dB]|\[[\[:]|&&|--|~~|\|\|")
 _FORM = lazy_pattern(r"(require\s+)?(\w+) ?\((.*)\)(?: when (.+))?", re.DOTALL)
 _UP_TO_COMMA = lazy_pattern(r"((?:[^,{]|\{[^}]*\})+),(.+)", re.DOTALL)
 
@@ -78,16 +74,9 @@ class Check(Struct, frozen=True):
         """For `code` and `commit`. Raises SlowPatternError, so that no pattern can run for long."""
         left, found = float(SEARCH_SECONDS), []
         for text in texts:
-            is_plain = len(text) <= _SHORT_LINE and text.isascii() and left > 0
-            simple = _if_simple(self.pattern) if is_plain else None
-            search = (
-                simple.search
-                if simple
-                else partial(_compiled(self.pattern).search, timeout=max(left, 0.001))
-            )
-            began = time.monotonic()
+            search, began = _compiled(self.pattern).search, time.monotonic()
             try:
-                found.append(bool(search(text)))
+                found.append(bool(search(text, timeout=max(left, 0.001))))
             except TimeoutError:
                 raise SlowPatternError(
                     f"{self} took over {SEARCH_SECONDS} s, and was not checked. Simplify its pattern."
@@ -201,16 +190,6 @@ def in_diff(view: View, revision: str | None, *, staged: bool) -> list[Breach] |
             touched = [c for c in changes if check.rule.matches(Write(root / c.path), root)]
             breaches += [check.breach(first_line(c), "this file may not change") for c in touched]
     return breaches
-
-
-@lru_cache(maxsize=512)
-def _if_simple(pattern: str) -> re.Pattern[str] | None:
-    """If it cannot be slow on a short line. It then needs no `regex`, for which a hook has no time."""
-    repeats, choices = (sum(map(pattern.count, signs)) for signs in ("*+", "?|"))
-    if repeats <= 2 and repeats * 3 + choices <= 10 and not _NOT_SIMPLE.search(pattern):
-        with suppress(re.error):
-            return re.compile(pattern)
-    return None
 
 
 @lru_cache(maxsize=512)
