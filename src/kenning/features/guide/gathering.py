@@ -77,11 +77,15 @@ class Gatherer:
     async def users_of(self, names: set[str], but: Collection[str]) -> list[Source]:
         """The other files that use these names, of which the places that do are shown."""
         using = await asyncio.to_thread(self.finder.using, names)
-        sources = _showing([each for each in using if each.source.path not in but])
-        for source in sources:
-            if estimate_tokens(source.text) <= SMALL_FILE_TOKENS:
-                source.shown.update(range(len(source.lines)))
-        return await self._read(sources[: prompts.MAX_PATHS])
+        others = _showing([each for each in using if each.source.path not in but])
+        return await self._read(
+            [
+                source.shown_whole()
+                if estimate_tokens(source.text) <= SMALL_FILE_TOKENS
+                else source
+                for source in others[: prompts.MAX_PATHS]
+            ]
+        )
 
     def only_named_in(self, source: Source) -> str:
         """The function of this file that the request names, if there is just one."""

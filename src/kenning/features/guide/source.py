@@ -40,6 +40,9 @@ class Source:
     def is_whole(self) -> bool:
         return len(self.shown) == len(self.lines)
 
+    def shown_whole(self) -> "Source":
+        return Source(self.path, self.text, set(range(len(self.lines))))
+
     def shows(self, piece: Piece) -> bool:
         return self.shown.issuperset(piece.lines)
 

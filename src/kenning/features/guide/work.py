@@ -181,7 +181,8 @@ class _Attempts:
         after = await self._recheck()
         if after and self._task.is_repair and not self._is_progress(after):
             # A fix that mends nothing is a guess, and must not stay.
-            self._setback = self._setback if self._still_fails else self._describe(after)
+            if not self._still_fails:
+                self._setback = self._describe(after)
             old = [rewrite for rewrite in rewrites if rewrite.source.text]
             await self._apply([Rewrite(Source(r.source.path, r.text), r.source.text) for r in old])
             return False

@@ -137,7 +137,7 @@ class Writer:
         ]
         way = self._way_to_change(source, is_first=not done, is_hot=attempt.number > 0)
         code = await self._ask_for_code(shown, way, source, attempt)
-        written = [Source(r.source.path, r.text, set(range(r.text.count("\n")))) for r in done]
+        written = [Source(r.source.path, r.text).shown_whole() for r in done]
         return [self._placed(source, code, [*seen, *written])] if code else []
 
     def _way_to_change(self, source: Source, *, is_first: bool, is_hot: bool) -> Approach:

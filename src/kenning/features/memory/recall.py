@@ -42,7 +42,7 @@ def whole_store(view: View, budget: int) -> list[Item] | None:
         > budget
     ):
         return None
-    items = distinct([item for item in view.by_keys(key for key, _ in rows) if item.is_for_recall])
+    items = distinct(view.by_keys(key for key, _ in rows))
     items.sort(key=lambda item: (item.updated_at, item.key))
     return items if sum(map(cost, items)) <= budget else None
 
