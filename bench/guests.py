@@ -127,10 +127,10 @@ def time_the_hook(where: Contender, rounds: int) -> None:
     """With 300 real rules, of which 10 are guards and 20 are checks."""
     lines = (SHARED / "data/rules/rules.jsonl").read_text().splitlines()
     items = [{"text": json.loads(line)["text"]} for line in random.Random(0).sample(lines, 300)]
-    for number, item in enumerate(items[:30]):
-        item["guards"] = [
-            f"command(tool{number} *)" if number < 10 else rf"code(*.py, \bcall{number}\()"
-        ]
+    patterns = (REPOSITORY / "bench/data/patterns.txt").read_text().splitlines()
+    guards = [*(f"command(tool{n} *)" for n in range(10)), *(f"code(*.py, {p})" for p in patterns)]
+    for item, guard in zip(items, guards, strict=False):
+        item["guards"] = [guard]
     write(
         where.workspace.parent, {"rules.jsonl": "".join(f"{json.dumps(item)}\n" for item in items)}
     )

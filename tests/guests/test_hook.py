@@ -142,6 +142,17 @@ def test_an_edit_is_refused_for_new_lines_only(ken, hook):
     )
 
 
+@pytest.mark.parametrize("pattern", [r"x[a[:digit:]]", r"\p{Lu}", "(?<=x|yz)1", "(?:x2B){e<=1}"])
+def test_an_edit_is_refused_in_the_whole_syntax_of_checks_and_beside_a_slow_one(ken, hook, pattern):
+    add(ken, "Not this", "--forbid", f"code(*.py, {pattern})")
+    ken.write({"a.py": "old\n"})
+    change = edit(ken.workspace / "a.py", "old", "x1B " + "a" * 60 + "!")
+    assert "Not this" in hook("PreToolUse", **change)["permissionDecisionReason"]
+    add(ken, "Slow", "--forbid", "code(*.py, (a|aa)+$)")
+    add(ken, "Nor this", "--forbid", "code(*.py, !)")
+    assert "Nor this" in hook("PreToolUse", **change)["permissionDecisionReason"]
+
+
 @pytest.mark.parametrize("is_committed", [False, True])
 def test_a_stop_is_held_to_what_this_turn_changed(ken, hook, is_committed):
     add(ken, NO_PRINT, "--forbid", r"code(*.py, \bprint\()")

@@ -19,6 +19,7 @@ from kenning.features.memory.checks import (
 )
 from kenning.features.memory.files import sync
 from kenning.features.memory.guests.calls import GuestCall
+from kenning.features.memory.guests.screening import suspects
 from kenning.features.memory.guests.state import GuestState, GuestTurn, forget_old_conversations
 from kenning.features.memory.selecting import CODE_RULES, RANKED, Selection, room_for_code
 from kenning.features.memory.storage import rows
@@ -69,7 +70,7 @@ class Guest:
         if reason := self._guarded(call.effects):
             return f"Refused: {reason}."
         root, turn = self._root, self._state.turn
-        code = holding.of_kind(self._checks, "code") if call.changes else []
+        code = suspects(holding.of_kind(self._checks, "code"), call.changes, root)
         if breaches := _find(code, lambda check: in_code(check, call.changes, root)):
             # An earlier call may have cut those lines elsewhere.
             cut = [LineChanges(c.path, removed=c.removed) for c in turn.changes(root)]
