@@ -5,7 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support.turns import results_of
+from kenning import Options, Session
+from tests.support.scripted import Reply, say
+from tests.support.turns import results_of, send
 
 pytestmark = pytest.mark.anyio
 RULE = "fetch(127.0.0.1)"
@@ -70,10 +72,21 @@ async def test_pages_arrive_as_bounded_markdown(ken, site):
 
 
 async def test_a_private_address_needs_a_rule_that_names_it(ken, site):
-    (wildcard,) = await results_of(ken, site.fetch("/page"), mode="auto", allow=["fetch(*)"])
-    assert wildcard.is_error and RULE in wildcard.text and not site.paths
+    other = ("web_fetch", {"url": f"http://127.0.0.2:{site.server_port}/page"})
+    local, private = await results_of(
+        ken, site.fetch("/page"), other, mode="auto", allow=["fetch(*)"]
+    )
+    assert local.is_error and "a service on your machine" in local.text and not site.paths
+    assert private.is_error and "needs the rule fetch(127.0.0.2)" in private.text
     (redirected,) = await results_of(ken, site.fetch("/elsewhere"), allow=[RULE])
     assert redirected.is_error and site.paths == ["/elsewhere"]
+
+
+async def test_one_yes_fetches_a_page_of_this_machine_once(ken, site):
+    ken.model.script(*(Reply(calls=[site.fetch(path)]) for path in ("/moved", "/huge")), say("."))
+    async with Session.open(ken.workspace, Options(can_ask=True)) as session:
+        await send(session, "Look at my app", ["yes", "no"])
+    assert site.paths == ["/moved", "/page"]
 
 
 async def test_only_the_web_and_only_when_online(ken, site, monkeypatch):

@@ -96,6 +96,10 @@ class Gate(Struct):
             return Verdict("deny", refusal)
         narrowest = self._narrowest(effect)
         if isinstance(effect, Fetch) and effect.private and narrowest not in self.allow:
+            from kenning.workspace.addresses import LOOPBACK
+
+            if effect.host in LOOPBACK and not isinstance(effect, Connect):
+                return Verdict("ask", "it contacts a service on your machine", [narrowest])
             return Verdict("deny", f"it is a private address, which needs the rule {narrowest}")
         if self.mode == "unrestricted":
             return Verdict("allow")

@@ -11,7 +11,7 @@ from kenning.protocol.effects import Fetch
 from kenning.protocol.errors import ToolError
 from kenning.protocol.version import VERSION
 from kenning.tools.base import Action, Grant, Output
-from kenning.workspace.addresses import is_private, look_up
+from kenning.workspace.addresses import LOOPBACK, is_private, look_up
 from kenning.workspace.textfiles import is_binary
 
 MAX_BYTES = 2_000_000
@@ -30,7 +30,7 @@ def prepare_fetch(written: str) -> Action:
     first = _web_url(written.strip())
 
     async def run(grant: Grant) -> Output:
-        url, cleared = first, {Fetch(first.host)}
+        url, cleared = first, {_by_name(first)}
 
         async def clear(effect: Fetch) -> None:
             if effect not in cleared:
@@ -38,7 +38,7 @@ def prepare_fetch(written: str) -> Action:
                 cleared.add(effect)
 
         for _ in range(MAX_REDIRECTS + 1):
-            await clear(Fetch(url.host))  # even looking a name up tells its owner something
+            await clear(_by_name(url))  # even looking a name up tells its owner something
             addresses = await _look_up(url)
             await clear(Fetch(url.host, private=any(map(is_private, addresses))))
             response, body = await _get(url, addresses)
@@ -47,7 +47,11 @@ def prepare_fetch(written: str) -> Action:
             url = _web_url(response.headers["location"], url)
         raise ToolError(f"{first} redirects more than {MAX_REDIRECTS} times.")
 
-    return Action(str(first), [Fetch(first.host)], run)
+    return Action(str(first), [_by_name(first)], run)
+
+
+def _by_name(url: httpx2.URL) -> Fetch:
+    return Fetch(url.host, private=url.host in LOOPBACK)
 
 
 def _web_url(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
