@@ -3,11 +3,15 @@ import sqlite3
 import stat
 
 import pexpect
+import pytest
 
+from kenning import Session
 from kenning.app.project import Project
 from kenning.features.chatlogs import service as chatlogs
+from kenning.protocol.messages import Upload
 from tests.support.ken import KEN, wait_for
 from tests.support.scripted import call, say
+from tests.support.turns import send
 
 
 def test_list_search_show_fork_export_import(ken, model, tmp_path):
@@ -151,3 +155,14 @@ def test_a_fork_can_read_the_long_output_that_was_saved_before_it(ken):
     reading = ("read_files", {"paths": [f"{saved}:500-500"]})
     [read] = ken.calls(reading, flags=("--resume", fork, "--mode", "plan"))
     assert read.endswith("500")
+
+
+@pytest.mark.anyio
+async def test_an_upload_is_sent_again_unless_the_message_names_that_very_file(ken):
+    ken.write({"config.json": "{}", "docs/a.md": "a"})
+    ken.model.script(say("Seen."))
+    async with Session.open(ken.workspace) as session:
+        await send(session, "See @config.json and @./docs/", [], [Upload("config.js", b"x")])
+    conversations = Project(ken.workspace).conversations
+    again = conversations.uploads(session.id, min(conversations.turn_titles(session.id)))
+    assert [upload.name for upload in again] == ["config.js"]

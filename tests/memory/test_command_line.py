@@ -93,3 +93,13 @@ def test_the_embedding_runtime_starts_no_telemetry(ken, knowledge):
 
     assert ken.json("memory", "search", "which SQL server?")  # found by meaning alone
     assert not list(ken.home.rglob(".onnxruntime"))
+
+
+def test_an_observation_that_is_given_a_guard_or_a_wider_scope_becomes_the_users_word(
+    ken, knowledge
+):
+    guarded, widened = (add(knowledge, text, stated=False).id for text in ("No npm", "Be brief"))
+    ken("memory", "edit", guarded, "--forbid", "command(npm *)")
+    ken("memory", "edit", widened, "--scope", "user")
+    assert knowledge.get(guarded).guards == ["command(npm *)"] and knowledge.get(guarded).stated
+    assert knowledge.get(widened).scope == "user" and knowledge.get(widened).stated

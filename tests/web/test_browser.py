@@ -186,6 +186,25 @@ def test_one_click_keeps_a_correction_with_its_check(ken, serve, visit):
     expect(log(page)).to_contain_text("0 existing lines")
     button(page, "Keep").click()
     wait_for(lambda: ken.json("memory", "list")[0]["guards"] == ["code(*.py, print)"])
+    page.reload()
+    button(log(page), "Forget").wait_for()
+    expect(button(page, "Keep")).to_have_count(0)
+
+
+def test_forgetting_what_was_just_learned_brings_back_what_it_replaced(ken, served, visit):
+    old = ken.json("memory", "add", "Use npm")["id"]
+    said = "Always use pnpm"
+    ken.model.script(call("knowledge", action="add", text=said, quote=said, replaces=old), say("."))
+    page = visit(served.url)
+    send(page, said)
+    expect(log(page)).to_contain_text("Use npm")
+    page.get_by_text("2 steps").wait_for()
+    if button(log(page), "Keep").count():
+        button(log(page), "Keep").click()
+    wait_for(lambda: [item["text"] for item in ken.json("memory", "list")] == [said])
+    button(log(page), "Forget").click()
+    expect(log(page)).to_contain_text("Forgotten")
+    assert [item["text"] for item in ken.json("memory", "list")] == ["Use npm"]
 
 
 def test_editing_knowledge_and_an_agent(ken, served, visit):

@@ -231,3 +231,14 @@ def test_a_double_click_settles_one_item_and_a_superseded_guard_comes_back(ken, 
     ken.model.script(call("command", command="yarn add x"), say("Fine."))
     served.turn("Add x")
     assert guard["text"] in ken.model.requests[-1].results[0]
+
+
+def test_a_second_tab_goes_on_from_what_was_typed_in_the_first(ken, served, visit):
+    ken.model.script(say("Hello."))
+    first = visit(served.url)
+    send(first, "Hi")
+    expect(log(first)).to_contain_text("Hello.")
+    (second := first.context.new_page()).goto(first.url)
+    expect(log(second)).to_contain_text("Hello.")
+    first.locator("#composer").fill("A long thought")
+    expect(second.locator("#composer")).to_have_value("A long thought")

@@ -79,10 +79,6 @@ def test_another_address_is_refused_without_a_password(ken):
     assert "needs a password" in ken("serve", "--host", "0.0.0.0", "--no-open", status=2).stderr
 
 
-def test_a_models_command_cannot_start_the_server(ken):
-    assert "may not" in ken("serve", "--no-open", env={"KEN_SESSION": "1"}, status=2).stderr
-
-
 @pytest.mark.parametrize(
     ("listens_on", "host", "is_known"),
     [

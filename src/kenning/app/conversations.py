@@ -34,6 +34,7 @@ from kenning.store.folders import forget_lock
 from kenning.store.unsent import Unsent
 from kenning.store.usage import UsageReport, recent_workspaces, usage_report
 from kenning.tools.output import output_folder
+from kenning.workspace.paths import shown
 
 __all__ = ["Conversations", "UsageReport"]
 
@@ -108,6 +109,8 @@ class Conversations:
 
     def uploads(self, session_id: str, turn: int) -> list[Upload]:
         """What was attached to a message, to send again. What it names with @ is read afresh."""
+        from kenning.agent.mentions import find_mentions
+
         message = self.message(session_id, turn)
         found = []
         for part in message.parts:
@@ -116,8 +119,10 @@ class Conversations:
             elif isinstance(part, Text) and part.source == "attached" and not part.seen:
                 text = re.sub(r"\A<attached>\n==> .*\n?|</attached>\Z", "", part.text)
                 found.append(Upload(part.label, text.encode()))
-        typed = shown_text(message).replace('@"', "@")
-        return [upload for upload in found if f"@{upload.name}" not in typed]
+        root = self._project.root
+        mentions = find_mentions(shown_text(message), [root])
+        named = {shown(root, one.path or root / one.written) for one in mentions}
+        return [upload for upload in found if upload.name not in named]
 
     def message(self, session_id: str, turn: int) -> Message:
         """Also one that was rewound."""

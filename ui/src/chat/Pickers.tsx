@@ -1,16 +1,14 @@
-import { Button, Menu, Text, TextInput, Tooltip } from "@mantine/core";
+import { Menu, Text, TextInput } from "@mantine/core";
 import { IconCheck, IconChevronDown } from "@tabler/icons-react";
 import type { TFunction } from "i18next";
 import type { ReactNode } from "react";
 import { useTranslation } from "react-i18next";
 import { api, dataOf, type Api } from "../api/client";
-import { queryClient, useAction, useApi } from "../api/queries";
-import { bytes, compact, percent } from "../common/format";
+import { queryClient, useAction } from "../api/queries";
+import { bytes } from "../common/format";
 import { DialogForm, openForm, useFields } from "../common/forms";
-import { Prose } from "../common/Prose";
-import { Callout } from "../common/states";
 import { fromServer } from "../i18n/server";
-import { useAgents, useGo, useWorkspace } from "../shell/workspace";
+import { useAgents, useModels } from "../shell/workspace";
 import { useSession, useStatus } from "./session";
 
 export function modes(t: TFunction) {
@@ -20,13 +18,6 @@ export function modes(t: TFunction) {
     { value: "smart", label: t("Smart"), hint: t("Also runs read-only commands") },
     { value: "auto", label: t("Auto"), hint: t("Edits, and runs commands in a sandbox") },
   ] as const;
-}
-
-export function useModels() {
-  const { id, path } = useWorkspace();
-  return useApi(["settings", id, "models"], () =>
-    api.GET("/api/workspaces/{workspace_id}/models", { params: { path } }),
-  );
 }
 
 async function choose(session_id: string, body: Api["Picks"]) {
@@ -51,11 +42,15 @@ export function Pickers() {
   return (
     <div className="grow pickers">
       <Picker label={t("Agent")} value={status.agent}>
-        {agents?.map(({ name, fields, error }) => (
+        {agents?.map(({ name, origin, fields: { description }, error }) => (
           <Option
             key={name}
             label={name}
-            hint={fromServer(error || fields.description || "")}
+            hint={
+              error || origin === "built-in"
+                ? fromServer(error || description || "")
+                : (description ?? "")
+            }
             current={name === status.agent}
             onClick={() => pick({ agent: name })}
           />
@@ -197,25 +192,6 @@ function Option({
   );
 }
 
-export function ContextMeter() {
-  const { t } = useTranslation();
-  const go = useGo();
-  const status = useStatus(useSession().session).data;
-  if (!status?.context_window || !status.context_tokens) return null;
-  const share = status.context_tokens / status.context_window;
-  const label = t("{{used}} of {{window}} tokens", {
-    used: compact(status.context_tokens),
-    window: compact(status.context_window),
-  });
-  return (
-    <Tooltip label={label}>
-      <button className="picker meter" data-full={share > 0.8 || undefined} onClick={go.inspect}>
-        {t("Context")} {percent(share)}
-      </button>
-    </Tooltip>
-  );
-}
-
 export function RunningJobs() {
   const { t } = useTranslation();
   const { session, path } = useSession();
@@ -236,29 +212,4 @@ export function RunningJobs() {
       <Menu.Item onClick={() => stop.mutate(id)}>{t("Stop")}</Menu.Item>
     </Picker>
   ));
-}
-
-export function ModelProblem() {
-  const { t } = useTranslation();
-  const go = useGo();
-  const status = useStatus(useSession().session);
-  const problem = status.error?.message ?? status.data?.model_problem;
-  return (
-    problem && (
-      <Callout>
-        <span className="grow wrap">
-          <Prose text={problem} />
-        </span>
-        <Button
-          variant="default"
-          size="compact-xs"
-          onClick={() =>
-            go.centre({ page: "settings", section: status.error ? "agents" : "models" })
-          }
-        >
-          {t("Settings")}
-        </Button>
-      </Callout>
-    )
-  );
 }

@@ -1,7 +1,7 @@
 import { Badge, Button } from "@mantine/core";
 import { IconBrain, IconCheck, IconX } from "@tabler/icons-react";
 import { useTranslation } from "react-i18next";
-import type { EventOf } from "../api/client";
+import { api, hasStatus, type EventOf } from "../api/client";
 import { useAction } from "../api/queries";
 import { Diffs } from "../common/Diff";
 import { Fold } from "../common/Fold";
@@ -9,9 +9,9 @@ import { compact, dollars, plainOutput } from "../common/format";
 import { Prose } from "../common/Prose";
 import { Callout } from "../common/states";
 import { fromServer } from "../i18n/server";
-import { useGo } from "../shell/workspace";
+import { useGo, useWorkspace } from "../shell/workspace";
 import type { Remark } from "./transcript";
-import { useItemActions } from "../knowledge/knowledge";
+import { isWaiting, useDetail, useItemActions } from "../knowledge/knowledge";
 
 export function RemarkView({ event }: { event: Remark }) {
   const { t } = useTranslation();
@@ -97,20 +97,32 @@ function Recalled({ event }: { event: EventOf<"recalled"> }) {
 function Learned({ event }: { event: EventOf<"learned"> }) {
   const { t } = useTranslation();
   const go = useGo();
+  const { path } = useWorkspace();
   const { act, forget: erase } = useItemActions(event.id);
-  const forget = useAction(erase);
-  const isOpen = (!event.stated || !!event.proposal) && !act.isSuccess;
+  const detail = useDetail(event.id);
+  const item = detail.data?.item;
+  // What it replaced holds again, and is not erased with it as its history.
+  const forget = useAction(async () => {
+    for (const { to } of item?.links?.filter((link) => link.type === "supersedes") ?? [])
+      await api.POST("/api/workspaces/{workspace_id}/knowledge/unlink", {
+        params: { path },
+        body: { source: event.id, target: to, type: "supersedes" },
+      });
+    await erase();
+  });
+  const isForgotten = forget.isSuccess || hasStatus(detail.error, 404);
+  const awaitsReview = !!item && !isForgotten && isWaiting(item);
   const unsettled = event.is_offer ? t("Keep this?") : t("Noted");
-  const state = event.stated || act.isSuccess ? t("Learned") : unsettled;
+  const state = (item ?? event).stated ? t("Learned") : unsettled;
   return (
     <div className="callout" data-tone="info">
       <IconBrain size={16} />
       <div className="grow wrap">
-        <b>{forget.isSuccess ? t("Forgotten") : state}</b> {event.text}
+        <b>{isForgotten ? t("Forgotten") : state}</b> {event.text}
         {event.replaces && (
           <div className="dim small">{t("Replaces: {{text}}", { text: event.replaces })}</div>
         )}
-        {event.proposal && isOpen && (
+        {event.proposal && awaitsReview && (
           <div className="warn small">
             {t("Waits for your review: {{text}}", { text: fromServer(event.proposal) })}
             {event.trial && (
@@ -124,16 +136,22 @@ function Learned({ event }: { event: EventOf<"learned"> }) {
           <div className="dim small">{t("Guard: {{rule}}", { rule: event.guard })}</div>
         )}
       </div>
-      {!forget.isSuccess && (
+      {item && !isForgotten && (
         <>
-          {isOpen && (
+          {awaitsReview && (
             <>
               <Button size="compact-xs" onClick={() => act.mutate("confirm")}>
                 {t("Keep")}
               </Button>
-              <Button variant="default" size="compact-xs" onClick={() => act.mutate("everywhere")}>
-                {t("Keep in all projects")}
-              </Button>
+              {!item.file && (
+                <Button
+                  variant="default"
+                  size="compact-xs"
+                  onClick={() => act.mutate("everywhere")}
+                >
+                  {t("Keep in all projects")}
+                </Button>
+              )}
             </>
           )}
           <Button

@@ -1,5 +1,6 @@
 import { api, dataOf, type Api } from "../api/client";
 import { keep, kept, useKept } from "../common/kept";
+import { freeName } from "./uploads";
 
 export interface Draft {
   text: string;
@@ -27,10 +28,16 @@ export function changeDraft(session: string, change: (draft: Draft) => Partial<D
 
 /** Puts text back in the composer, above whatever is being typed there. */
 export function restoreDraft(session: string, text: string, uploads: Api["Upload"][] = []) {
-  changeDraft(session, (draft) => ({
-    text: [text, draft.text].filter(Boolean).join("\n"),
-    uploads: [...uploads, ...draft.uploads],
-  }));
+  changeDraft(session, (draft) => {
+    const taken = new Set<string>();
+    return {
+      text: [text, draft.text].filter(Boolean).join("\n"),
+      uploads: [...uploads, ...draft.uploads].map((one) => ({
+        ...one,
+        name: freeName(one.name, taken),
+      })),
+    };
+  });
 }
 
 export function moveDraft(from: string, to: string) {

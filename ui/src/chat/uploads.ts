@@ -26,7 +26,7 @@ export async function readUploads(files: File[], present: Api["Upload"][]) {
 }
 
 /** Every pasted screenshot is called image.png. */
-function freeName(wanted: string, taken: Set<string>) {
+export function freeName(wanted: string, taken: Set<string>) {
   let name = wanted;
   for (let copy = 2; taken.has(name); copy++) name = wanted.replace(/(\.[^.]*)?$/, `-${copy}$1`);
   taken.add(name);

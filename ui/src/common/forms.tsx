@@ -72,7 +72,9 @@ export function DialogForm({
   verb?: string;
   children: ReactNode;
 }) {
-  const saving = useMutation({ mutationFn: save, onSuccess: () => modals.closeAll() });
+  const saving = useMutation({ mutationFn: save });
+  // Given here, it is dropped with the form, so that a slow save cannot close the next one.
+  const submit = () => saving.mutate(undefined, { onSuccess: () => modals.closeAll() });
   const [isLeaving, setLeaving] = useState(false);
   useWindowEvent("keydown", (event) => {
     // An editor's search and a list of options close on Esc, and that is all that it then does.
@@ -84,7 +86,7 @@ export function DialogForm({
     else modals.closeAll();
   });
   return (
-    <form onSubmit={submits(saving.mutate)}>
+    <form onSubmit={submits(submit)}>
       <Stack gap="sm">
         {children}
         {saving.error && <Callout tone="bad">{saving.error.message}</Callout>}

@@ -6,6 +6,10 @@ const KEEP_FOR = 30 * 86_400_000; // milliseconds
 const disk = createStore("kenning", "typed");
 const useValues = create<Record<string, unknown>>(() => ({}));
 
+// Or a second tab would write its older copy over what was typed here.
+const otherTabs = new BroadcastChannel("kept");
+otherTabs.onmessage = ({ data }) => useValues.setState(data);
+
 /** What the user has typed and not yet sent. It outlives its component, the page and the browser. */
 export async function loadKept() {
   const all = await entries<string, { at: number; value: unknown }>(disk);
@@ -21,6 +25,7 @@ export function kept<T>(key: string) {
 export function keep(key: string, value: unknown) {
   if (value === kept(key)) return;
   useValues.setState({ [key]: value });
+  otherTabs.postMessage({ [key]: value });
   disk("readwrite", (store) => {
     if (value === undefined) store.delete(key);
     else store.put({ at: Date.now(), value }, key);

@@ -70,6 +70,11 @@ export function Callout({ tone, children }: { tone?: "bad" | "info"; children: R
   );
 }
 
+export function LeftOut({ count = 0 }: { count?: number }) {
+  const { t } = useTranslation();
+  return count > 0 && <p className="note">{t("{{count}} more are not shown", { count })}</p>;
+}
+
 interface Query<T> {
   data: T | undefined;
   error: Error | null;

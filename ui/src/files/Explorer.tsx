@@ -6,7 +6,7 @@ import { api, type Api } from "../api/client";
 import { refresh, useApi } from "../api/queries";
 import { IconButton } from "../common/IconButton";
 import { moveFocus } from "../common/keys";
-import { Empty, Loaded } from "../common/states";
+import { Empty, LeftOut, Loaded } from "../common/states";
 import { StateMark, TONES } from "../git/StateMark";
 import { useChanges, useFolder, useGo, useView, useWorkspace } from "../shell/workspace";
 
@@ -68,9 +68,7 @@ function Folder({ folder, depth, states }: { folder: string; depth: number; stat
           {entries.length === 0 && depth === 0 && (
             <Empty icon={IconFolderOpen} title={t("This folder is empty")} />
           )}
-          {left_out > 0 && (
-            <p className="note">{t("{{count}} more are not shown", { count: left_out })}</p>
-          )}
+          <LeftOut count={left_out} />
         </>
       )}
     </Loaded>

@@ -11,7 +11,7 @@ import { changeDraft } from "../chat/drafts";
 import { Diff, Diffs } from "../common/Diff";
 import { bytes, dateTime, splitPath } from "../common/format";
 import { IconButton } from "../common/IconButton";
-import { Empty, Loaded } from "../common/states";
+import { Empty, LeftOut, Loaded } from "../common/states";
 import type { Shown } from "../shell/store";
 import { useChanges, useFolder, useGo, useView, useWorkspace, WATCHED } from "../shell/workspace";
 
@@ -139,7 +139,6 @@ function Uncommitted({ file, staged }: { file: string; staged?: boolean }) {
 }
 
 function Commit({ commit }: { commit: string }) {
-  const { t } = useTranslation();
   const { id, path } = useWorkspace();
   const detail = useApi(
     ["none", id, "commit", commit],
@@ -161,9 +160,7 @@ function Commit({ commit }: { commit: string }) {
             </div>
           </div>
           <Diffs diffs={diffs} />
-          {left_out > 0 && (
-            <p className="note">{t("{{count}} more are not shown", { count: left_out })}</p>
-          )}
+          <LeftOut count={left_out} />
         </div>
       )}
     </Loaded>

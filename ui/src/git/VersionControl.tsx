@@ -6,7 +6,7 @@ import { refresh } from "../api/queries";
 import { ago, splitPath } from "../common/format";
 import { IconButton } from "../common/IconButton";
 import { moveFocus } from "../common/keys";
-import { Empty, Loaded } from "../common/states";
+import { Empty, LeftOut, Loaded } from "../common/states";
 import { useChanges, useFolder, useGo, useView } from "../shell/workspace";
 import { StateMark } from "./StateMark";
 
@@ -31,9 +31,7 @@ export function VersionControl() {
                 {files.length === 0 && (
                   <p className="note">{t("Nothing has changed since the last commit.")}</p>
                 )}
-                {!!left_out && (
-                  <p className="note">{t("{{count}} more are not shown", { count: left_out })}</p>
-                )}
+                <LeftOut count={left_out} />
                 <h3 className="heading">{t("History")}</h3>
                 <Log head={head} />
               </>

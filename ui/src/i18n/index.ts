@@ -15,7 +15,7 @@ void i18next.use(initReactI18next).init({
 });
 
 /** KEN_LANGUAGE is free text, since a model reads it too. */
-export function languageOf(setting: string): "en" | "zh" {
+function languageOf(setting: string): "en" | "zh" {
   return /^(zh|cn\b)|chinese|mandarin|中文|汉语/i.test(setting) ? "zh" : "en";
 }
 

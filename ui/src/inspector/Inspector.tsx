@@ -83,7 +83,6 @@ function Shares({ report: { shares, tokens, window } }: { report: Api["ContextRe
     size,
     colour: SERIES_COLOURS[index] as string,
   }));
-  const estimated = parts.reduce((sum, part) => sum + part.size, 0);
   return (
     <Stack gap={4} px={12} pb={4} fz="sm">
       <Fact
@@ -99,7 +98,7 @@ function Shares({ report: { shares, tokens, window } }: { report: Api["ContextRe
             key={name}
             withAria={false}
             color={colour}
-            value={(100 * size * tokens) / estimated / window}
+            value={(100 * size) / window}
           />
         ))}
       </Progress.Root>
@@ -132,7 +131,7 @@ function Fact({ name, value, colour }: { name: string; value: string; colour?: s
   return (
     <Group gap={8} wrap="nowrap">
       {colour && <ColorSwatch size={9} color={colour} withShadow={false} />}
-      <span className="grow fact-name">{name}</span>
+      <span className="grow">{name.charAt(0).toUpperCase() + name.slice(1)}</span>
       <span className="dim">{value}</span>
     </Group>
   );

@@ -8,10 +8,10 @@ import { Callout, Loaded } from "../common/states";
 import { useGo } from "../shell/workspace";
 import { Graph } from "./Graph";
 import { openItemForm } from "./ItemForm";
-import { useDetail, useItemActions, type Item } from "./knowledge";
+import { isWaiting, useDetail, useItemActions, type Item } from "./knowledge";
 import { Links } from "./Links";
 import { Marks } from "./Marks";
-import { isWaiting, Proposal } from "./ReviewQueue";
+import { Proposal } from "./ReviewQueue";
 
 export function ItemPage({ id }: { id: string }) {
   const { t } = useTranslation();
@@ -125,6 +125,8 @@ function Facts({ item }: { item: Item }) {
   const sources: Record<string, string> = {
     user: t("You"),
     extraction: t("Drawn from a conversation"),
+    offer: t("Drawn from a conversation"),
+    compile: t("A file"),
     model: t("The assistant"),
     file: t("A file"),
     import: t("An import"),

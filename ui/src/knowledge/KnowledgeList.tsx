@@ -10,6 +10,7 @@ import { asOptions } from "../common/forms";
 import { IconButton } from "../common/IconButton";
 import { moveFocus } from "../common/keys";
 import { SearchBox } from "../common/SearchBox";
+import { Prose } from "../common/Prose";
 import { Empty, Loaded } from "../common/states";
 import { useGo, useView } from "../shell/workspace";
 import { openItemForm } from "./ItemForm";
@@ -79,7 +80,7 @@ export function KnowledgeList() {
           <>
             {pages[0]?.notices.map((notice) => (
               <p key={notice} className="note wrap">
-                {notice}
+                <Prose text={notice} />
               </p>
             ))}
             {pages[0]?.total ? (

@@ -8,7 +8,7 @@ import { asOptions, DialogForm, openForm, useFields } from "../common/forms";
 import { IconButton } from "../common/IconButton";
 import { Callout, Loaded } from "../common/states";
 import { useGo, useWorkspace } from "../shell/workspace";
-import { linkNames, useDetail, useItems, type Item } from "./knowledge";
+import { linkNames, useItems, type Item } from "./knowledge";
 
 const CANDIDATES = 8;
 
@@ -64,10 +64,12 @@ function LinkForm({ source }: { source: string }) {
   });
   const [search] = useDebouncedValue(values.search.trim(), 200);
   const found = useItems({ search });
-  const guards = useDetail(values.target).data?.item.guards;
+  const listed = found.data?.pages[0]?.items.filter(({ id }) => id !== source).slice(0, CANDIDATES);
+  const target = listed?.find(({ id }) => id === values.target);
+  const guards = target?.guards;
 
   async function save() {
-    if (!values.target) throw new Error(t("Choose the item to link to."));
+    if (!target) throw new Error(t("Choose the item to link to."));
     await api.POST("/api/workspaces/{workspace_id}/knowledge/link", {
       params: { path },
       body: { source, target: values.target, type: values.type },
@@ -85,15 +87,12 @@ function LinkForm({ source }: { source: string }) {
         {...bind("search")}
       />
       <Loaded query={found}>
-        {({ pages }) => (
+        {() => (
           <Radio.Group aria-label={t("Knowledge")} {...bind("target")}>
             <Stack gap={8}>
-              {pages[0]?.items
-                .filter(({ id }) => id !== source)
-                .slice(0, CANDIDATES)
-                .map(({ id, text }) => (
-                  <Radio key={id} value={id} label={<span className="item-text">{text}</span>} />
-                ))}
+              {listed?.map(({ id, text }) => (
+                <Radio key={id} value={id} label={<span className="item-text">{text}</span>} />
+              ))}
             </Stack>
           </Radio.Group>
         )}

@@ -2,16 +2,11 @@ import { Button, Group, Stack } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { IconInbox } from "@tabler/icons-react";
 import { useTranslation } from "react-i18next";
-import { useAction } from "../api/queries";
 import { Prose } from "../common/Prose";
 import { Empty, Loaded } from "../common/states";
 import { openItemForm } from "./ItemForm";
 import { useDetail, useItemActions, useItems, type Item } from "./knowledge";
 import { Marks } from "./Marks";
-
-export function isWaiting(item: Item) {
-  return item.active && (!item.stated || !!item.proposed_guards?.length || !!item.would_replace);
-}
 
 export function ReviewQueue() {
   const { t } = useTranslation();
@@ -58,8 +53,7 @@ export function ReviewQueue() {
 
 export function Proposal({ item }: { item: Item }) {
   const { t } = useTranslation();
-  const { act, forget } = useItemActions(item.id);
-  const drop = useAction(forget);
+  const { act } = useItemActions(item.id);
   const replaced = useDetail(item.would_replace ?? "").data?.item.text;
   return (
     <>
@@ -82,22 +76,17 @@ export function Proposal({ item }: { item: Item }) {
         <Button loading={act.isPending} onClick={() => act.mutate("confirm")}>
           {t("Confirm")}
         </Button>
-        <Button variant="default" onClick={() => act.mutate("everywhere")}>
-          {t("Keep in all projects")}
-        </Button>
+        {!item.file && (
+          <Button variant="default" onClick={() => act.mutate("everywhere")}>
+            {t("Keep in all projects")}
+          </Button>
+        )}
         <Button variant="default" onClick={() => openItemForm(item)}>
           {t("Edit")}
         </Button>
-        {item.stated && (
-          <Button variant="default" onClick={() => act.mutate("decline")}>
-            {t("Decline the proposal")}
-          </Button>
-        )}
-        {!item.stated && (
-          <Button variant="default" onClick={() => drop.mutate()}>
-            {t("Forget")}
-          </Button>
-        )}
+        <Button variant="default" onClick={() => act.mutate("decline")}>
+          {item.stated ? t("Decline the proposal") : t("Forget")}
+        </Button>
       </Group>
     </>
   );

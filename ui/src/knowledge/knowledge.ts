@@ -6,10 +6,14 @@ import type { paths } from "../api/schema";
 import { useWorkspace } from "../shell/workspace";
 
 export type Item = Api["Item"];
-export type Scope = NonNullable<Item["scope"]>;
+type Scope = NonNullable<Item["scope"]>;
 export type Filter = NonNullable<
   paths["/api/workspaces/{workspace_id}/knowledge"]["get"]["parameters"]["query"]
 >;
+
+export function isWaiting(item: Item) {
+  return item.active && (!item.stated || !!item.proposed_guards?.length || !!item.would_replace);
+}
 
 export function scopeNames(): Record<Scope, string> {
   return {

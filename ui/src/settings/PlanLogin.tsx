@@ -1,6 +1,7 @@
 import { Button, Group, TextInput } from "@mantine/core";
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
+import { create } from "zustand";
 import { api, dataOf, type Api } from "../api/client";
 import { announce, useAction } from "../api/queries";
 import { submits } from "../common/forms";
@@ -9,15 +10,17 @@ import { useWorkspace } from "../shell/workspace";
 import { Entry, Part } from "./parts";
 
 const PLAN = "/api/workspaces/{workspace_id}/plan";
+const usePendingUrl = create(() => ""); // a sign-in goes on while another section is shown
 
 export function PlanLogin({ plan }: { plan: Api["LoginStatus"] }) {
   const { t } = useTranslation();
   const params = { path: useWorkspace().path };
-  const [url, setUrl] = useState("");
+  const url = usePendingUrl();
   const [address, setAddress] = useState("");
   const signIn = useAction(async () => {
-    setUrl((await dataOf(api.POST(PLAN, { params }))).url);
-    const said = await dataOf(api.PUT(PLAN, { params })).finally(() => setUrl(""));
+    setAddress("");
+    usePendingUrl.setState((await dataOf(api.POST(PLAN, { params }))).url);
+    const said = await dataOf(api.PUT(PLAN, { params })).finally(() => usePendingUrl.setState(""));
     announce(fromServer(said.text));
   });
   const paste = useAction(() => api.PATCH(PLAN, { params, body: { url: address } }));

@@ -41,18 +41,19 @@ export function Palette({ tabs }: { tabs: Api["Tab"][] }) {
   const matching = commands.filter(({ label }) =>
     words.every((word) => label.toLowerCase().includes(word)),
   );
+  const isCurrent = search === query.trim(); // or Enter would open what an earlier search found
   const actions = [
     ...matching.map(({ label, keys, run }) => ({
       label,
       onClick: run,
       rightSection: keys && <Kbd size="xs">{keyLabel(keys)}</Kbd>,
     })),
-    ...(files ?? []).slice(0, 10).map((file) => ({
+    ...((isCurrent && files) || []).slice(0, 10).map((file) => ({
       label: file,
       leftSection: <IconFile size={15} />,
       onClick: () => go.show({ kind: "file", path: file }),
     })),
-    ...(sessions ?? []).map((info) => ({
+    ...((isCurrent && sessions) || []).map((info) => ({
       label: info.title,
       leftSection: <IconMessage size={15} />,
       onClick: () => go.session(info.id),

@@ -7,7 +7,7 @@ import { sides, useThemeToggle } from "./Rail";
 import { setPanel, useStore } from "./store";
 import { useGo, useView, useWorkspace } from "./workspace";
 
-export interface Command {
+interface Command {
   label: string;
   keys?: string;
   run: () => void;
@@ -15,7 +15,7 @@ export interface Command {
 
 const SIDE_KEYS = { conversations: "alt+C", files: "alt+E", git: "alt+G", knowledge: "alt+K" };
 
-/** All that the palette offers and the keyboard does. */
+/** All that the palette offers, with the keys for each. */
 export function useCommands(tabs: Api["Tab"][]): Command[] {
   const { t, i18n } = useTranslation();
   const { tab, path } = useWorkspace();

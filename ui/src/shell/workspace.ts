@@ -94,6 +94,13 @@ export function useAgents() {
   );
 }
 
+export function useModels() {
+  const { id, path } = useWorkspace();
+  return useApi(["settings", id, "models"], () =>
+    api.GET("/api/workspaces/{workspace_id}/models", { params: { path } }),
+  );
+}
+
 export function useModelSettings() {
   const { id, path } = useWorkspace();
   return useApi(["settings", id, "model settings"], () =>

@@ -9,7 +9,7 @@ import { send } from "../chat/session";
 import { Diffs, DiffStat, LineReview } from "../common/Diff";
 import { confirm, DialogForm, openForm, useFields } from "../common/forms";
 import { PageBar } from "../common/PageBar";
-import { Callout, Empty, Loaded } from "../common/states";
+import { Callout, Empty, LeftOut, Loaded } from "../common/states";
 import { fromServer } from "../i18n/server";
 import { useGo, useWorkspace, WATCHED } from "../shell/workspace";
 import { dropComments, useComments } from "./comments";
@@ -76,24 +76,28 @@ function Changes({
   const isWorking = tab.running.includes(info.session_id ?? "");
   const files = info.conflicts.join(", ");
 
-  const tell = useAction(async (text: string) => {
+  const tell = useAction(async ({ text, onSent }: { text: string; onSent?: () => void }) => {
     const body = { workspace_id: id, worktree: info.name };
     const session = info.session_id || (await dataOf(api.POST("/api/sessions", { body }))).id;
     await send(session, text);
+    onSent?.();
     return session;
   });
   const sendComments = () =>
-    tell.mutate(`${t("My comments on your changes:")}\n\n${comments.message}`, {
-      onSuccess(session) {
-        comments.clear();
-        go.session(session);
+    tell.mutate(
+      {
+        text: `${t("My comments on your changes:")}\n\n${comments.message}`,
+        onSent: comments.dropSent,
       },
-    });
+      { onSuccess: go.session },
+    );
   const resolve = () =>
     tell.mutate(
-      t(
-        "Merging has left conflicts, which git status lists. Resolve them so that both changes hold. Use git add or git rm for a file that has no markers.",
-      ),
+      {
+        text: t(
+          "Merging has left conflicts, which git status lists. Resolve them so that both changes hold. Use git add or git rm for a file that has no markers.",
+        ),
+      },
       { onSuccess: go.session },
     );
 
@@ -154,9 +158,7 @@ function Changes({
             </LineReview>
           </div>
         )}
-        {left_out > 0 && (
-          <p className="note">{t("{{count}} more are not shown", { count: left_out })}</p>
-        )}
+        <LeftOut count={left_out} />
       </div>
     </div>
   );

@@ -5,7 +5,7 @@ import { useState } from "react";
 import type { Api } from "../api/client";
 import { diffLines, type DiffLine } from "../common/diffLines";
 import { IconButton } from "../common/IconButton";
-import { keep, useKept } from "../common/kept";
+import { keep, kept, useKept } from "../common/kept";
 
 interface Comment {
   path: string;
@@ -65,7 +65,11 @@ export function useComments(workspace: string, worktree: string, diffs: Api["Fil
     count: written.length,
     // It quotes no code, since all that is sent here counts as the user's own word.
     message: written.map((one) => `${placeOf(one)}: ${one.text.trim()}`).join("\n\n"),
-    clear: () => setComments(undefined),
+    /** Not what has been typed since. */
+    dropSent: () =>
+      setComments(
+        kept<Comment[]>(keyOf(workspace, worktree))?.filter((one) => !comments.includes(one)),
+      ),
     /** Those whose line has changed since. */
     adrift: comments.filter((one) => !isInDiff(one)).map((one) => box(one, true)),
     below: (path: string, line: DiffLine) =>

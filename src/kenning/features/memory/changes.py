@@ -97,6 +97,8 @@ def edit(view: View, old: Item, new: Item, *, by_user: bool = True) -> Item:
         new = replace(new, about_digest="")
     if reworded and by_user:
         new = replace(new, stated=True, origin=Origin(), note="")
+    elif by_user and not old.file and confined(new) != new:  # only a statement can be so
+        new = replace(new, stated=True)
     new = checked(place, new if old.file else confined(new), place.settings.secrets())
     if (new.scope, new.agent, new.session) != (old.scope, old.agent, old.session):
         check_owner(place, new)
@@ -104,7 +106,9 @@ def edit(view: View, old: Item, new: Item, *, by_user: bool = True) -> Item:
         if reworded:
             retractions.record(place, old)
         new = replace(new, updated_at=time.time())
-        return save(view, old, new, stated=new.stated if reworded else None)
+        return save(
+            view, old, new, stated=new.stated if reworded or new.stated > old.stated else None
+        )
 
 
 def save(view: View, old: Item, new: Item, *, stated: bool | None = None) -> Item:

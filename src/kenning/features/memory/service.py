@@ -202,7 +202,7 @@ class Knowledge:
         """Settles what waits for review. An observation that the user rejects is forgotten."""
         self.require_user()
         if agrees and everywhere:
-            return self.edit(self.confirm(item_id).id, scope="user")
+            return self.confirm(self.edit(item_id, scope="user").id)
         if agrees or self.get(item_id).stated:
             return (self.confirm if agrees else self.decline)(item_id)
         self.forget(item_id)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeVar
 from litestar import delete, get, patch, post
 from litestar.params import FromQuery, JSONBody, QueryParameter
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from kenning.app.host.workbench import Workspace
 from kenning.app.project import Knowledge
@@ -97,7 +97,12 @@ async def add_item(workspace: TheWorkspace, data: JSONBody[NewItem]) -> Item:
 
 @get("/knowledge/item")
 async def read_item(workspace: TheWorkspace, id: FromQuery[str]) -> Detail:
-    return await _read(workspace, lambda knowledge: knowledge.detail(id))
+    """The conversation that it came from is named only if this workspace has it."""
+    detail = await _read(workspace, lambda knowledge: knowledge.detail(id))
+    origin = detail.item.origin
+    if origin.session and not workspace.project.conversations.is_here(origin.session):
+        return replace(detail, item=replace(detail.item, origin=replace(origin, session="")))
+    return detail
 
 
 @patch("/knowledge/item")
