@@ -2,19 +2,20 @@
 
 import argparse
 import json
-import random
 import re
 import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from bench.isolation import is_isolated, only_loopback
 from bench.speed import contenders
 from bench.speed.contenders import Contender
+from bench.speed.seeding import add_knowledge
 from tests.guests import project
-from tests.support.ken import KEN, REPOSITORY, SHARED, write
+from tests.support.ken import KEN, REPOSITORY, write
 from tests.support.scripted import Reply, ScriptedModel, say
 
 RULE, GUARD, CHECK = "Prices are kept in cents", "We use pnpm here", "No print, use the logger"
@@ -124,54 +125,43 @@ def _claudes_call(who: Contender, kind: str, subject: str) -> tuple[str, dict[st
 
 
 def time_the_hook(where: Contender, rounds: int) -> None:
-    """With 300 real rules, of which 10 are guards and 20 are checks."""
-    lines = (SHARED / "data/rules/rules.jsonl").read_text().splitlines()
-    items = [{"text": json.loads(line)["text"]} for line in random.Random(0).sample(lines, 300)]
+    """Plays whole turns, with 300 real rules, of which 10 are guards and 20 are checks."""
     patterns = (REPOSITORY / "bench/data/patterns.txt").read_text().splitlines()
     guards = [*(f"command(tool{n} *)" for n in range(10)), *(f"code(*.py, {p})" for p in patterns)]
-    for item, guard in zip(items, guards, strict=False):
-        item["guards"] = [guard]
-    write(
-        where.workspace.parent, {"rules.jsonl": "".join(f"{json.dumps(item)}\n" for item in items)}
-    )
-    ken(where, "memory", "import", where.workspace.parent / "rules.jsonl")
-    ken(where, "memory", "index")
-    code = (REPOSITORY / "bench/isolation.py").read_text()
-    calls = {
-        "a command": ("Bash", {"command": "python -m pytest -q 2>&1 | tail"}),
-        "a refused command": ("Bash", {"command": "tool3 install"}),
-        "a read": ("Read", {"file_path": "f1.txt"}),
-        "an edit": ("Write", {"file_path": "a.py", "content": code}),
-    }
+    add_knowledge(where, 300, guards)
+    code, file = (REPOSITORY / "bench/isolation.py").read_text(), where.workspace / "a.py"
+
+    def call(event: str, tool: str, **given: str) -> dict[str, object]:
+        return {"hook_event_name": f"{event}ToolUse", "tool_name": tool, "tool_input": given}
+
+    breaking = f"{code}        import os\n"
     events = {
-        **{
-            f"before {n}": {"hook_event_name": "PreToolUse", "tool_name": t, "tool_input": i}
-            for n, (t, i) in calls.items()
-        },
-        "after an edit": {
-            "hook_event_name": "PostToolUse",
-            "tool_name": "Write",
-            "tool_input": calls["an edit"][1],
-        },
         "a prompt": {"hook_event_name": "UserPromptSubmit", "prompt": "Add a test for the parser"},
+        "before a read": call("Pre", "Read", file_path="f1.txt"),
+        "before a refused edit": call("Pre", "Write", file_path=file.name, content=breaking),
+        "before an edit": call("Pre", "Write", file_path=file.name, content=code),
+        "after an edit": call("Post", "Write", file_path=file.name, content=code),
+        "before a refused command": call("Pre", "Bash", command="tool3 install"),
+        "before a command": call("Pre", "Bash", command="python -m pytest -q 2>&1 | tail"),
         "a stop": {"hook_event_name": "Stop"},
     }
-    times: dict[str, list[float]] = {name: [] for name in ["Python alone", *events]}
+    times: dict[str, list[float]] = defaultdict(list)
     for number in range(rounds):
-        for name, spent in times.items():
+        for name, event in events.items():
+            given = json.dumps(event | {"session_id": str(number), "cwd": str(where.workspace)})
             began = time.perf_counter()
-            if name in events:
-                event = events[name] | {
-                    "session_id": f"{name} {number}",
-                    "cwd": str(where.workspace),
-                }
-                if "systemMessage" in (answer := ken(where, "hook", given=json.dumps(event))):
-                    raise SystemExit(answer)
-            else:
-                subprocess.run([sys.executable, "-c", ""], check=True)
-            spent.append(1000 * (time.perf_counter() - began))
+            answer = ken(where, "hook", given=given)
+            times[name].append(time.perf_counter() - began)
+            if "systemMessage" in answer or ('"deny"' in answer) != ("refused" in name):
+                raise SystemExit(f"{name}: {answer}")
+            if name == "before an edit":
+                file.write_text(code)
+        file.unlink()
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-c", ""], check=True)
+        times["Python alone"].append(time.perf_counter() - began)
     for name, spent in times.items():
-        print(f"{name}: {statistics.median(spent):.0f} ms")
+        print(f"{name}: {1000 * statistics.median(spent):.0f} ms")
 
 
 def main() -> None:

@@ -1,1 +1,1 @@
-"""Kenning beside Codex and pi, against one scripted model: `python -m bench.speed`."""
+"""Kenning beside Codex, Claude Code and pi, against one scripted model: `python -m bench.speed`."""

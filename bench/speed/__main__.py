@@ -56,7 +56,7 @@ def measure(scratch: Path, peers: Path, rounds: int) -> dict[str, float]:
         name: str, rules: int = 30, checks: int = 0, server: ScriptedModel = model
     ) -> contenders.Contender:
         made = contenders.kenning(scratch / name, server.env("messages"))
-        seeding.add_knowledge(made, rules, checks)
+        seeding.add_knowledge(made, rules, [rf"code(*.txt, \bcall{n}\()" for n in range(checks)])
         return made
 
     programs = {

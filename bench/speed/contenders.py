@@ -9,7 +9,12 @@ from pathlib import Path
 from tests.support.ken import REPOSITORY, clean_environment, write
 from tests.support.scripted import Reply, ScriptedModel
 
-PACKAGES = ("@openai/codex", "@earendil-works/pi-coding-agent", "@anthropic-ai/claude-code")
+VERSIONS = {
+    "@openai/codex": "0.177.4",
+    "@earendil-works/pi-coding-agent": "1.11.0",
+    "@anthropic-ai/claude-code": "2.1.358",
+}
+PACKAGES = tuple(VERSIONS)
 GUESTS = ("@openai/codex", "@anthropic-ai/claude-code")
 PI_NEEDS_NODE = (22, 19)
 FILES = 40
@@ -61,7 +66,8 @@ def install_peers(folder: Path, packages: tuple[str, ...] = PACKAGES) -> dict[st
         raise SystemExit("pi needs Node 22.19 or newer. Put one first on PATH.")
     modules = folder / "node_modules"
     if not all((modules / package).exists() for package in packages):
-        subprocess.run(["npm", "install", "--silent", "--prefix", folder, *packages], check=True)
+        pinned = [f"{package}@{VERSIONS[package]}" for package in packages]
+        subprocess.run(["npm", "install", "--silent", "--prefix", folder, *pinned], check=True)
     return {
         name: json.loads((modules / name / "package.json").read_text())["version"]
         for name in packages

@@ -5,6 +5,7 @@ import random
 import ssl
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -31,12 +32,12 @@ server.run()
 """
 
 
-def add_knowledge(ken: Contender, count: int, checks: int = 0) -> None:
-    """Real rules, of which the first few get a check on code."""
+def add_knowledge(ken: Contender, count: int, guards: Sequence[str] = ()) -> None:
+    """Real rules, of which the first few get one of the guards each."""
     lines = (SHARED / "data/rules/rules.jsonl").read_text().splitlines()
     items = [{"text": json.loads(line)["text"]} for line in random.Random(0).sample(lines, count)]
-    for number, item in enumerate(items[:checks]):
-        item["guards"] = [rf"code(*.txt, \bcall{number}\()"]
+    for item, guard in zip(items, guards, strict=False):
+        item["guards"] = [guard]
     path = ken.workspace.parent / "knowledge.jsonl"
     path.write_text("".join(json.dumps(item) + "\n" for item in items))
     for arguments in (["import", path], ["index"]):

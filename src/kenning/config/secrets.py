@@ -4,7 +4,7 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -52,7 +52,9 @@ _SHAPES = (
     r"\beyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*",
     r"(?<=://)[^\s/:@]{0,100}:(?![$<{*]|pass(?:word)?@)[^\s/@]{3,200}(?=@)",
     r"(?<=Bearer )(?=[\w.~+/-]{0,200}\d)[\w.~+/=-]{16,}",
-    # A named value that mixes letters and digits, unless it is a variable, a path or a call.
+)
+_AFTER_A_NAME = (
+    # A value that mixes letters and digits, unless it is a variable, a path or a call.
     rf"(?i:{_NAME})[\"']?(?: (?:for|of) [\w .-]{{1,30}}?)? ?(?:[:=：]|is\b|是) ?[\"'`]?(?![$<{{/~.])"
     r"(?=\S{0,100}\d)(?=\S{0,100}[A-Za-z])(?![\w.]{1,100}[(\[]|\d+-)[^\s\"'`]{7,}",
     rf"{_PASSWORD}(?:=|(?: is |: ?| = )[\"'])(?![$<{{])[^\s\"'`]{{6,}}",
@@ -71,11 +73,6 @@ _IN_A_SETTING = (
     r"(?<![\w.+-])((?=[\w.+-]{0,80}?(?:(?=[A-Za-z]{0,15}\d)(?=\d{0,15}[A-Za-z])[A-Za-z\d]{16}"
     r"|[\da-f]{8}-[\da-f]{4}-))[\w.+-]+=*)",
 )
-
-
-@cache
-def _pattern() -> re.Pattern[str]:
-    return re.compile("|".join(_SHAPES))
 
 
 def is_secret_name(name: str) -> bool:
@@ -179,7 +176,10 @@ def _masked_fields(value: Any, known: Collection[str]) -> Any:
 
 def redacted(text: str, known: Collection[str]) -> str:
     """Also without whatever has the shape of a key or a password."""
-    return _pattern().sub(REDACTED, masked(text, known))
+    shapes = (
+        _SHAPES + _AFTER_A_NAME if re.search(f"(?i){_NAME}", text) else _SHAPES
+    )  # to compile less
+    return re.sub("|".join(shapes), REDACTED, masked(text, known))
 
 
 def has_secret(text: str, known: Collection[str]) -> bool:

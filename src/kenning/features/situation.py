@@ -11,7 +11,7 @@ from kenning.protocol.effects import Mode
 from kenning.protocol.entries import ModeChanged
 from kenning.protocol.messages import Message, Text, ToolResult, note
 from kenning.protocol.words import listed, valid_unicode
-from kenning.workspace.git import current_branch, read_files_with_git, recent_commits
+from kenning.workspace.git import current_branch, file_reader, recent_commits
 from kenning.workspace.paths import git_root, shown
 
 STATUS_SECONDS = 0.5
@@ -104,5 +104,5 @@ def _uncommitted(root: Path) -> str:
         return ""
     options = "--short", "--no-branch", "--ignore-submodules=dirty", "--untracked-files=normal"
     settings = "-c", "core.quotePath=false", "-c", "color.status=false"
-    lines = read_files_with_git(root, *settings, "status", *options, "--", ".").splitlines()
+    lines = file_reader(root)(*settings, "status", *options, "--", ".").splitlines()
     return listed([line.strip() for line in lines], MAX_UNCOMMITTED)

@@ -1,7 +1,8 @@
 """Reads the state of the user's repository."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from kenning.protocol.errors import KenError
@@ -73,14 +74,14 @@ def without_own_filters(root: Path) -> dict[str, str]:
     return {f"{name}.{key}": value for name in own_filters(root) for key, value in off.items()}
 
 
-def read_files_with_git(root: Path, *arguments: str, strict: bool = False) -> str:
+def file_reader(root: Path) -> Callable[..., str]:
     """`read_git` for what looks at the work tree, without the repository's own filters."""
     settings = without_own_filters(root) | {
         "core.bigFileThreshold": str(MAX_DIFFED_BYTES),
         "core.hooksPath": os.devnull,
         "diff.autoRefreshIndex": "false",
     }
-    return read_git(root, "--literal-pathspecs", *arguments, settings=settings, strict=strict)
+    return partial(read_git, root, "--literal-pathspecs", settings=settings)
 
 
 def git_folder(top: Path) -> Path:

@@ -17,7 +17,7 @@ from kenning.workspace.git import (
     MAX_DIFFED_BYTES,
     commit_id,
     current_branch,
-    read_files_with_git,
+    file_reader,
     read_git,
 )
 from kenning.workspace.line_changes import LineChanges, line_changes, parse_diff
@@ -70,7 +70,7 @@ def changes(root: Path) -> Changes:
         return Changes(False, [])
     options = ("--porcelain", "-z", "--renames", "--ignore-submodules=dirty", "-uall")
     # The branch comes first, and so tells a clean tree from a failure.
-    if not (status := read_files_with_git(root, "status", "--branch", *options, "--", ".")):
+    if not (status := file_reader(root)("status", "--branch", *options, "--", ".")):
         raise KenError(f"git could not read {repository}. `git status` there says why.")
     prefix = "" if root == repository else f"{root.relative_to(repository)}/"
     files, records = [], iter(status.split("\0")[1:-1])
@@ -130,17 +130,13 @@ def log(root: Path, skip: int = 0) -> list[Commit]:
     if (repository := git_root(root)) is None:
         return []
     within = () if root == repository else ("--", ".")
-    lines = read_files_with_git(root, "log", _COMMIT, f"-{PAGE}", f"--skip={skip}", *within).split(
-        "\n"
-    )
+    lines = file_reader(root)("log", _COMMIT, f"-{PAGE}", f"--skip={skip}", *within).split("\n")
     return [_commit(line) for line in lines if line]
 
 
 def commit_detail(root: Path, commit_id: str) -> CommitDetail | None:
     commit = ("--end-of-options", f"{commit_id}^{{commit}}", "--")
-    header, _, body = read_files_with_git(root, "show", "-s", f"{_COMMIT}%n%b", *commit).partition(
-        "\n"
-    )
+    header, _, body = file_reader(root)("show", "-s", f"{_COMMIT}%n%b", *commit).partition("\n")
     if not header:
         return None
     diffs, left_out = diffs_from(
@@ -155,7 +151,7 @@ def diffs_from(
     """What `git diff` or `git show` prints, file by file, and how many files are left out."""
 
     def read(*options: str, only: Sequence[str]) -> str:
-        return read_files_with_git(root, command, *_DIFF, "-M", *options, *arguments, "--", *only)
+        return file_reader(root)(command, *_DIFF, "-M", *options, *arguments, "--", *only)
 
     fields = iter(read("--name-status", "-z", only=paths).split("\0")[:-1])
     files = [[next(fields) for _ in range(2 if code[0] == "R" else 1)] for code in fields]
@@ -204,7 +200,8 @@ def changed_lines(root: Path, revision: str | None, *, staged: bool) -> list[Lin
     elif revision:
         named = read_git(root, "merge-base", named, "HEAD").strip() or named
     which = [*_DIFF, "--no-renames", *(["--cached"] if staged else []), named, "--"]
-    diff = partial(read_files_with_git, root, "diff", strict=True)
+    read = file_reader(root)
+    diff = partial(read, "diff", strict=True)
     try:
         # `--name-only` would list a file that was only touched.
         counts = diff("--numstat", "-z", *which).split("\0")[:-1]
@@ -217,9 +214,7 @@ def changed_lines(root: Path, revision: str | None, *, staged: bool) -> list[Lin
     found = {name: LineChanges(name) for name in names} | {c.path: c for c in parse_diff(patch)}
     if not staged and ".." not in named:
         is_packages = cache(lambda folder: holds_packages(os.fsencode(folder)))
-        for name in read_files_with_git(
-            root, "ls-files", "-z", "--others", "--exclude-standard"
-        ).split("\0")[:-1]:
+        for name in read("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]:
             path = root / name
             if any(is_packages(root / folder) for folder in Path(name).parents[:-1]):
                 continue
