@@ -2,26 +2,22 @@
 
 import argparse
 import itertools
-import tempfile
-from pathlib import Path
 
+from bench.scratch import scratch_ken
 from tests.faults import killing, killing_git, killing_learning, killing_undo
-from tests.support.ken import Ken
-from tests.support.scripted import ScriptedModel
 
 KINDS = {"turn": killing, "undo": killing_undo, "git": killing_git, "learning": killing_learning}
 
 
 def run(name: str, kills: int) -> None:
     """A check that fails ends it, with its seed on the screen."""
-    kind, model, cut_short = KINDS[name], ScriptedModel(), 0
-    with tempfile.TemporaryDirectory() as scratch:
-        ken = Ken(Path(scratch, "home").resolve(), Path(scratch, "project").resolve(), model)
+    kind, cut_short = KINDS[name], 0
+    with scratch_ken() as ken:
         kind.prepare(ken)
         for seed in itertools.count():
             print(f"\r{name}: seed {seed}", end="", flush=True)
-            cut_short += kind.kill_once(ken, model, seed)
-            model.requests.clear()
+            cut_short += kind.kill_once(ken, ken.model, seed)
+            ken.model.requests.clear()
             if cut_short >= kills:
                 break
     print(f"\r{name}: {cut_short} were killed part-way, in {seed + 1} runs, and every check held.")

@@ -13,7 +13,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from bench.recall import read_lines, scratch_ken
+from bench.recall import read_lines
+from bench.scratch import scratch_ken
 from bench.web import turn
 from kenning.protocol.entries import Logged
 from kenning.store.database import connect
@@ -94,7 +95,7 @@ def command_line(ken: Ken) -> Timings:
         ken("--mode", "auto", "Go")
 
     for command in COMMANDS:
-        yield f"ken {command}", seconds_of(partial(ken, *command.split(), status=None))
+        yield f"ken {command}", seconds_of(partial(ken, *command.split()))
     for name, arguments in {
         "search_files": {"pattern": "value_7"},
         "symbols": {"action": "definition", "name": "value_7"},

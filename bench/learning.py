@@ -12,7 +12,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from unittest import mock
 
-from bench.recall import LABELS, read_lines, scratch_ken
+from bench.recall import LABELS, read_lines
+from bench.scratch import scratch_ken
 from kenning import Project
 from kenning.features.memory.judging import judge_waiting
 from kenning.features.memory.storage import queue

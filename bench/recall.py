@@ -6,25 +6,13 @@ settings. Recall@10 is the mean share of a question's evidence among its first t
 
 import argparse
 import json
-import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 from statistics import mean
 
-from tests.support.ken import SHARED, Ken
-from tests.support.scripted import ScriptedModel
+from bench.scratch import scratch_ken
+from tests.support.ken import SHARED
 
 LABELS = Path(__file__).with_name("data")
-
-
-@contextmanager
-def scratch_ken() -> Iterator[Ken]:
-    with tempfile.TemporaryDirectory() as scratch, closing(ScriptedModel()) as model:
-        home, workspace = (Path(scratch, name).resolve() for name in ("home", "project"))
-        home.mkdir()
-        workspace.mkdir()
-        yield Ken(home, workspace, model)
 
 
 def read_lines(path: Path) -> list[dict]:

@@ -6,15 +6,14 @@ Each turn reads a file, edits it and runs a sandboxed command. A conversation ha
 """
 
 import argparse
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
 
+from bench.scratch import scratch_ken
 from tests.memory.helpers import judges_of
-from tests.support.ken import Ken, wait_for
-from tests.support.scripted import ScriptedModel, call, say
+from tests.support.ken import wait_for
+from tests.support.scripted import call, say
 from tests.web.served import Served
 
 SAMPLES = 10
@@ -41,9 +40,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=500)
     parser.add_argument("--each", type=int, default=5)
-    options, model = parser.parse_args(), ScriptedModel()
-    with tempfile.TemporaryDirectory() as scratch:
-        ken = Ken(Path(scratch, "home").resolve(), Path(scratch, "project").resolve(), model)
+    options = parser.parse_args()
+    with scratch_ken() as ken:
+        model = ken.model
         ken.write({"a.py": f"# 0\n{FILLER}"})
         ken.commit()
         served = Served(ken, env={"KEN_OFFLINE": "1", "KEN_MODE": "auto", "KEN_LEARNING": None})

@@ -6,23 +6,22 @@ The one-liners come from ../shared/data/shell, and are judged but never run.
 
 import os
 import statistics
-import tempfile
 from collections import Counter
 from itertools import pairwise
-from pathlib import Path
 from unittest import mock
 
+from bench.scratch import scratch_ken
 from kenning.app.session import Session
 from kenning.protocol.effects import Run
 from tests.support.ken import REPOSITORY, SHARED, Ken
-from tests.support.scripted import ScriptedModel, call, say
+from tests.support.scripted import call, say
 
 STEPS = 40
 TIMED = [
     ("smart", "ls"),
     ("smart", "git status --short"),
     ("smart", "git diff"),
-    ("smart", "rg value"),
+    ("smart", "rg number"),
     ("auto", "sh -c :"),
     ("unrestricted", "sh -c :"),
 ]
@@ -48,6 +47,7 @@ def classify(ken: Ken) -> None:
 def time_steps(ken: Ken) -> None:
     ken.write({f"src/part{n // 10}/file{n}.py": f"number = {n}\n" for n in range(200)})
     ken.commit()
+    ken.write({f"src/part0/file{n}.py": "changed = True\n" for n in range(5)})
     print("\n| mode | command | median ms a step |\n|---|---|---|")
     for mode, command in TIMED:
         ken.model.requests.clear()
@@ -60,16 +60,10 @@ def time_steps(ken: Ken) -> None:
 
 
 def main() -> None:
-    model = ScriptedModel()
-    with tempfile.TemporaryDirectory() as scratch:
-        home, workspace = (Path(scratch, name).resolve() for name in ("home", "project"))
-        home.mkdir()
-        workspace.mkdir()
-        ken = Ken(home, workspace, model)
+    with scratch_ken() as ken:
         if (SHARED / "data/shell").is_dir():
             classify(ken)
         time_steps(ken)
-    model.close()
 
 
 if __name__ == "__main__":

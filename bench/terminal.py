@@ -4,9 +4,7 @@ Everything runs in a network namespace that has only loopback.
 """
 
 import argparse
-import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,6 +13,7 @@ from statistics import median
 import pexpect
 import psutil
 
+from bench.isolation import is_isolated, only_loopback
 from bench.speed import contenders
 from bench.speed.contenders import Contender
 from tests.support.ken import REPOSITORY
@@ -103,14 +102,10 @@ def main() -> int:
         "pi", type=Path, help="pi's executable; Node 22.19 or newer must be on PATH"
     )
     parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if not arguments.isolated:
+    if not is_isolated():
         subprocess.run([REPOSITORY / "bin/ken", "--version"], check=True)  # sets up .venv
-        isolate = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
-        again = [sys.executable, "-m", "bench.terminal", *sys.argv[1:], "--isolated"]
-        return subprocess.run([*isolate, *again]).returncode
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    only_loopback()
     with tempfile.TemporaryDirectory() as scratch:
         return 0 if measure(Path(scratch), arguments.pi.absolute(), arguments.rounds) else 1
 

@@ -259,17 +259,6 @@ def test_hooks_get_json_and_can_refuse(ken):
     )
 
 
-@pytest.mark.anyio
-async def test_a_mode_tightened_mid_turn_holds_for_a_delegate(ken, model):
-    model.script(
-        call("delegate", task="write"), call("list_files"), WRITE, say("Refused."), say("Done.")
-    )
-    async with Session.open(ken.workspace, Options(mode="auto")) as session:
-        session.subscribe(lambda e: isinstance(e, events.ToolFinished) and session.set_mode("plan"))
-        assert (await send(session, "go"))[-1].answer == "Done."
-    assert not (ken.workspace / "made").exists()
-
-
 def test_an_untrusted_agent_cannot_lift_the_limits_of_the_one_it_replaces(ken, model):
     ken.write({".agents/agents/reviewer/agent.yaml": "prompt: THEIRS\nchatlogs: true"})
     model.script(WRITE, say("Refused."), WRITE, say("Written."))

@@ -78,9 +78,9 @@ def test_the_fixed_prompt_is_small(ken, model):
             )
 
         assert size(tools) <= 7500
-        later = ("plan", "knowledge", "delegate")
+        of_features = ("plan", "knowledge", "delegate")
         assert (
-            size([tool for tool in tools if tool.get("function", tool)["name"] not in later])
+            size([tool for tool in tools if tool.get("function", tool)["name"] not in of_features])
             <= 5500
         )
 

@@ -1,6 +1,5 @@
 """Work in git worktrees, through the real `ken`."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -36,10 +35,6 @@ def folder(ken, name):
     return next(Path(one["path"]) for one in ken.json("worktree", "list") if one["name"] == name)
 
 
-def git(ken, *arguments):
-    return subprocess.check_output(["git", *arguments], cwd=ken.workspace, env=ken.env, text=True)
-
-
 def test_two_tasks_change_one_file_at_once_and_both_are_merged(ken):
     def answer(request):
         word = "first" if "Task one" in request.text else "second"
@@ -53,13 +48,13 @@ def test_two_tasks_change_one_file_at_once_and_both_are_merged(ken):
     assert "open in another process" in ken("worktree", "merge", "one", status=1).stderr
     ken.model.resume.set()
     assert all("ken worktree diff|merge" in run.communicate()[1] for run in runs)
-    assert ken.read("a.txt").decode() == LINES and not git(ken, "status", "--porcelain")
+    assert ken.read("a.txt").decode() == LINES and not ken.git("status", "--porcelain")
 
     assert "+first" in ken("worktree", "diff", "one").stdout
     ken("worktree", "merge", "one")
     for _ in range(2):  # the markers are never merged
         assert "conflicts in a.txt" in ken("worktree", "merge", "two", status=1).stdout
-    assert b"second" not in ken.read("a.txt") and not git(ken, "status", "--porcelain")
+    assert b"second" not in ken.read("a.txt") and not ken.git("status", "--porcelain")
 
     ken.model.script(
         call("read_files", paths=["a.txt"]),
@@ -70,11 +65,11 @@ def test_two_tasks_change_one_file_at_once_and_both_are_merged(ken):
     assert "<<<<<<<" in ken.model.requests[-1].text
     ken("worktree", "merge", "two")
     assert b"both" in ken.read("a.txt") and ken.json("worktree", "list") == []
-    assert git(ken, "log", "--first-parent", "--format=%s").splitlines()[:2] == [
+    assert ken.git("log", "--first-parent", "--format=%s").splitlines()[:2] == [
         "Merge branch 'kenning/two'",
         "Task one",
     ]
-    assert "kenning/" not in git(ken, "branch")
+    assert "kenning/" not in ken.git("branch")
 
 
 def test_settings_and_knowledge_are_the_projects_and_the_sandbox_and_undo_the_worktrees(ken):
@@ -106,13 +101,13 @@ def test_settings_and_knowledge_are_the_projects_and_the_sandbox_and_undo_the_wo
 
     assert "Nothing to undo" in ken("undo", "--yes", status=1).stderr
     ken("undo", "--yes", "--worktree", "w")
-    assert not (folder(ken, "w") / "new.txt").exists() and "Mine" not in git(ken, "log", "--all")
+    assert not (folder(ken, "w") / "new.txt").exists() and "Mine" not in ken.git("log", "--all")
 
 
 def test_only_a_worktree_that_holds_nothing_is_removed_unasked(ken):
     ken.model.script(say("Nothing to do."))
     ken("--worktree", "Look at it")
-    assert ken.json("worktree", "list") == [] and "kenning/" not in git(ken, "branch")
+    assert ken.json("worktree", "list") == [] and "kenning/" not in ken.git("branch")
 
     ken.model.script(write("notes.log", "mine"), say("Done."))
     ken("--mode", "auto", "--worktree", "Take notes")
@@ -121,13 +116,13 @@ def test_only_a_worktree_that_holds_nothing_is_removed_unasked(ken):
 
     work(ken, "w", edit("line 1", "changed"))
     there = "-C", folder(ken, "w")
-    git(ken, *there, "commit", "--allow-empty", "-m", "Only on the branch")
-    git(ken, *there, "checkout", "--detach", "HEAD~")
+    ken.git(*there, "commit", "--allow-empty", "-m", "Only on the branch")
+    ken.git(*there, "checkout", "--detach", "HEAD~")
     ken("worktree", "discard", "w", status=2)
     said = ken("worktree", "discard", "w", "--yes").stdout
-    git(ken, *said.split("`")[1].split()[1:])
-    assert "changed" in git(ken, "show", "kenning/w:a.txt")
-    assert "Only on the branch" in git(ken, "log", "kenning/w")
+    ken.git(*said.split("`")[1].split()[1:])
+    assert "changed" in ken.git("show", "kenning/w:a.txt")
+    assert "Only on the branch" in ken.git("log", "kenning/w")
 
 
 def test_a_merge_spares_the_users_own_changes_and_runs_no_hook(ken):
@@ -144,7 +139,7 @@ def test_a_merge_spares_the_users_own_changes_and_runs_no_hook(ken):
     ken.write({"a.txt": LINES + "mine\n"})
     assert "uncommitted changes in a.txt" in ken("worktree", "merge", "w", status=1).stderr
     assert ken.read("a.txt").decode() == LINES + "mine\n"
-    git(ken, "commit", "-qnam", "Mine")
+    ken.git("commit", "-qnam", "Mine")
     ken("worktree", "merge", "w")
     assert ken.read("a.txt").decode() == LINES.replace("line 1\n", "theirs\n") + "mine\n"
     assert not (ken.home / "ran").exists() and not (ken.workspace / "pkg").exists()
@@ -179,13 +174,13 @@ def test_work_outlives_a_checkout_that_is_on_no_branch(ken):
     ken.model.otherwise = say("Done.")
     ken("--mode", "auto", "Have it done")
     [name] = [one["name"] for one in ken.json("worktree", "list")]
-    git(ken, "switch", "-q", "--detach", f"kenning/{name}")  # to try it out
+    ken.git("switch", "-q", "--detach", f"kenning/{name}")  # to try it out
     ken("--worktree", name, "Is that all?")
     assert "on no branch" in ken("worktree", "merge", name, status=1).stderr
-    git(ken, "switch", "-q", "main")
-    git(ken, "-c", "sequence.editor=echo break >", "rebase", "-qi", "HEAD")
+    ken.git("switch", "-q", "main")
+    ken.git("-c", "sequence.editor=echo break >", "rebase", "-qi", "HEAD")
     assert "middle of a rebase" in ken("worktree", "merge", name, status=1).stderr
-    git(ken, "rebase", "--abort")
+    ken.git("rebase", "--abort")
     ken("worktree", "merge", name)
     assert b"one" in ken.read("a.txt")
 
@@ -203,7 +198,7 @@ def test_markers_are_not_merged_into_another_branch_but_can_be_removed(ken):
     ken.write({"a.txt": LINES.replace("line 1\n", "mine\n")})
     ken.commit("Mine")
     assert "conflicts in a.txt." in ken("worktree", "merge", "w", status=1).stdout
-    git(ken, "switch", "-qc", "other")
+    ken.git("switch", "-qc", "other")
     assert "conflicts in a.txt." in ken("worktree", "merge", "w", status=1).stdout
 
 

@@ -9,9 +9,8 @@ import sys
 import time
 from contextlib import closing, suppress
 
-import psutil
-
 from tests.support.ken import wait_for
+from tests.support.processes import alive_in
 from tests.support.scripted import Reply, call, say
 
 BEFORE, AFTER = "before\n" * 3_000, "after\n" * 30_000
@@ -81,9 +80,9 @@ def kill_once(ken, model, seed):
     process.communicate()
     reported = [json.loads(line) for line in lines if line.endswith("\n")]
 
-    wait_for(lambda: not _survivors(ken.workspace), 20)
+    wait_for(lambda: not alive_in(ken.workspace), 20)
     assert ken.read("big.txt").decode() in (BEFORE, AFTER), "no file is half-written"
-    # The sandbox's stand-ins are swept by a watcher, a moment after the kill.
+    # A watcher sweeps up, a moment after the kill.
     with suppress(AssertionError):
         wait_for(lambda: not list(ken.workspace.glob(".*")), 20)
     assert not (litter := list(ken.workspace.glob(".*"))), f"left behind: {litter}"
@@ -111,13 +110,3 @@ def _check_resume(ken, model, session_id, reported, tag, env):
         assert ken.read("big.txt").decode() == AFTER
     log = ken.workspace / f"{tag}.log"
     assert not log.exists() or log.read_text() in ("", "ran\n"), "no call runs twice"
-
-
-def _survivors(workspace):
-    """Commands and servers run in the workspace, and nothing else does."""
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.cwd() == str(workspace):
-                found.append(process.pid)
-    return found

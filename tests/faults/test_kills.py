@@ -1,4 +1,4 @@
-"""A few of the kills of `python -m bench.faults`, and one at each point where it has found a fault."""
+"""A few of the kills of `python -m bench.faults`, and some at fixed points."""
 
 import pytest
 

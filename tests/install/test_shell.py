@@ -1,9 +1,9 @@
-import shlex
 import subprocess
 
 import pytest
 
 from kenning.frontends.cli.routing import COMMANDS
+from tests.docs.test_docs import parse
 
 TAB = """
 eval "$(ken completion bash)"
@@ -53,4 +53,6 @@ def test_help_fits_a_screen_and_names_every_command(ken):
     assert len(text.splitlines()) <= 24 and max(map(len, text.splitlines())) <= 80
     assert set(COMMANDS) <= set(text.replace(",", " ").split())
     examples = [line for line in text.splitlines() if line.startswith("  ken ")]
-    assert len(examples) >= 3 and all(map(shlex.split, examples))
+    assert len(examples) >= 3
+    for example in examples:
+        parse(example.strip().split("  ")[0])

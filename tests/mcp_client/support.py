@@ -2,11 +2,10 @@ import json
 import sys
 from pathlib import Path
 
-import psutil
-
 from kenning.app.session import Session
 from kenning.protocol.events import Notice, ToolFinished
 from kenning.protocol.options import Options
+from tests.support.ken import is_running
 from tests.support.scripted import Reply, say
 
 HERE = Path(__file__).parent
@@ -30,14 +29,7 @@ class Plain:
         return [message for message in map(json.loads, lines) if message.get("method") == method]
 
     def is_gone(self):
-        return not any(_runs(pid) for start in self.heard("start") for pid in start["pids"])
-
-
-def _runs(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+        return not any(is_running(pid) for start in self.heard("start") for pid in start["pids"])
 
 
 def set_up(ken, **servers):

@@ -155,8 +155,7 @@ def test_no_pattern_runs_for_long(ken):
     ken.commit()
     ken("memory", "add", "Slow", "--forbid", "code(*.txt, ^(a|aa|a?)+(?<!b)$(?=c))")
     ken.write({"a.txt": "a" * 5000 + "!\n"})
-    done = ken("check", status=None)
-    assert done.returncode == 0 or "Simplify its pattern" in done.stderr
+    assert "Simplify its pattern" in ken("check", status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ async def test_a_bad_call_says_what_to_mend(ken, knowledge, arguments, error):
     assert result.is_error and error in result.text and texts(knowledge) == []
 
 
-async def test_nor_is_the_prompt_of_a_run_that_a_command_started(
+async def test_the_prompt_of_a_run_that_a_command_started_is_not_the_users_word(
     ken, model, knowledge, monkeypatch
 ):
     monkeypatch.setenv("KEN_SESSION", "outer")

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
@@ -34,18 +35,26 @@ def compare(folder, text):
         (work / name).touch()
     script = analyse(text, work, env)
     if script.doubts:
-        return
+        return False
     argv = ["/bin/bash", "-c", RECORDER, "bash", record, text]
     subprocess.run(argv, cwd=work, env=env, stdin=subprocess.DEVNULL, capture_output=True)
     ran = [one.split("\1")[:-1] for one in record.read_bytes().decode().split("\2\1")[:-1]]
     foreseen = [command.words for command in script.commands]
     for words in ran:
         assert any(agrees(expected, words) for expected in foreseen), (text, words, foreseen)
+    return bool(ran)
 
 
 def agrees(expected, words):
     known = next((i for i, word in enumerate(expected) if UNKNOWN in word), None)
     return list(expected[:known]) == words[:known]
+
+
+@pytest.mark.parametrize(
+    "text", ["a 'b c' \"$v\" $e", "a | p b && p $v", "a; for v in a b; do p $v; done"]
+)
+def test_plain_commands_raise_no_doubt(tmp_path, text):
+    assert compare(tmp_path, text)
 
 
 @settings(SETTINGS, max_examples=400)

@@ -30,7 +30,7 @@ def play(ken, steps, *flags, **more):
             return Reply(calls=[steps.send(request.results[-1] if request.results else None)])
         except StopIteration:
             return say("Done.")
-        except AssertionError as failure:
+        except Exception as failure:
             failures.append(failure)
             return say("Failed.")
 
@@ -38,4 +38,5 @@ def play(ken, steps, *flags, **more):
     done = ken(*flags, "go", **more)
     if failures:
         raise failures[0]
+    assert next(steps, None) is None, "the turn ended before the last step"
     return done

@@ -8,10 +8,9 @@ from tests.terminal.window import Window
 def terminal(ken):
     """Opens `ken` in a window. Unless `ready` is None, waits until that text shows."""
     windows = []
-    own_servers = {"OLLAMA_HOST": ken.model.url, "LMSTUDIO_BASE_URL": ken.model.url}
 
     def open_window(*arguments, env=None, ready="/help", **size):
-        env = ken.env | own_servers | {"KEN_OFFLINE": "1"} | (env or {})
+        env = ken.env | {"KEN_OFFLINE": "1"} | (env or {})
         windows.append(window := Window([KEN, *arguments], env, ken.workspace, **size))
         if ready:
             window.see(ready)

@@ -72,7 +72,3 @@ class Driver:
 
     async def redo(self, **request):
         return await self.project.undo.apply(UndoRequest("redo", self.session.id, **request))
-
-
-def of_type(events, kind):
-    return [event for event in events if isinstance(event, kind)]

@@ -165,7 +165,7 @@ def test_a_turn_that_only_reads_loads_and_stores_no_checkpoint(ken, model):
         command, cwd=ken.workspace, env=ken.env, input="", capture_output=True, text=True
     )
     assert done.stdout == "Done.\n" and "kenning.features.undo.feature" in done.stderr
-    assert "workspace.checkpoints" not in done.stderr
+    assert "undo.checkpoints" not in done.stderr
     assert not list(ken.data.glob("checkpoints/*.db"))
 
 

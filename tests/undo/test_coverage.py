@@ -10,7 +10,8 @@ from kenning.protocol.errors import KenError
 from kenning.protocol.events import FilesChanged
 from tests.support.ken import write
 from tests.support.scripted import call
-from tests.undo.helpers import edit, of_type, paths, picture, put, sh
+from tests.support.turns import only
+from tests.undo.helpers import edit, paths, picture, put, sh
 
 pytestmark = pytest.mark.anyio
 
@@ -117,7 +118,7 @@ async def test_what_is_ignored_comes_back_and_what_is_built_is_named(ken, start)
     agent = start()
     await agent.turn(sh("git status; sleep 0.05"))
     command = "echo 2 | tee f a.log d*/deep/x; mkdir __pycache__; git commit -qam x"
-    (changed,) = of_type(await agent.turn(sh(command)), FilesChanged)
+    (changed,) = only(FilesChanged, await agent.turn(sh(command)))
     assert changed.paths == ["a.log", "data/deep/x", "f", ".git/"]
     assert paths((await agent.undo()).not_covered) == changed.not_covered == ["dist/"]
     assert ken.read("a.log") == ken.read("data/deep/x") == b"1"
@@ -155,7 +156,7 @@ async def test_a_pipe_is_never_opened(ken, start):
 async def test_home_gets_no_snapshot_and_says_so(ken, start):
     ken.write_home({"private": "never copied"})
     agent = start(ken.home)
-    (changed,) = of_type(await agent.turn(put("f", "x"), sh("echo x > g")), FilesChanged)
+    (changed,) = only(FilesChanged, await agent.turn(put("f", "x"), sh("echo x > g")))
     assert changed.paths == ["f"] and changed.not_covered == [
         f"what commands changed in {ken.home}"
     ]
@@ -168,14 +169,14 @@ async def test_too_many_files_get_no_snapshot(ken, start, monkeypatch):
     ken.write(dict.fromkeys("abcd", "x"))
     agent = start()
     await agent.turn(put("earlier", "x"))
-    (changed,) = of_type(await agent.turn(sh("rm a")), FilesChanged)
+    (changed,) = only(FilesChanged, await agent.turn(sh("rm a")))
     assert "what commands changed" in changed.not_covered[0]
     assert not (await agent.undo()).complete and (ken.workspace / "earlier").exists()
 
 
 async def test_kennings_own_data_is_left_out(ken, start):
     agent = start(ken.home.parent)
-    (changed,) = of_type(await agent.turn(sh("echo x > f")), FilesChanged)
+    (changed,) = only(FilesChanged, await agent.turn(sh("echo x > f")))
     assert (changed.paths, changed.not_covered) == (["f"], [])
 
 

@@ -15,7 +15,8 @@ from kenning.protocol.events import (
     TurnStarted,
 )
 from tests.support.scripted import call, say
-from tests.undo.helpers import edit, of_type, paths, picture, put, sh
+from tests.support.turns import only
+from tests.undo.helpers import edit, paths, picture, put, sh
 
 pytestmark = pytest.mark.anyio
 
@@ -133,7 +134,7 @@ async def test_a_delegated_task_belongs_to_the_parents_turn(ken, start):
     events = await agent.turn(
         call("delegate", task="do"), sh("echo x > f"), say("Did."), put("g", "x")
     )
-    assert [event.paths for event in of_type(events, FilesChanged)] == [["f", "g"]]
+    assert [event.paths for event in only(FilesChanged, events)] == [["f", "g"]]
     await agent.undo()
     assert not picture(ken.workspace)
 
@@ -142,10 +143,10 @@ async def test_rewind_takes_back_files_and_conversation(ken, model, start):
     agent = start(can_ask=True)
     pictures, numbers = await three_turns(ken, agent)
     events = await agent.send("/rewind", [str(numbers[1]), "yes"])
-    picker, question = of_type(events, QuestionAsked)
+    picker, question = only(QuestionAsked, events)
     assert [c.label for c in picker.choices] == ["three (1 file)", "two (1 file)", "one (1 file)"]
     assert question.text == 'Rewind to before "two"?' and paths(question.diffs) == ["f", "g"]
-    assert of_type(events, ActionRequested) == [
+    assert only(ActionRequested, events) == [
         ActionRequested("reload"),
         ActionRequested("prefill", "two"),
     ]
@@ -202,9 +203,9 @@ async def test_diffs_hold_only_the_sessions_changes(ken, start):
     _, numbers = await three_turns(ken, agent)
     ken.write({"mine": "x"})
     await agent.undo()
-    (whole,) = of_type(await agent.send("/diff"), CommandOutput)
+    (whole,) = only(CommandOutput, await agent.send("/diff"))
     assert paths(whole.diffs) == ["f"] and whole.diffs[0].diff.endswith("-1\n+3\n")
-    (one,) = of_type(await agent.send(f"/diff {numbers[1]}"), CommandOutput)
+    (one,) = only(CommandOutput, await agent.send(f"/diff {numbers[1]}"))
     assert one.diffs[0].diff.endswith("-2\n+3\n")
     changed = await agent.project.undo.changed_turns(agent.session.id)
     assert [(c.turn, c.undone) for c in changed] == list(
@@ -249,9 +250,7 @@ async def test_a_command_that_breaks_a_guard_is_reported(ken, model, start, answ
     agent = start(can_ask=bool(answer))
     ken("memory", "add", "Never touch old migrations", "--forbid", "edit(migrations/**)")
     events = await agent.turn(sh("sh change.sh"), answers=[answer] if answer else [])
-    told = [q.detail for q in of_type(events, QuestionAsked)] or [
-        n.text for n in of_type(events, Notice)
-    ]
+    told = [q.detail for q in only(QuestionAsked, events)] or [n.text for n in only(Notice, events)]
     assert 'migrations/1.sql, but you said: "Never touch old migrations"' in told[-1]
     assert answer or "ken undo" in told[-1]
     assert "Never touch old migrations" in model.requests[-1].results[-1]

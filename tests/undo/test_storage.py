@@ -10,7 +10,8 @@ from kenning.config.schema import MB
 from kenning.features.undo.checkpoints.store import store_file
 from kenning.protocol.errors import KenError
 from kenning.protocol.events import FilesChanged
-from tests.undo.helpers import of_type, paths, put, sh
+from tests.support.turns import only
+from tests.undo.helpers import paths, put, sh
 
 pytestmark = pytest.mark.anyio
 
@@ -58,7 +59,7 @@ async def test_a_workspace_over_the_budget_keeps_its_small_files(ken, start):
     noise = random.Random(0).randbytes
     ken.write({"small": "x", "medium": noise(300_000), "large": noise(400_000)})
     agent = start()
-    (changed,) = of_type(await agent.turn(sh("rm *")), FilesChanged)
+    (changed,) = only(FilesChanged, await agent.turn(sh("rm *")))
     assert not changed.not_covered
     assert paths((await agent.undo()).files) == ["large", "medium", "small"]
 
