@@ -69,10 +69,10 @@ _ENTRIES = [
     HubModel(
         "smol3",
         "bartowski/HuggingFaceTB_SmolLM3-3B-GGUF",
-        "HuggingFaceTB_SmolLM3-3B-Q4_0.gguf",
-        1_810_000_000,
+        "HuggingFaceTB_SmolLM3-3B-Q4_K_M.gguf",
+        1_920_000_000,
         "SmolLM3 3B, for small fixes and additions",
-        otherwise=_converted("smol3", "HuggingFaceTB/SmolLM3-3B", "Q4_0", 1_870_000_000),
+        otherwise=_converted("smol3", "HuggingFaceTB/SmolLM3-3B", "Q4_K_S", 1_870_000_000),
     ),
     _converted(
         "smol",

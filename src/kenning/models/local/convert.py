@@ -1,7 +1,10 @@
 """Writes a SmolLM checkpoint as a GGUF file, from the safetensors in its repository."""
 
+import ctypes
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -9,13 +12,17 @@ from typing import Any
 import gguf
 import numpy as np
 from numpy.typing import NDArray
+from xllamacpp import xllamacpp
 
+_ENGINE = ctypes.CDLL(xllamacpp.__file__)
 _PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "smaug-bpe"}  # by architecture
-_ROWS_AT_ONCE = 4096  # the embeddings of a 3B model would take a gigabyte as float32
+_ROWS_AT_ONCE = 128  # so that each thread has some, and none takes much memory
 
 
-def convert(weights: Sequence[Path], target: Path, quantisation: str) -> None:
-    """Writes a GGUF file from the weights. The configuration and tokenizer lie beside `target`."""
+def convert(
+    weights: Sequence[Path], target: Path, quantisation: str, on_read: Callable[[int], None]
+) -> None:
+    """The configuration and tokenizer lie beside `target`. `on_read` is told the bytes done so far."""
     config, tokenizer, chat = (
         json.loads(target.with_name(name).read_bytes())
         for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
@@ -23,6 +30,7 @@ def convert(weights: Sequence[Path], target: Path, quantisation: str) -> None:
     draft = target.with_suffix(".draft")
     writer = gguf.GGUFWriter(draft, config["model_type"])
     writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
+    usual = gguf.GGMLQuantizationType[quantisation.removesuffix("_S")]
     _describe(writer, config)
     _add_tokenizer(writer, config, tokenizer)
     writer.add_chat_template(
@@ -30,7 +38,10 @@ def convert(weights: Sequence[Path], target: Path, quantisation: str) -> None:
     )
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    done = 0
     for source, tensor in chain.from_iterable(map(_tensors, weights)):
+        on_read(done)
+        done += tensor.nbytes
         name = names.get_name(source, try_suffixes=(".weight",))
         assert name, source
         if count := heads.get(source.split(".")[-2]):
@@ -41,15 +52,25 @@ def convert(weights: Sequence[Path], target: Path, quantisation: str) -> None:
             writer.add_tensor(name, _widened(tensor))
             continue
         # The embeddings also choose each token, and suffer most from rounding.
-        kind = gguf.GGMLQuantizationType["Q8_0" if "token_embd" in name else quantisation]
+        kind = gguf.GGMLQuantizationType.Q8_0 if "token_embd" in name else usual
         slabs = np.array_split(tensor, len(tensor) // _ROWS_AT_ONCE + 1)
-        blocks = np.concatenate([gguf.quantize(_widened(slab), kind) for slab in slabs])
+        with ThreadPoolExecutor() as threads:
+            blocks = np.concatenate(list(threads.map(partial(_quantised, kind), slabs)))
         writer.add_tensor(name, blocks, raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
     draft.replace(target)
+
+
+def _quantised(kind: gguf.GGMLQuantizationType, rows: NDArray[np.uint16]) -> NDArray[np.uint8]:
+    """By the engine's own code, since `gguf` cannot write K-quants."""
+    wide = np.ascontiguousarray(_widened(rows))
+    blocks = np.empty(gguf.quant_shape_to_byte_shape(wide.shape, kind), np.uint8)
+    extent = map(ctypes.c_int64, (0, *wide.shape))
+    _ENGINE.ggml_quantize_chunk(int(kind), wide.ctypes, blocks.ctypes, *extent, None)
+    return blocks
 
 
 def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ import hashlib
 import os
 import re
 import shutil
+import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -130,15 +131,25 @@ async def _pull_and_convert(model: HubModel, emit: Emit, confirm: Confirm) -> No
     weights = await _fetch(model, parts, emit, confirm, more_bytes=model.size)
     snapshot = (await _link(model, [file for file in _BESIDE_WEIGHTS if file in files]))[0].parent
 
-    def replace_weights() -> None:  # in one thread, which an interrupt lets finish
-        convert(weights, snapshot / model.wanted, model.quantisation)
+    label, total = f"Converting {model.name} to GGUF", sum(blob.stat().st_size for blob in weights)
+    loop, stopped = asyncio.get_running_loop(), threading.Event()
+
+    def report(done: int) -> None:
+        if stopped.is_set():
+            raise InterruptedError
+        loop.call_soon_threadsafe(emit, Progress(label, 100 * done // total, 100, unit="percent"))
+
+    def replace_weights() -> None:
+        convert(weights, snapshot / model.wanted, model.quantisation, report)
         if not any(snapshot.parent.glob("*/*.safetensors")):  # else another program uses them
             for blob in weights:
                 blob.unlink()
 
-    emit(Progress(label := f"Converting {model.name} to GGUF"))
-    await asyncio.to_thread(replace_weights)
-    emit(Progress(label, finished=True))
+    try:
+        await asyncio.to_thread(replace_weights)
+    finally:
+        stopped.set()
+    emit(Progress(label, 100, 100, finished=True, unit="percent"))
 
 
 async def _link(model: HubModel, files: Sequence[str]) -> list[Path]:

@@ -27,6 +27,7 @@ _BATCH_TOKENS = 128  # as fast as more, and progress and an interrupt are heard 
 # Where its last few tokens occur in the prompt, what follows there is tried in one pass. Most of
 # a rewritten function is such a copy.
 _KEY_TOKENS, _DRAFT_TOKENS = 3, 7
+_DRAFT_TOKENS_WITHOUT_GPU = 3  # a processor takes four tokens at a time, and pays for each miss
 
 
 def engine_settings(launch: EngineSettings) -> Any:
@@ -40,11 +41,12 @@ def engine_settings(launch: EngineSettings) -> Any:
     params.n_ctx, params.n_parallel, params.cache_ram_mib = launch.window, 1, launch.cache_mib
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = launch.threads
     params.n_gpu_layers, params.fit_params = -1, True  # as many layers as fit a GPU, if any
-    if len(xllamacpp.get_device_info()) == 1:  # only the processor
-        params.n_batch = params.n_ubatch = _BATCH_TOKENS
     speculation = params.speculative
     speculation.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
     speculation.ngram_simple.size_n, speculation.ngram_simple.size_m = _KEY_TOKENS, _DRAFT_TOKENS
+    if len(xllamacpp.get_device_info()) == 1:  # only the processor
+        params.n_batch = params.n_ubatch = _BATCH_TOKENS
+        speculation.ngram_simple.size_m = _DRAFT_TOKENS_WITHOUT_GPU
     params.slot_save_path = f"{prompts_folder()}/"
     params.ui, params.offline, params.warmup = False, True, False
     params.verbosity = _WARNINGS_ONLY
