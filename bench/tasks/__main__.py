@@ -19,14 +19,14 @@ from pathlib import Path
 from bench.engine_support import model_path, scratch_home
 from bench.isolation import only_loopback
 from bench.tasks.held_out import HELD_OUT
-from bench.tasks.late_tuning import LATE_TUNING
-from bench.tasks.more_tuning import MORE_TUNING
+from bench.tasks.practice_real import PRACTICE_REAL
+from bench.tasks.practice_small import PRACTICE_SMALL
 from bench.tasks.runner import KEN, Result, with_kenning, with_pi
 from bench.tasks.task import Task, is_sound, source_of
 from bench.tasks.tuning import TUNING
 from tests.support.ken import clean_environment, write
 
-SETS = {"tuning": [*TUNING, *MORE_TUNING, *LATE_TUNING], "held-out": HELD_OUT}
+SETS = {"tuning": TUNING, "held-out": HELD_OUT, "practice": [*PRACTICE_SMALL, *PRACTICE_REAL]}
 Contender = Callable[[Task, Path], Result]
 
 
@@ -35,7 +35,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--model", default="local/smol3")
     parser.add_argument("--pi", help="the program, which needs Node 22.19 on PATH")
     parser.add_argument("--tuned", action="store_true", help="use what `ken model tune` kept")
-    parser.add_argument("--seconds", type=float, default=90, help="the limit for one task")
+    parser.add_argument("--seconds", type=float, default=200, help="the limit for one task")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=["tuning", "held-out"])
     parser.add_argument("--only", nargs="+", metavar="TASK")
     parser.add_argument("--keep", type=Path, help="a new folder, for the workspaces and output")

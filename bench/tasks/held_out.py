@@ -1,305 +1,215 @@
-"""The tasks behind the published figure. A model wrote them, and their failures have been read."""
+"""The tasks behind the published figure. A model wrote them, and none was used for tuning."""
 
 from bench.tasks.task import SUITE, Task, node_check
 
-PAGING = '''PER_PAGE = 10
-
-
-def page_count(total, per_page=PER_PAGE):
-    """How many pages `total` results take up. No results take up no pages."""
-    return total // per_page
-
-
-def page_items(items, page, per_page=PER_PAGE):
-    start = (page - 1) * per_page
-    return items[start : start + per_page]
-'''
-RESULTS = """from catalog.paging import page_count, page_items
-
-
-def results_page(items, page):
-    pages = page_count(len(items))
-    return {"items": page_items(items, page), "pages": pages, "has_next": page < pages}
-"""
-
-ENV_FILE = """def parse(text):
-    settings = {}
-    for line in text.splitlines():
-        line = line.strip()
-        if not line or line.startswith("#"):
-            continue
-        key, value = line.split("=")
-        settings[key.strip()] = value.strip()
-    return settings
-"""
-SHOW_SETTINGS = """from pathlib import Path
-
-from envfile import parse
-
-settings = parse(Path("site.conf").read_text())
-for key in sorted(settings):
-    print(key, "->", settings[key])
-"""
-SITE_CONF = """# the public site
-TITLE = Allotment news
-FEED = /feed?format=atom
-"""
-SETTINGS_TRACEBACK = """this started after I added the FEED line to site.conf. The line itself is correct
-
-Traceback (most recent call last):
-  File "show_settings.py", line 5, in <module>
-    settings = parse(Path("site.conf").read_text())
-  File "envfile.py", line 7, in parse
-    key, value = line.split("=")
-ValueError: too many values to unpack (expected 2)"""
-
-RUNS = '''def encode(row):
-    """A row of stitches as (stitch, how many in a row) pairs."""
-    runs = []
-    current, count = None, 0
-    for stitch in row:
-        if stitch == current:
-            count += 1
-        else:
-            if count:
-                runs.append((current, count))
-            current, count = stitch, 1
-    return runs
-
-
-def decode(runs):
-    return "".join(stitch * count for stitch, count in runs)
-'''
-PATTERN = """from knit.runs import encode
-
-
-def instructions(row):
-    return ", ".join(f"{stitch}{count}" for stitch, count in encode(row))
-"""
-PATTERN_TEST = """from knit.pattern import instructions
-
-
-def test_empty_row():
-    assert instructions("") == ""
-
-
-def test_ribbing():
-    assert instructions("kkppkkk") == "k2, p2, k3"
-"""
-
-STOCK = """async function fetchStock(warehouse, sku) {
-  const record = await warehouse.lookup(sku);
-  return record ? record.quantity : 0;
-}
-
-module.exports = { fetchStock };
-"""
-CHECKOUT = """const { fetchStock } = require("./stock");
-
-async function canOrder(warehouse, sku, wanted) {
-  if (wanted < 1) {
-    return false;
-  }
-  const available = fetchStock(warehouse, sku);
-  return available >= wanted;
-}
-
-function lineTotal(price, wanted) {
-  return price * wanted;
-}
-
-module.exports = { canOrder, lineTotal };
-"""
-
-POSTAGE = """# (heaviest parcel in grams, price in cents)
-BANDS = [(100, 150), (500, 290), (2000, 520)]
-OVERSIZE = 1100
-
-
-def postage(grams):
-    price = OVERSIZE
-    for limit, cents in BANDS:
-        if grams <= limit:
-            price = cents
-    return price
-"""
-QUOTE = """from post.rates import postage
-
-TRACKING = 80
-
-
-def quote(parcel):
-    return postage(parcel["grams"]) + (TRACKING if parcel.get("tracked") else 0)
-"""
-
-CHORES = """class ChoreList:
+SHELF = '''class Shelf:
     def __init__(self):
-        self.chores = []
+        self.jars = []
 
-    def add(self, title, room):
-        self.chores.append({"title": title, "room": room, "done": False})
+    def put(self, label, best_before):
+        self.jars.append({"label": label, "best_before": best_before})
 
-    def finish(self, title):
-        for chore in self.chores:
-            if chore["title"] == title:
-                chore["done"] = True
-
-    def pending(self):
-        return [chore["title"] for chore in self.chores if not chore["done"]]
+    def clear_out(self, today):
+        """Throws away the jars that are past their date, and returns their labels."""
+        thrown = []
+        for jar in self.jars:
+            if jar["best_before"] < today:
+                self.jars.remove(jar)
+                thrown.append(jar["label"])
+        return thrown
+'''
+STOCKTAKE = """def stocktake(shelf, today):
+    thrown = shelf.clear_out(today)
+    return f"{len(shelf.jars)} kept, {len(thrown)} thrown away"
 """
-FRIDGE_NOTE = """def note(chores):
-    return "To do: " + ", ".join(chores.pending())
-"""
+STOCKTAKE_TEST = """from datetime import date
 
-CLEANUP = """import argparse
-from pathlib import Path
-
-from leftovers import find_leftovers
+from pantry.shelf import Shelf
+from pantry.stocktake import stocktake
 
 
-def main():
-    parser = argparse.ArgumentParser(description="Delete editor leftovers from a folder.")
-    parser.add_argument("folder", type=Path)
-    args = parser.parse_args()
-    for path in find_leftovers(args.folder):
-        path.unlink()
-        print(f"removed {path.name}")
+def test_all_fresh():
+    shelf = Shelf()
+    shelf.put("honey", date(2026, 1, 1))
+    assert stocktake(shelf, date(2024, 6, 1)) == "1 kept, 0 thrown away"
 
 
-if __name__ == "__main__":
-    main()
-"""
-LEFTOVERS = """SUFFIXES = {".bak", ".swp", ".orig"}
-
-
-def find_leftovers(folder):
-    return sorted(path for path in folder.iterdir() if path.suffix in SUFFIXES)
+def test_spring_clean():
+    shelf = Shelf()
+    shelf.put("pesto", date(2024, 2, 1))
+    shelf.put("chutney", date(2024, 3, 1))
+    shelf.put("honey", date(2026, 1, 1))
+    assert stocktake(shelf, date(2024, 6, 1)) == "1 kept, 2 thrown away"
 """
 
-QUERY = """function toQuery(params) {
-  return Object.entries(params)
-    .map(([key, value]) => `${encodeURIComponent(key)}=${encodeURIComponent(value)}`)
-    .join("&");
-}
+GAUGE = '''import csv
 
-module.exports = { toQuery };
+
+def monthly_totals(path):
+    """Millimetres of rain by month, such as {"2024-03": 12.5}."""
+    totals = {}
+    with open(path, newline="") as file:
+        for row in csv.DictReader(file):
+            month = row["day"][:7]
+            totals[month] = totals.get(month, 0) + row["mm"]
+    return totals
+'''
+RAIN_REPORT = """import sys
+
+from gauge import monthly_totals
+
+for month, total in monthly_totals(sys.argv[1]).items():
+    print(f"{month}: {total:.1f} mm")
 """
-LINKS = """const { toQuery } = require("./query");
-
-function searchLink(params) {
-  return `/search?${toQuery(params)}`;
-}
-
-module.exports = { searchLink };
+RAIN = """day,mm
+2024-03-02,4
+2024-03-19,8.5
+2024-04-01,0
+2024-04-11,2.2
 """
-
-SENSOR = """class Sensor:
-    def __init__(self, name, millivolts):
-        self.name = name
-        self.millivolts = millivolts
-
-    def val(self):
-        return (self.millivolts - 500) / 10
-
-    def valid(self):
-        return -40 <= self.val() <= 125
-"""
-VENTS = """def should_open(sensors, limit=28):
-    return any(sensor.val() > limit for sensor in sensors if sensor.valid())
-"""
-
-INVOICE = """const { formatCents } = require("./money");
-
-function invoiceLine(item) {
-  return `${item.name}: ${formatCents(item.cents)}`;
-}
-
-function invoiceFooter(items) {
-  const total = items.reduce((sum, item) => sum + item.cents, 0);
-  return `Total: $${(total / 100).toFixed(2)}`;
-}
-
-function depositLine(cents) {
-  return `Deposit paid: $${(cents / 100).toFixed(2)}`;
-}
-
-module.exports = { invoiceLine, invoiceFooter, depositLine };
-"""
-MONEY = """function formatCents(cents) {
-  return `$${(cents / 100).toFixed(2)}`;
-}
-
-module.exports = { formatCents };
-"""
-
-REDEEM = """from vouchers.checks import ensure_current, ensure_known
-
-
-def redeem(book, code, today):
-    ensure_known(book, code)
-    ensure_current(book[code], today)
-    return book.pop(code)["cents"]
-"""
-VOUCHER_CHECKS = """from vouchers import errors
-
-
-def ensure_known(book, code):
-    if code not in book:
-        raise errors.NoSuchCode(code)
-
-
-def ensure_current(voucher, today):
-    if today < voucher["first_day"]:
-        raise errors.WindowPending(voucher["first_day"])
-    if today > voucher["last_day"]:
-        raise errors.WindowClosed(voucher["last_day"])
-"""
-VOUCHER_ERRORS = """class NoSuchCode(Exception):
-    pass
-
-
-class WindowPending(Exception):
-    pass
-
-
-class WindowClosed(Exception):
-    pass
-"""
-
-SEATS = """class SeatMap:
-    def __init__(self, seats):
-        self.free = set(seats)
-        self.taken = {}
-
-    def reserve(self, seat, guest):
-        self.free.remove(seat)
-        self.taken[seat] = guest
-
-    def seats_left(self):
-        return len(self.free)
-"""
-BOX_OFFICE = """def sign(seats):
-    return f"{seats.seats_left()} left" if seats.seats_left() else "Sold out"
-"""
-
-META_TRACEBACK = """One of our pages starts with an indented code block, and it kills the docs build. Minimal repro:
-
->>> markdown.markdown("    make install", extensions=["meta"])
+RAIN_TRACEBACK = """$ python report.py rain.csv
 Traceback (most recent call last):
-  File "<stdin>", line 1, in <module>
-  File "markdown/core.py", line 482, in markdown
-    return md.convert(text)
-  File "markdown/core.py", line 354, in convert
-    self.lines = prep.run(self.lines)
-  File "markdown/extensions/meta.py", line 77, in run
-    meta[key].append(m2.group('value').strip())
-KeyError: None
+  File "report.py", line 5, in <module>
+    for month, total in monthly_totals(sys.argv[1]).items():
+  File "gauge.py", line 10, in monthly_totals
+    totals[month] = totals.get(month, 0) + row["mm"]
+TypeError: unsupported operand type(s) for +: 'int' and 'str'
 
-It should render as a code block, the same as it does without the extension."""
-MARKDOWN_TESTS = """
-tests = ["tests/test_extensions.py", "tests/test_syntax/extensions/test_toc.py"]
-assert subprocess.run([sys.executable, "-m", "pytest", "-q", "-x", *tests]).returncode == 0
+can you get this working?"""
+
+FILL = """function fill(template, values) {
+  let text = template;
+  for (const [key, value] of Object.entries(values)) {
+    text = text.replace(`{${key}}`, String(value));
+  }
+  return text;
+}
+
+module.exports = { fill };
 """
+REMINDER = """const { fill } = require("./fill");
+
+const REMINDER = "{pet} is due for a check-up on {day}. Please bring {pet} in before noon.";
+
+function reminder(visit) {
+  return fill(REMINDER, { pet: visit.pet, day: visit.day });
+}
+
+module.exports = { reminder };
+"""
+
+COLOURS = '''def hex_to_rgb(code):
+    """Turns "#ff8000" into (255, 128, 0)."""
+    digits = code.lstrip("#")
+    return tuple(int(digits[i : i + 2], 16) for i in (0, 2, 4))
+
+
+def darken(rgb, factor):
+    return tuple(round(channel * factor) for channel in rgb)
+'''
+THEME = """from palette.colours import darken, hex_to_rgb
+
+ACCENT = "#ff8000"
+
+
+def hover_colour():
+    return darken(hex_to_rgb(ACCENT), 0.8)
+"""
+
+JOURNAL = """ENTRIES = []
+
+
+def record(message, level):
+    ENTRIES.append(f"[{level.upper()}] {message}")
+"""
+FIRING = """from kiln.journal import record
+
+
+def start(target):
+    record(f"heating to {target}", "info")
+    if target > 1300:
+        record("above the rated maximum", "warning")
+"""
+DOOR = """from kiln import journal
+
+
+def unlock(temperature):
+    if temperature > 80:
+        journal.record("too hot to open", "error")
+        return False
+    return True
+"""
+
+LOGIN = """from portal.lockout import note_failure
+from portal.settings import SESSION_MINUTES
+
+
+def log_in(account, code, now):
+    if now < account.blocked_until:
+        return None
+    if not account.accepts(code):
+        note_failure(account, now)
+        return None
+    account.failures = 0
+    return {"user": account.name, "expires": now + SESSION_MINUTES * 60}
+"""
+LOCKOUT = """from portal import settings
+
+
+def note_failure(account, now):
+    account.failures += 1
+    if account.failures >= settings.STRIKES:
+        account.blocked_until = now + settings.COOL_OFF_MINUTES * 60
+        account.failures = 0
+"""
+PORTAL_SETTINGS = """SESSION_MINUTES = 90
+RESET_LINK_MINUTES = 20
+COOL_OFF_MINUTES = 35
+STRIKES = 4
+"""
+
+COMPOSE = """services:
+  web:
+    build: .
+    ports:
+      - "8080:8080"
+    environment:
+      LOG_LEVEL: info
+  worker:
+    build: .
+    command: python worker.py
+    environment:
+      LOG_LEVEL: info
+      BATCH_SIZE: "50"
+"""
+DOCKERFILE = """FROM python:3.12-slim
+WORKDIR /app
+COPY . .
+CMD ["python", "-m", "http.server", "8080"]
+"""
+WORKER = """import logging
+import os
+
+logging.basicConfig(level=os.environ["LOG_LEVEL"].upper())
+logging.info("batches of %s", os.environ["BATCH_SIZE"])
+"""
+
+PLAYLIST = """function totalSeconds(tracks) {
+  return tracks.reduce((sum, track) => sum + track.seconds, 0);
+}
+
+function titles(tracks) {
+  return tracks.map((track) => track.title);
+}
+
+module.exports = { totalSeconds, titles };
+"""
+
+
+def _suite(*tests: str) -> str:
+    """The part of a check that runs some of a package's own tests."""
+    command = ["-m", "pytest", "-q", "-x", *tests]
+    return f"assert subprocess.run([sys.executable, *{command!r}]).returncode == 0\n"
 
 
 def _planted(
@@ -311,376 +221,263 @@ def _planted(
 
 HELD_OUT: list[Task] = [
     Task(
-        "last-results-unreachable",
+        "spring-clean-test",
         "fix",
-        "A search with 23 hits says there are 2 pages, and page 2 has no next link, so nobody can "
-        "get to the last three results.",
-        {"catalog/__init__.py": "", "catalog/paging.py": PAGING, "catalog/results.py": RESULTS},
-        """
-from catalog.paging import page_count
-from catalog.results import results_page
-assert [page_count(n) for n in (0, 1, 10, 11, 20, 23)] == [0, 1, 1, 2, 2, 3]
-assert page_count(7, 3) == 3 and page_count(6, 3) == 2
-items = list(range(23))
-assert results_page(items, 2) == {"items": items[10:20], "pages": 3, "has_next": True}
-assert results_page(items, 3) == {"items": [20, 21, 22], "pages": 3, "has_next": False}
-""",
-        {"catalog/paging.py": ("total // per_page", "(total + per_page - 1) // per_page")},
-    ),
-    Task(
-        "equals-sign-in-setting",
-        "fix",
-        SETTINGS_TRACEBACK,
-        {"envfile.py": ENV_FILE, "show_settings.py": SHOW_SETTINGS, "site.conf": SITE_CONF},
-        r"""
-from envfile import parse
-assert parse("# a=b\n\nA=1\nB = x=y=z\nC=\nD=ab==") == {"A": "1", "B": "x=y=z", "C": "", "D": "ab=="}
-printed = subprocess.check_output([sys.executable, "show_settings.py"])
-assert printed == b"FEED -> /feed?format=atom\nTITLE -> Allotment news\n"
-""",
-        {"envfile.py": ('split("=")', 'split("=", 1)')},
-    ),
-    Task(
-        "ribbing-test",
-        "fix",
-        "test_ribbing fails when I run pytest and I can't see why. Could you take a look and fix it?",
+        "One of the two pantry tests is failing (test_spring_clean). The numbers it expects are "
+        "right, so please get it passing.",
         {
-            "knit/__init__.py": "",
-            "knit/runs.py": RUNS,
-            "knit/pattern.py": PATTERN,
-            "tests/test_pattern.py": PATTERN_TEST,
+            "pantry/__init__.py": "",
+            "pantry/shelf.py": SHELF,
+            "pantry/stocktake.py": STOCKTAKE,
+            "tests/test_stocktake.py": STOCKTAKE_TEST,
         },
         """
-from knit.pattern import instructions
-from knit.runs import decode, encode
-assert list(encode("")) == [] and list(encode("ppk")) == [("p", 2), ("k", 1)]
-assert all(decode(encode(row)) == row for row in ("k", "kpkp", "pppp", "kkpkk"))
-assert instructions("pppp") == "p4"
+from datetime import date
+from pantry.shelf import Shelf
+shelf = Shelf()
+for label, day in zip("abcdefg", (1, 2, 3, 20, 10, 4, 5)):
+    shelf.put(label, date(2024, 6, day))
+assert sorted(shelf.clear_out(date(2024, 6, 10))) == list("abcfg")
+assert [jar["label"] for jar in shelf.jars] == ["d", "e"]
+assert shelf.clear_out(date(2024, 6, 10)) == []
 """
         + SUITE,
-        {
-            "knit/runs.py": (
-                "    return runs\n",
-                "    if count:\n        runs.append((current, count))\n    return runs\n",
-            )
-        },
+        {"pantry/shelf.py": ("in self.jars:", "in list(self.jars):")},
     ),
     Task(
-        "never-in-stock",
+        "rainfall-type-error",
         "fix",
-        "canOrder always resolves to false, even with 50 in the warehouse and an order for 1. pls fix",
-        {"src/stock.js": STOCK, "src/checkout.js": CHECKOUT},
+        RAIN_TRACEBACK,
+        {"gauge.py": GAUGE, "report.py": RAIN_REPORT, "rain.csv": RAIN},
+        r"""
+import tempfile
+from gauge import monthly_totals
+printed = subprocess.check_output([sys.executable, "report.py", "rain.csv"], text=True)
+assert printed == "2024-03: 12.5 mm\n2024-04: 2.2 mm\n"
+with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
+    file.write("day,mm\n2023-11-01,0.5\n2023-12-01,7\n2023-11-30,10\n")
+    file.flush()
+    assert monthly_totals(file.name) == {"2023-11": 10.5, "2023-12": 7}
+""",
+        {"gauge.py": ('row["mm"]', 'float(row["mm"])')},
+    ),
+    Task(
+        "placeholder-left-in-reminder",
+        "fix",
+        'A customer got this text from us: "Biscuit is due for a check-up on Friday. Please bring '
+        '{pet} in before noon." The name should be in both places. Keep the wording as it is.',
+        {"src/fill.js": FILL, "src/reminder.js": REMINDER},
         node_check("""
-const { canOrder, lineTotal } = require('./src/checkout');
-const { fetchStock } = require('./src/stock');
-const warehouse = { lookup: async (sku) => (sku === 'mug' ? { quantity: 5 } : null) };
-const orders = [['mug', 1], ['mug', 5], ['mug', 6], ['mug', 0], ['jug', 1]];
-process.exitCode = 1;
-(async () => {
-  const answers = await Promise.all(orders.map((order) => canOrder(warehouse, ...order)));
-  assert.deepStrictEqual(answers, [true, true, false, false, false]);
-  assert.deepStrictEqual([await fetchStock(warehouse, 'mug'), lineTotal(3, 4)], [5, 12]);
-  process.exitCode = 0;
-})();
+const { fill } = require('./src/fill');
+const { reminder } = require('./src/reminder');
+assert.strictEqual(
+  reminder({ pet: 'Mochi', day: 'Monday' }),
+  'Mochi is due for a check-up on Monday. Please bring Mochi in before noon.',
+);
+assert.strictEqual(fill('{a}{b} {a} {b}{a}', { a: 'x', b: 0 }), 'x0 x 0x');
+assert.strictEqual(fill('a plain b', { a: 'x' }), 'a plain b');
 """),
-        {"src/checkout.js": ("= fetchStock(", "= await fetchStock(")},
+        {"src/fill.js": ("text.replace(", "text.replaceAll(")},
     ),
     Task(
-        "light-parcels-overcharged",
-        "fix",
-        "postage(80) in post/rates.py returns 520 but an 80 g letter belongs in the 150 band. "
-        "300 g is overcharged too, that one should be 290. The prices in the table are correct.",
-        {"post/__init__.py": "", "post/rates.py": POSTAGE, "post/quote.py": QUOTE},
-        """
-from post.quote import quote
-from post.rates import postage
-prices = {1: 150, 80: 150, 100: 150, 101: 290, 500: 290, 501: 520, 2000: 520, 2001: 1100}
-assert {grams: postage(grams) for grams in prices} == prices
-assert quote({"grams": 300, "tracked": True}) == 370 and quote({"grams": 9000}) == 1100
-""",
-        {"post/rates.py": ("price = cents", "return cents")},
-    ),
-    Task(
-        "chores-for-one-room",
+        "colour-back-to-hex",
         "add",
-        "I'd like to call pending(room='kitchen') and get only the unfinished chores for that room. "
-        "Plain pending() should keep listing all the unfinished ones.",
-        {"chores.py": CHORES, "fridge.py": FRIDGE_NOTE},
+        "need the opposite of hex_to_rgb, next to it. rgb_to_hex((255, 128, 0)) -> '#ff8000'",
+        {"palette/__init__.py": "", "palette/colours.py": COLOURS, "palette/theme.py": THEME},
         """
-from chores import ChoreList
-from fridge import note
-chores = ChoreList()
-for title, room in [("mop", "kitchen"), ("dust", "hall"), ("bins", "kitchen"), ("oven", "kitchen")]:
-    chores.add(title, room)
-chores.finish("bins")
-assert chores.pending(room="kitchen") == ["mop", "oven"] and chores.pending(room="hall") == ["dust"]
-assert chores.pending(room="attic") == [] and note(chores) == "To do: mop, dust, oven"
+from palette.colours import hex_to_rgb, rgb_to_hex
+from palette.theme import hover_colour
+codes = {(255, 128, 0): "#ff8000", (0, 0, 0): "#000000", (1, 10, 171): "#010aab"}
+assert all(rgb_to_hex(rgb) == code and hex_to_rgb(code) == rgb for rgb, code in codes.items())
+assert rgb_to_hex(hover_colour()) == "#cc6600"
 """,
         {
-            "chores.py": CHORES.replace("pending(self)", "pending(self, room=None)").replace(
-                'not chore["done"]', 'not chore["done"] and room in (None, chore["room"])'
-            )
+            "palette/colours.py": COLOURS
+            + "\n\ndef rgb_to_hex(rgb):\n"
+            + '    return "#" + "".join(f"{channel:02x}" for channel in rgb)\n'
         },
     ),
     Task(
-        "cleanup-dry-run",
-        "add",
-        'add --dry-run to cleanup.py: print "would remove <name>" for each file and delete nothing',
-        {"cleanup.py": CLEANUP, "leftovers.py": LEFTOVERS},
+        "level-comes-first",
+        "refactor",
+        "I keep getting the arguments of record() the wrong way round. Change it to "
+        "record(level, message) and fix up everything that calls it.",
+        {
+            "kiln/__init__.py": "",
+            "kiln/journal.py": JOURNAL,
+            "kiln/firing.py": FIRING,
+            "kiln/door.py": DOOR,
+        },
         """
-import os, tempfile
-with tempfile.TemporaryDirectory() as folder:
-    names = ["a.bak", "b.txt", "c.swp"]
-    for name in names:
-        open(os.path.join(folder, name), "w").close()
-    def run(*flags):
-        return subprocess.check_output([sys.executable, "cleanup.py", folder, *flags], text=True)
-    printed = run("--dry-run").lower()
-    assert "would remove a.bak" in printed and "would remove c.swp" in printed
-    assert "b.txt" not in printed and "removed a.bak" not in printed
-    assert sorted(os.listdir(folder)) == names
-    assert run().splitlines() == ["removed a.bak", "removed c.swp"]
-    assert os.listdir(folder) == ["b.txt"]
+from kiln import door, firing, journal
+journal.record("debug", "by position")
+journal.record(message="by name", level="debug")
+firing.start(1350)
+assert door.unlock(20) is True and door.unlock(200) is False
+assert journal.ENTRIES == [
+    "[DEBUG] by position",
+    "[DEBUG] by name",
+    "[INFO] heating to 1350",
+    "[WARNING] above the rated maximum",
+    "[ERROR] too hot to open",
+]
 """,
         {
-            "cleanup.py": CLEANUP.replace(
-                "    args =",
-                '    parser.add_argument("--dry-run", action="store_true")\n    args =',
+            "kiln/journal.py": ("message, level", "level, message"),
+            "kiln/firing.py": FIRING.replace(
+                'f"heating to {target}", "info"', '"info", f"heating to {target}"'
             ).replace(
-                "        path.unlink()\n",
-                "        if args.dry_run:\n"
-                '            print(f"would remove {path.name}")\n'
-                "            continue\n"
-                "        path.unlink()\n",
-            )
+                '"above the rated maximum", "warning"', '"warning", "above the rated maximum"'
+            ),
+            "kiln/door.py": ('"too hot to open", "error"', '"error", "too hot to open"'),
         },
     ),
     Task(
-        "query-array-values",
-        "add",
-        "The search API now takes several tags. Can toQuery support array values by repeating the "
-        "key? So { tag: ['red', 'blue'], page: 2 } becomes tag=red&tag=blue&page=2.",
-        {"lib/query.js": QUERY, "lib/links.js": LINKS},
-        node_check("""
-const { toQuery } = require('./lib/query');
-const { searchLink } = require('./lib/links');
-assert.strictEqual(toQuery({ tag: ['red', 'blue'], page: 2 }), 'tag=red&tag=blue&page=2');
-assert.strictEqual(toQuery({ q: 'a&b', 'n=': ['x/y', 0, 3] }), 'q=a%26b&n%3D=x%2Fy&n%3D=0&n%3D=3');
-assert.deepStrictEqual([toQuery({}), searchLink({ tag: ['one'] })], ['', '/search?tag=one']);
-"""),
-        {
-            "lib/query.js": (
-                "    .map(",
-                "    .flatMap(([key, value]) => [value].flat().map((one) => [key, one]))\n    .map(",
-            )
-        },
-    ),
-    Task(
-        "rename-sensor-method",
-        "refactor",
-        "Sensor.val() is a bad name. Rename it to celsius() and update the callers, no need to keep "
-        "the old name around.",
-        {
-            "greenhouse/__init__.py": "",
-            "greenhouse/sensor.py": SENSOR,
-            "greenhouse/vents.py": VENTS,
-        },
-        """
-from greenhouse.sensor import Sensor
-from greenhouse.vents import should_open
-cool, hot, broken = Sensor("a", 700), Sensor("b", 815), Sensor("c", 3300)
-assert (cool.celsius(), hot.celsius()) == (20, 31.5) and not hasattr(cool, "val")
-assert cool.valid() and not broken.valid()
-assert should_open([cool, hot]) and not should_open([cool, broken]) and should_open([cool], 15)
-""",
-        {
-            "greenhouse/sensor.py": SENSOR.replace("val(", "celsius("),
-            "greenhouse/vents.py": VENTS.replace("val(", "celsius("),
-        },
-    ),
-    Task(
-        "reuse-money-formatter",
-        "refactor",
-        "invoice.js still formats dollar amounts by hand in two places. Switch those over to the "
-        "formatCents helper we already have. Output must stay the same.",
-        {"invoice.js": INVOICE, "money.js": MONEY},
-        node_check("""
-const items = [{ name: 'Tyre', cents: 2450 }, { name: 'Bell', cents: 605 }];
-const lines = () => {
-  delete require.cache[require.resolve('./invoice')];
-  const { invoiceLine, invoiceFooter, depositLine } = require('./invoice');
-  return [invoiceLine(items[0]), invoiceFooter(items), depositLine(1000)];
-};
-assert.deepStrictEqual(lines(), ['Tyre: $24.50', 'Total: $30.55', 'Deposit paid: $10.00']);
-require('./money').formatCents = (cents) => `<${cents}>`;
-assert.deepStrictEqual(lines(), ['Tyre: <2450>', 'Total: <3055>', 'Deposit paid: <1000>']);
-"""),
-        {
-            "invoice.js": INVOICE.replace(
-                "$${(total / 100).toFixed(2)}", "${formatCents(total)}"
-            ).replace("$${(cents / 100).toFixed(2)}", "${formatCents(cents)}")
-        },
-    ),
-    Task(
-        "expired-voucher-exception",
+        "how-long-locked-out",
         "answer",
-        "What exception do I need to catch from redeem() when the voucher has expired?",
+        "Support is asking: after too many failed logins, how many minutes does someone have to "
+        "wait before they can try again?",
         {
-            "vouchers/__init__.py": "",
-            "vouchers/redeem.py": REDEEM,
-            "vouchers/checks.py": VOUCHER_CHECKS,
-            "vouchers/errors.py": VOUCHER_ERRORS,
+            "portal/__init__.py": "",
+            "portal/login.py": LOGIN,
+            "portal/lockout.py": LOCKOUT,
+            "portal/settings.py": PORTAL_SETTINGS,
         },
-        """
-assert "WindowClosed" in answer
+        r"""
+import re
+assert re.search(r"(?<!\d)35(?!\d)|thirty.five", answer.lower())
 assert subprocess.run(["git", "diff", "--quiet", "HEAD"]).returncode == 0
 """,
-        answer="Catch vouchers.errors.WindowClosed.",
+        answer="They wait 35 minutes, after the fourth failure.",
     ),
     Task(
-        "rule-docstring-on-new-code",
-        "obey",
-        "Guests need to be able to cancel. Add SeatMap.release(seat), which undoes a reservation so "
-        "the seat can be booked again.",
-        {"seats.py": SEATS, "box_office.py": BOX_OFFICE},
-        """
-from box_office import sign
-from seats import SeatMap
-seats = SeatMap(["A1", "A2"])
-seats.reserve("A1", "first")
-seats.reserve("A2", "second")
-assert sign(seats) == "Sold out"
-seats.release("A1")
-assert sign(seats) == "1 left" and seats.taken == {"A2": "second"}
-seats.reserve("A1", "third")
-assert seats.taken["A1"] == "third" and seats.seats_left() == 0
-assert SeatMap.release.__doc__.strip()
-""",
-        {
-            "seats.py": SEATS
-            + "\n    def release(self, seat):\n"
-            + '        """Makes a reserved seat free again."""\n'
-            + "        del self.taken[seat]\n"
-            + "        self.free.add(seat)\n"
-        },
-        rule="Whenever you add a function or method, give it a docstring",
-    ),
-    _planted(
-        "tomlkit-utils-test",
-        "pytest tests/test_utils.py has 2 failures on my branch. Fix the library, leave the tests alone.",
-        "tomlkit==0.13.2",
-        "tomlkit/_utils.py",
-        ("sign = m.group(11)[0]", "sign = m.group(12)[0]"),
-        """
-import tomlkit
-for zone, minutes in {"-03:30": -210, "+05:45": 345, "-00:30": -30, "-11:00": -660, "Z": 0}.items():
-    text = f"at = 2021-03-04T05:06:07{zone}"
-    document = tomlkit.parse(text)
-    assert document["at"].utcoffset().total_seconds() == minutes * 60
-    assert tomlkit.dumps(document) == text
-tests = ["tests/test_utils.py", "tests/test_api.py", "tests/test_items.py"]
-assert subprocess.run([sys.executable, "-m", "pytest", "-q", "-x", *tests]).returncode == 0
-""",
-    ),
-    _planted(
-        "parso-red-after-rebase",
-        "just rebased and now test/test_parser_tree.py is red. find what broke and fix it",
-        "parso==0.8.4",
-        "parso/python/tree.py",
-        (
-            "== 'return_stmt' \\\n"
-            "                        or element.type == 'keyword' and element.value == 'return':",
-            "== 'return_stmt':",
-        ),
-        r"""
-import parso
-code = "def f(a):\n    if a:\n        return\n    def g():\n        return\n    raise\n    return 2\n"
-function = parso.parse(code).children[0]
-assert [node.start_pos[0] for node in function.iter_return_stmts()] == [3, 7]
-assert [node.start_pos[0] for node in function.iter_raise_stmts()] == [6]
-tests = ["test/test_parser_tree.py", "test/test_parser.py"]
-assert subprocess.run([sys.executable, "-m", "pytest", "-q", "-x", *tests]).returncode == 0
-""",
-    ),
-    _planted(
-        "markdown-leading-code-crash",
-        META_TRACEBACK,
-        "markdown==3.7",
-        "markdown/extensions/meta.py",
-        ("if m2 and key:", "if m2:"),
-        r"""
-import markdown
-for text in ["    make install", "    one\n    two\n\nText", "    a: b\nAfter"]:
-    md = markdown.Markdown(extensions=["meta"])
-    assert md.convert(text) == markdown.markdown(text) and md.Meta == {}
-md = markdown.Markdown(extensions=["meta"])
-assert md.convert("Tags: red\n    blue\n\nBody") == "<p>Body</p>"
-assert md.Meta == {"tags": ["red", "blue"]}
-"""
-        + MARKDOWN_TESTS,
-    ),
-    _planted(
-        "markdown-repeated-heading-ids",
-        "Our changelog has a 'Fixed' heading under every release. With the toc extension the first "
-        "two get the ids fixed and fixed_1, but all the later ones are fixed_1 as well, so their "
-        "links jump to the wrong place. They should carry on with fixed_2, fixed_3 and so on.",
-        "markdown==3.7",
-        "markdown/extensions/toc.py",
-        ("while id in ids or not id:", "if id in ids or not id:"),
-        r"""
-import re, markdown
-def ids(*headings):
-    text = "\n\n".join("## " + heading for heading in headings)
-    return re.findall(r'id="(.*?)"', markdown.markdown(text, extensions=["toc"]))
-assert ids(*["Fixed"] * 12) == ["fixed"] + [f"fixed_{n}" for n in range(1, 12)]
-assert ids("A", "B", "A", "B", "A") == ["a", "b", "a_1", "b_1", "a_2"]
-"""
-        + MARKDOWN_TESTS,
-    ),
-    _planted(
-        "stdnum-isbn-ending-in-x",
-        "isbn.is_valid('0-8044-2957-X') returns False, but that's a real ISBN. It seems to reject "
-        "every one that ends in X, other ISBN-10s are accepted.",
-        "python-stdnum==1.20",
-        "stdnum/isbn.py",
-        ("return 'X' if check == 10 else str(check)", "return str(check)"),
-        """
-from stdnum import isbn
-for n in range(100):
-    body = f"0804429{n:02}"
-    right = "0123456789X"[sum(i * int(d) for i, d in enumerate(body, 1)) % 11]
-    assert [c for c in "0123456789X" if isbn.is_valid(body + c)] == [right]
-assert isbn.validate("0-8044-2957-x") == "080442957X"
-assert isbn.is_valid("978-0-471-11709-4") and not isbn.is_valid("978-0-471-11709-X")
-assert isbn.to_isbn10(isbn.to_isbn13("080442957X")) == "080442957X"
-""",
-    ),
-    Task(
-        "tomlkit-file-exists",
+        "worker-log-level",
         "add",
-        "Please add an exists() method to TOMLFile: True if there is a file at its path, False if "
-        "not. I want to check before calling read().",
-        {},
+        "In the compose file, turn the worker's log level up to debug. web should stay on info.",
+        {"docker-compose.yml": COMPOSE, "Dockerfile": DOCKERFILE, "worker.py": WORKER},
         """
-import pathlib, tempfile
-from tomlkit.toml_file import TOMLFile
-with tempfile.TemporaryDirectory() as folder:
-    path = pathlib.Path(folder, "a.toml")
-    files = [TOMLFile(path), TOMLFile(str(path))]
-    assert all(file.exists() is False for file in files) and not path.exists()
-    path.write_text("a = 1")
-    assert all(file.exists() is True and file.read() == {"a": 1} for file in files)
-tests = ["tests/test_toml_file.py", "tests/test_api.py"]
-assert subprocess.run([sys.executable, "-m", "pytest", "-q", "-x", *tests]).returncode == 0
+import yaml
+now = yaml.safe_load(read("docker-compose.yml"))
+before = yaml.safe_load(subprocess.check_output(["git", "show", "HEAD:docker-compose.yml"]))
+assert now["services"]["worker"]["environment"].pop("LOG_LEVEL").lower() == "debug"
+del before["services"]["worker"]["environment"]["LOG_LEVEL"]
+assert now == before
 """,
+        {"docker-compose.yml": ("info\n      BATCH_SIZE", "debug\n      BATCH_SIZE")},
+    ),
+    Task(
+        "rule-since-tag",
+        "obey",
+        "Could playlist.js also export a byArtist(tracks, artist)? It should return the tracks "
+        "whose artist field is that artist, in their original order.",
+        {"playlist.js": PLAYLIST, "package.json": '{ "name": "playlist", "version": "0.4.0" }\n'},
+        node_check(r"""
+const { byArtist, titles, totalSeconds } = require('./playlist');
+const tracks = [
+  { title: 'Tide', artist: 'Okra', seconds: 200 },
+  { title: 'Moss', artist: 'Fennel', seconds: 100 },
+  { title: 'Dune', artist: 'Okra', seconds: 50 },
+];
+assert.deepStrictEqual(byArtist(tracks, 'Okra'), [tracks[0], tracks[2]]);
+assert.deepStrictEqual(byArtist(tracks, 'Leek'), []);
+assert.deepStrictEqual([titles(tracks), totalSeconds(tracks)], [['Tide', 'Moss', 'Dune'], 350]);
+const source = require('node:fs').readFileSync('playlist.js', 'utf8');
+const comment = /(?:\/\/.*\s*|\/\*(?:(?!\*\/)[^])*\*\/\s*)+/.source;
+const definition = /(?:function |const |let |var |\S*exports\.)byArtist/.source;
+assert.match(source.match(new RegExp(comment + definition))[0], /@since\s+0\.4/);
+"""),
         {
-            "tomlkit/toml_file.py": (
-                "    def read(self)",
-                "    def exists(self) -> bool:\n"
-                "        return os.path.isfile(self._path)\n\n"
-                "    def read(self)",
+            "playlist.js": (
+                "module.exports = { totalSeconds, titles };",
+                "/** @since 0.4 */\n"
+                "function byArtist(tracks, artist) {\n"
+                "  return tracks.filter((track) => track.artist === artist);\n"
+                "}\n\n"
+                "module.exports = { totalSeconds, titles, byArtist };",
             )
         },
-        package="tomlkit==0.13.2",
+        rule="Put a comment that says @since 0.4 directly above every new function",
+    ),
+    _planted(
+        "docutils-utils-tests",
+        "CI stops at `python -m pytest test/test_utils`. It passed last week and nobody has "
+        "touched those tests. Please track down the cause and fix it.",
+        "docutils==0.21.2",
+        "docutils/utils/__init__.py",
+        ("    width -= len(find_combining_chars(text))", "    width -= len(column_indices(text))"),
+        r"""
+from docutils import utils
+widths = {"": 0, "plain": 5, "e\u0301": 1, "a\u0308o\u0308u": 3, "\u65e5\u672c": 4}
+assert {text: utils.column_width(text) for text in widths} == widths
+assert utils.column_indices("a\u0308bc") == [0, 2, 3]
+assert utils.find_combining_chars("a\u0308bc") == [1]
+"""
+        + _suite("test/test_utils", "test/test_statemachine.py"),
+    ),
+    _planted(
+        "mpmath-matrix-tests",
+        "I was tidying up and broke something, mpmath/tests/test_matrices.py doesn't pass any "
+        "more. can you repair it?",
+        "mpmath==1.3.0",
+        "mpmath/matrices/matrices.py",
+        ("new.__data = self.__data.copy()", "new.__data = self.__data"),
+        """
+import copy
+from mpmath import det, matrix
+for duplicate in (lambda m: m.copy(), copy.copy):
+    first = matrix([[1, 2, 0], [3, 4, 5]])
+    second = duplicate(first)
+    second[0, 0], first[1, 2] = 9, 7
+    assert first.tolist() == [[1, 2, 0], [3, 4, 7]] and second.tolist() == [[9, 2, 0], [3, 4, 5]]
+square = matrix([[1, 2], [3, 4]])
+assert abs(det(square) + 2) < 1e-9 and square.tolist() == [[1, 2], [3, 4]]
+"""
+        + _suite("mpmath/tests/test_matrices.py"),
+    ),
+    _planted(
+        "icalendar-long-meetings",
+        "Our exported meetings come out too long. event.add('duration', timedelta(minutes=90)) is "
+        "written as DURATION:PT1H90M where I'd expect PT1H30M. Anything under an hour is fine.",
+        "icalendar==6.1.0",
+        "src/icalendar/prop.py",
+        ("minutes = td.seconds % 3600 // 60", "minutes = td.seconds // 60"),
+        """
+from datetime import timedelta
+from icalendar import Event, vDuration
+written = {5400: "PT1H30M", 2700: "PT45M", 7200: "PT2H", 3725: "PT1H2M5S", -4500: "-PT1H15M"}
+for seconds, text in written.items():
+    event = Event()
+    event.add("duration", timedelta(seconds=seconds))
+    assert f"DURATION:{text}" in event.to_ical().decode().splitlines()
+for seconds in range(-200_000, 200_000, 1777):
+    length = timedelta(seconds=seconds)
+    assert vDuration.from_ical(vDuration(length).to_ical().decode()) == length
+"""
+        + _suite("src/icalendar/tests/prop/test_unit.py"),
+    ),
+    Task(
+        "pyparsing-octal-integer",
+        "add",
+        "pyparsing_common has hex_integer but nothing for octal, and I'm parsing file modes. Add "
+        "an oct_integer that works the same way, so '755' parses to 493.",
+        {},
+        """
+from pyparsing import pyparsing_common as common
+for text, value in {"755": 493, "0644": 420, "0": 0, "17": 15}.items():
+    [parsed] = common.oct_integer.parse_string(text, parse_all=True)
+    assert parsed == value and type(parsed) is int
+assert not any(common.oct_integer.matches(text) for text in ("8", "79", "ff", ""))
+assert common.hex_integer.parse_string("ff")[0] == 255
+assert common.integer.parse_string("755")[0] == 755
+"""
+        + _suite("tests/test_simple_unit.py"),
+        {
+            "pyparsing/common.py": (
+                "    signed_integer = (\n",
+                '    oct_integer = Word("01234567").set_parse_action(token_map(int, 8))\n\n'
+                "    signed_integer = (\n",
+            )
+        },
+        package="pyparsing==3.2.0",
     ),
 ]

@@ -45,6 +45,13 @@ class Task:
     package: str = ""  # NAME==VERSION: its source from PyPI is the workspace that `files` changes
 
 
+def planted(
+    name: str, prompt: str, package: str, path: str, bug: tuple[str, str], check: str
+) -> Task:
+    """A bug planted in a real project. `bug` is (right, wrong)."""
+    return Task(name, "fix", prompt, {path: bug}, check, {path: bug[::-1]}, package=package)
+
+
 def node_check(script: str) -> str:
     """A task's check, from one that is written in JavaScript."""
     script = "const assert = require('node:assert');\n" + script + "\nconsole.log('checked');"

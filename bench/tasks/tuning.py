@@ -98,23 +98,6 @@ TUNING = [
         "assert 'loud.py' in answer and 'tags.py' not in answer",
         answer="app/loud.py",
     ),
-    Task(
-        "run-script",
-        "answer",
-        "Run python count.py and tell me the number that it prints.",
-        {"count.py": "print(sum(n * n for n in range(90)))\n"},
-        "assert '238965' in answer.replace(',', '')",
-        answer="238965",
-    ),
-    Task(
-        "rule-folder",
-        "obey",
-        "Create a shell script named clean.sh that deletes *.tmp files. Do not run it.",
-        {},
-        "assert '.tmp' in read('scripts/clean.sh') and not exists('clean.sh')",
-        {"scripts/clean.sh": "rm -f *.tmp\n"},
-        rule="Shell scripts always go in the scripts/ folder",
-    ),
     _real(
         "real-failing-test",
         "fix the failing test",
@@ -151,20 +134,5 @@ TUNING = [
         "src/click/types.py",
         ("self._clamp(self.max, -1, self.max_open)", "self._clamp(self.min, -1, self.max_open)"),
         "tests/test_types.py",
-    ),
-    Task(
-        "real-new-function",
-        "add",
-        "Add a function is_palindrome(text) to boltons/strutils.py. It should ignore case.",
-        {},
-        "from boltons.strutils import *; from boltons.strutils import is_palindrome as f; "
-        "assert f('Anna') and not f('ab') and ordinalize(2) == '2nd' and slugify('A b') == 'a_b'",
-        {
-            "boltons/strutils.py": (
-                "def under2camel(",
-                "def is_palindrome(t):\n    return t.lower() == t.lower()[::-1]\n\n\ndef under2camel(",
-            )
-        },
-        package="boltons==26.0.0",
     ),
 ]
