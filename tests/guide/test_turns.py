@@ -321,3 +321,66 @@ def test_a_methods_docstring_keeps_its_indentation(ken, small):
     small("bug", code(textwrap.dedent(method.replace("*", "/"))))
     ken(*AUTO, "half() is wrong")
     assert ken.read("calc.py").decode() == top + method.replace("*", "/")
+
+
+@pytest.mark.parametrize(
+    ("asked", "tries"),
+    [("half(4) gives 8", ["n + n", "n.x", "n / 2"]), ("half(4) is 8, not 2", ["n", "n / 2"])],
+)
+def test_a_fix_must_change_what_the_users_example_prints(ken, small, asked, tries):
+    (ken.workspace / "test_calc.py").unlink()
+    example = code("open('litter', 'w')\nprint(half(4))  # 2\n")
+    small("bug", example, *(code(f"def half(n):\n    return {one}\n") for one in tries))
+    assert ken(*AUTO, asked).stdout.endswith("prints 2.0, and did print 8\n")
+    assert ken.read("calc.py").decode() == BUGGY.replace("* 2", "/ 2", 1)
+    assert not (ken.workspace / "litter").exists()
+
+
+@pytest.mark.parametrize(
+    "example", ["print(8)", "print(double(5))", "print(halve(4))", "print(double(4))  # 8"]
+)
+def test_an_example_that_does_not_show_the_bug_stands_in_no_fixs_way(ken, small, example):
+    (ken.workspace / "test_calc.py").unlink()
+    small("bug", code(f"{example}\n"), code(FIXED))
+    assert ken(*AUTO, "half(4) gives 8").stdout.endswith("so check the result.\n")
+    assert b"n / 2" in ken.read("calc.py")
+
+
+def test_a_symptom_that_no_try_cures_leaves_the_code_as_it_was(ken, small):
+    needs_program("node")
+    (ken.workspace / "test_calc.py").unlink()
+    ken.write({"top.js": (top := "function top(a) {\n  return a.sort();\n}\nexports.top = top;\n")})
+    same = "function top(a) {\n  return [...a].sort();\n}\n"
+    small("bug", code("console.log(top([9, 10]))\n"), code(same))
+    assert "Nothing was changed" in ken(*AUTO, "top([9, 10]) gives [10, 9]", status=3).stdout
+    assert ken.read("top.js").decode() == top
+
+
+def test_a_question_for_a_fact_changes_nothing_whatever_it_is_taken_for(ken, small):
+    small("bug", code(FIXED))
+    ken(*AUTO, "Sales asks: for an odd number, what does half() in calc.py give?")
+    assert ken.read("calc.py").decode() == BUGGY
+
+
+def test_only_the_test_file_that_is_said_to_fail_is_run(ken, small):
+    ken.write({"test_other.py": "def test_old():\n    assert False\n"})
+    small("failing_test", code(FIXED))
+    assert "--tb=short test_calc.py` passes" in ken(*AUTO, "test_calc.py is red").stdout
+
+
+def test_callers_follow_parameters_that_change_places(ken, small):
+    ken.write({"calc.py": "def part(n, by):\n    return n / by\n", "test_calc.py": ""})
+    ken.write({"show.py": (caller := "from calc import part\n\nprint(part(8, 2))\n")})
+    mended = caller.replace("8, 2", "2, 8")
+    small(
+        "change",
+        {"paths": ["calc.py"]},
+        code("def part(by, n):\n    return n / by\n"),
+        code(mended),
+        "No.",
+    )
+    ken.write({"tell.py": "import calc\n\nassert calc.part(8, 2)\n"})
+    assert (
+        "tell.py was not changed: check its use of part" in ken(*AUTO, "make it part(by, n)").stdout
+    )
+    assert ken.read("show.py").decode() == mended

@@ -78,6 +78,10 @@ async def test_a_private_address_needs_a_rule_that_names_it(ken, site):
     )
     assert local.is_error and "a service on your machine" in local.text and not site.paths
     assert private.is_error and "needs the rule fetch(127.0.0.2)" in private.text
+    ken.write_home({".agents/config.json": {"permissions": {"deny": ["fetch(localhost)"]}}})
+    (respelled,) = await results_of(ken, site.fetch("/page"), can_ask=True)
+    assert respelled.is_error and not site.paths
+    ken.write_home({".agents/config.json": {}})
     (redirected,) = await results_of(ken, site.fetch("/elsewhere"), allow=[RULE])
     assert redirected.is_error and site.paths == ["/elsewhere"]
 

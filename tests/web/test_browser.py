@@ -204,6 +204,8 @@ def test_forgetting_what_was_just_learned_brings_back_what_it_replaced(ken, serv
     wait_for(lambda: [item["text"] for item in ken.json("memory", "list")] == [said])
     button(log(page), "Forget").click()
     expect(log(page)).to_contain_text("Forgotten")
+    page.reload()
+    expect(log(page)).to_contain_text("Forgotten")
     assert [item["text"] for item in ken.json("memory", "list")] == ["Use npm"]
 
 

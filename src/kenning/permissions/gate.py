@@ -98,7 +98,8 @@ class Gate(Struct):
         if isinstance(effect, Fetch) and effect.private and narrowest not in self.allow:
             from kenning.workspace.addresses import LOOPBACK
 
-            if effect.host in LOOPBACK and not isinstance(effect, Connect):
+            is_local = effect.host in LOOPBACK and not isinstance(effect, Connect)
+            if is_local and not any(book.refusal(Fetch(name)) for name in LOOPBACK):
                 return Verdict("ask", "it contacts a service on your machine", [narrowest])
             return Verdict("deny", f"it is a private address, which needs the rule {narrowest}")
         if self.mode == "unrestricted":

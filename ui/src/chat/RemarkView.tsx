@@ -103,10 +103,11 @@ function Learned({ event }: { event: EventOf<"learned"> }) {
   const item = detail.data?.item;
   // What it replaced holds again, and is not erased with it as its history.
   const forget = useAction(async () => {
-    for (const { to } of item?.links?.filter((link) => link.type === "supersedes") ?? [])
+    const replaced = detail.data?.history.find(({ text }) => text === event.replaces);
+    if (replaced?.id && item?.links?.some(({ to }) => to === replaced.id))
       await api.POST("/api/workspaces/{workspace_id}/knowledge/unlink", {
         params: { path },
-        body: { source: event.id, target: to, type: "supersedes" },
+        body: { source: event.id, target: replaced.id, type: "supersedes" },
       });
     await erase();
   });

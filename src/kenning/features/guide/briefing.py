@@ -26,6 +26,10 @@ _FILE_NAME = re.compile(r"(?<![\w./~*-])[\w./~-]{0,200}\w\.[A-Za-z]\w{0,7}\b(?!\
 _OTHER_SUFFIXES = (".md", ".rst", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".sql", ".log")
 _MEDIA = re.compile(r"(?:image|audio|video)/(?!svg)|application/(?:pdf|zip|x-tar)")
 _PRODUCT = re.compile(r"(?:Node|Next|Nuxt|Vue|React|Express|Three|Chart)\.js")
+_FOR_A_FACT = re.compile(
+    r"(?i)(?:[^.!?\n]{1,200}[:,] )?(?:how (?:many|much|long|often|does|is|are)|which|where|who|what)\b"
+    r"(?! about| if|'s wrong| is wrong)(?:[^.!?\n]|\.\w){1,400}\?"
+)
 _FOLDER = re.compile(r"(?<![\w./<-])(?:\w[\w.-]{0,60}/)+")
 
 
@@ -43,6 +47,11 @@ class Briefing:
         # A review has sent the work back, if the newest message is Kenning's own.
         self.objection = messages[-1].text if at < len(messages) - 1 else ""
         self.recent_files = self._recent_files()
+
+    @property
+    def only_asks(self) -> bool:
+        """Whether it is one sentence that asks for a fact. A wrong edit costs more than a wrong answer."""
+        return bool(_FOR_A_FACT.fullmatch(self.request))
 
     @property
     def file_names(self) -> list[str]:

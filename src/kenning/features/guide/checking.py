@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 
 from kenning.features.guide.source import is_test
+from kenning.workspace.outline import language_of
 
 MAX_GIST_CHARACTERS = 500
 MAX_LINE_CHARACTERS = 200
@@ -46,13 +47,25 @@ def test_command(root: Path, paths: Sequence[str], search_path: str) -> str:
     return "node --test" if tests & {".js", ".mjs", ".cjs"} else ""
 
 
+def python_of(root: Path, search_path: str) -> str:
+    """Relative to the root, if the project has its own."""
+    own = (f"{name}/bin/python" for name in (".venv", "venv") if (root / name / "bin").is_dir())
+    return next(own, "python" if shutil.which("python", path=search_path) else "python3")
+
+
 def _python_tests(root: Path, paths: Sequence[str], search_path: str) -> str:
-    own = next((f"{name}/bin/" for name in (".venv", "venv") if (root / name / "bin").is_dir()), "")
-    python = f"{own}python" if own or shutil.which("python", path=search_path) else "python3"
+    own = os.path.dirname(python := python_of(root, search_path))
     if (root / own / "pytest").is_file() if own else shutil.which("pytest", path=search_path):
         return f"{python} -m pytest -q --tb=short"
     is_loose = (root / "tests").is_dir() and "tests/__init__.py" not in paths
     return f"{python} -m unittest" + (" discover -s tests" if is_loose else "")
+
+
+def for_only(command: str, paths: Sequence[str]) -> str:
+    """The command for those of the files that are tests, if its runner takes files."""
+    takes_files = command == "node --test" or _PYTEST.fullmatch(command)
+    tests = [path for path in paths if takes_files and is_test(path) and language_of(path)]
+    return f"{command} {shlex.join(tests)}".strip()
 
 
 def pasted_command(request: str) -> str:

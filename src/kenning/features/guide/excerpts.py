@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from kenning.features.guide.source import MAX_DOCUMENTATION_CHARACTERS, Source, is_program
 from kenning.protocol.messages import estimate_tokens
@@ -58,6 +59,13 @@ class Excerpt:
         """With the lines that open what it is a part of."""
         lines = {self.lines.start, *self.focus} & {*self.lines} if self.focus else {*self.lines}
         return lines.union(*map(_heading, self.owners))
+
+    @property
+    def heading(self) -> str:
+        """Its first lines, after those of what it is a part of."""
+        outer = (line for owner in self.owners for line in _heading(owner))
+        own = takewhile(lambda line: line not in self.docstring, self.lines[:2])
+        return "\n".join(self.source.lines[line] for line in sorted({*outer, *own}))
 
     @property
     def tokens(self) -> int:

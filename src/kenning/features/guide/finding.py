@@ -54,6 +54,7 @@ _QUOTED = re.compile(r"`([^`\n]{1,80})`")
 _SYMBOL = re.compile(r"[-+*/%&|^~<>=!?:#@$]{2,}")
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|__pycache__|site-packages)/")  # ignored or not
 _PATH = re.compile(r"[\w@~./-]*\w")
+_CALLED_A_FILE = re.compile(r"\b[Tt]he ([a-z]{3,30}) file\b")
 _SUSPECT = re.compile(r"(?m)^suspect (\d+\.\d+) (\d+) (.+)")  # as plugin/ prints them
 _FRAME = re.compile(r'File "([^"\n]+)", line (\d+)|([\w@./-]{1,300}\.\w+):(\d+)')
 
@@ -83,7 +84,7 @@ class Finder:
         return len(self.paths) > MAP_FILES
 
     def named_in(self, text: str) -> list[str]:
-        """The project's files that a text names, by their path or the end of it."""
+        """The project's files that a text names, by their path, the end of it, or as "the X file"."""
         found: list[str] = []
         for word in dict.fromkeys(_PATH.findall(text[:20_000])):
             word = word.removeprefix("@").removeprefix(f"{self._root}/").removeprefix("./")
@@ -92,6 +93,9 @@ class Finder:
             elif "." in word and word.rpartition("/")[2] in self._by_name:
                 namesakes = self._by_name[word.rpartition("/")[2]]
                 found += [p for p in namesakes if _ends_alike(p, word)][:3]
+        for word in _CALLED_A_FILE.findall(text[:20_000]):
+            alike = [path for path in self.paths if word in split_words(path.rpartition("/")[2])]
+            found += alike if len(alike) == 1 and not found else []
         return list(dict.fromkeys(found))
 
     def map(self, near: Collection[str]) -> str:

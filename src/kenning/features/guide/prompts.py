@@ -81,7 +81,7 @@ TRIAGE_EXAMPLES = _as_turns(
     (as_triaged(request), json.dumps(msgspec.to_builtins(task))) for request, task in _EXAMPLES
 )
 
-ANSWER = "Reply briefly, from what is shown above. Name the file where that helps."
+ANSWER = "Answer briefly from what is shown above, with the actual values and the file's name."
 PLAN = "Change nothing yet. Say briefly what you would change, and where."
 PICK_PATHS = "Which files must be written to do this? Give their relative paths, in JSON."
 PICK_NEW_PATH = "What is the relative path of the file to write? Answer in JSON."
@@ -163,6 +163,27 @@ CREATE_EXAMPLES = _as_turns(
         ("Save the word blue in color.txt", "color.txt", "blue"),
         ("Make one.py, which sets x to 1", "one.py", "x = 1"),
         ("Create todo.txt containing call Sam", "todo.txt", "call Sam"),
+    ]
+)
+REPRODUCE = "Print the wrong result that the request reports. The file is already imported."
+REPRODUCE_EXAMPLES = _as_turns(
+    (
+        f"File {path}:\n{fenced(shown, path)}\n\nRequest: {request}\n\n{REPRODUCE}",
+        fenced(code, path),
+    )
+    for path, shown, request, code in [
+        (
+            "shop/cart.py",
+            "class Cart:\n    def total(self, prices):",
+            "A cart with one item is fine, but c.total of 3 and 4 is 4 rather than 7.",
+            "c = Cart()\nprint(c.total([3, 4]))  # 7",
+        ),
+        (
+            "text.js",
+            "function initials(name) {",
+            "Ann Lee is shown as 'AN'.",
+            'console.log(initials("Ann Lee"));',
+        ),
     ]
 )
 CHANGED_LATELY = "It worked until this change, in which - is the old code and + the new:"

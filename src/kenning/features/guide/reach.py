@@ -2,6 +2,7 @@
 
 import builtins
 import re
+from collections.abc import Collection
 from pathlib import PurePath
 
 from kenning.features.guide.excerpts import IDENTIFIER
@@ -12,8 +13,11 @@ _CALL = re.compile(r"(?<![\w.])([^\W\d]\w*)\((?!e?s\))")  # not "file(s)"
 _REQUIRED = re.compile(r"\(((?:[^=(),]*[,)])*)")  # the parameters before the first default
 
 
-def is_subject(source: Source, request: str) -> bool:
-    """Whether the request names the file, or a definition that is shown of it."""
+def is_subject(source: Source, request: str, named: Collection[str]) -> bool:
+    """Whether the request names the file, or a definition that is shown of it.
+
+    A bare word is taken for a file's name only where no file is `named` as one.
+    """
     words = set(IDENTIFIER.findall(request))
     shown = {
         piece.name
@@ -21,7 +25,8 @@ def is_subject(source: Source, request: str) -> bool:
         if piece.name and piece.code_start in source.shown
     }
     is_main_code = is_program(source.path) and not is_aside(source.path)
-    is_named = PurePath(source.path).stem.lower() in {word.lower() for word in words}
+    is_its_word = PurePath(source.path).stem.lower() in {word.lower() for word in words}
+    is_named = source.path in named if named else is_its_word
     return is_named or (is_main_code and bool(shown & words))
 
 
@@ -33,13 +38,19 @@ def new_function(source: Source, request: str) -> str:
 
 def lost_names(old: Source, text: str) -> set[str]:
     """Those that the new text drops, or gives other required parameters."""
-    return {name for name, _ in _signatures(old) - _signatures(Source(old.path, text))} - {""}
+    new = _signatures(Source(old.path, text))
+    # Callers need not know of a parameter's new name, but they must of its new place.
+    return {
+        name
+        for name, given in _signatures(old) - new
+        if name and not any(n == name and len(g) == len(given) and {*g} != {*given} for n, g in new)
+    }
 
 
-def _signatures(source: Source) -> set[tuple[str, int]]:
+def _signatures(source: Source) -> set[tuple[str, tuple[str, ...]]]:
     found = set()
     for piece, _ in walk(source.pieces):
         code = source.text_of(range(piece.code_start, piece.end)).partition(piece.name or "\0")[2]
         required = _REQUIRED.match(code)
-        found.add((piece.name, len(re.findall(r"\w[^,]*", required[1] if required else ""))))
+        found.add((piece.name, tuple(re.findall(r"\w[^,)]*", required[1] if required else ""))))
     return found

@@ -46,10 +46,15 @@ class Steps:
         context.count_step(reply)
         return await context.run_calls(reply.calls)
 
+    def is_free(self, command: str) -> bool:
+        """Whether it would run with no question."""
+        context = self._context
+        can_run = bool(command) and "command" in context.tools
+        return can_run and context.gate.judge([Run(command)]).outcome == "allow"
+
     async def run_if_free(self, command: str) -> str:
         """What it prints. It is only a help, so it is never worth a question."""
-        context = self._context
-        if "command" not in context.tools or context.gate.judge([Run(command)]).outcome != "allow":
+        if not self.is_free(command):
             return ""
         return (await self.call("command", command=command, timeout=HELP_SECONDS)).text
 

@@ -1,11 +1,12 @@
 """One request, from gathering the code to the report: gather, plan, act, verify."""
 
 import time
+from typing import Literal
 
 import msgspec
 
 from kenning.agent.context import Context
-from kenning.features.guide import checking, prompts
+from kenning.features.guide import checking, prompts, symptom
 from kenning.features.guide.briefing import Briefing
 from kenning.features.guide.gathering import Gatherer
 from kenning.features.guide.source import Source, as_edits, fenced, read_source
@@ -37,6 +38,8 @@ async def handle_request(context: Context) -> Message:
         task = prompts.Task("create")  # it cannot tell the kinds apart, and this is its one use
     if task.kind == "change" and checking.has_traceback(briefing.request):
         task = prompts.Task("bug", task.command)
+    if task.kind not in ("chat", "run") and briefing.only_asks:
+        task = prompts.Task("question")
     if task.kind == "chat":
         return await answer([], "")
     if task.kind == "run" and task.command and "command" in context.tools:
@@ -71,6 +74,8 @@ class _Attempts:
         self._command = self._checking_command()
         self._failure = ""  # what that prints, for the files as they are now
         self._traced = ""  # the lines that the tests which failed at first run
+        self._symptom: symptom.Symptom | None = None  # of a bug that no test shows
+        self._printed = ""  # by its code, after the change that was kept
         self._is_slow = False
         self._is_checked = False  # since the last change
         self._is_relevant = True  # whether that failure has to do with the request
@@ -93,7 +98,7 @@ class _Attempts:
             return self._report(str(refusal))
         if self._changed or self._still_fails:
             return self._report(f"The model did not get it right in {ATTEMPTS} tries.")
-        self._report("" if self._writer.was_lost else self._setback)
+        self._report("" if self._writer.was_lost or self._symptom else self._setback)
         raise LimitError(
             f"No change came of {ATTEMPTS} tries. Name the file or the function, or use a larger model."
         )
@@ -112,12 +117,14 @@ class _Attempts:
         request = self._briefing.request
         root, search_path = context.root, context.env.get("PATH", "")
         # A command that a named file holds is what the request is about, not a way to check it.
-        files = (read_source(root, path) for path in self._gatherer.finder.named_in(request))
+        paths = self._gatherer.finder.named_in(request)
+        files = (read_source(root, path) for path in paths)
         is_quoted = self._task.kind != "failing_test" and any(f and named in f.text for f in files)
+        suite = checking.test_command(root, self._gatherer.finder.paths, search_path)
         commands = [
             named if named in request and not is_quoted else "",
             checking.pasted_command(request) if self._task.is_repair else "",
-            checking.test_command(root, self._gatherer.finder.paths, search_path),
+            checking.for_only(suite, paths) if self._task.kind == "failing_test" else suite,
         ]
         runnable = (each for each in commands if checking.can_run(each, root, search_path))
         return next(runnable, "") if "command" in context.tools else ""
@@ -132,6 +139,11 @@ class _Attempts:
             self._traced = "\n" + checking.without_colours(await self._steps.run_if_free(tracing))
         if self._failure and not is_meant:
             self._is_relevant = await self._gatherer.bears_on_request(self._failure + self._traced)
+        if self._task.kind == "bug" and not self._still_fails and not self._briefing.objection:
+            await self._gatherer.gather()
+            self._symptom = await symptom.reproduce(
+                self._context, self._steps, self._briefing, self._gatherer.ranked
+            )
 
     async def _recheck(self) -> str:
         """A slow suite runs whole only once the tests that failed have got better."""
@@ -163,7 +175,9 @@ class _Attempts:
         if self._writer.was_lost:
             self._setback = prompts.NOT_PLACED
         is_sound, failure_before = not self._setback, self._failure
-        can_tell = self._task.is_repair and self._still_fails and len(rewrites) == 1
+        can_tell = (
+            self._task.is_repair and (self._still_fails or self._symptom) and len(rewrites) == 1
+        )
         alone = [[each] for each in rewrites[0].by_line()] if can_tell else []
         for candidate in [rewrites] * is_sound + alone:
             if await self._try(candidate):
@@ -178,18 +192,26 @@ class _Attempts:
         self._tried.append(rewrites)
         if not await self._apply(rewrites):
             return False
+        if self._symptom:
+            self._printed = await symptom.printed_by(self._steps, self._symptom.command)
+            if not self._symptom.is_cured_by(self._printed):
+                self._setback = self._symptom.describe(self._printed)
+                return await self._take_back(rewrites)
         after = await self._recheck()
         if after and self._task.is_repair and not self._is_progress(after):
-            # A fix that mends nothing is a guess, and must not stay.
             if not self._still_fails:
                 self._setback = self._describe(after)
-            old = [rewrite for rewrite in rewrites if rewrite.source.text]
-            await self._apply([Rewrite(Source(r.source.path, r.text), r.source.text) for r in old])
-            return False
+            return await self._take_back(rewrites)
         if after and not self._failure:
             self._is_relevant = await self._gatherer.bears_on_request(after)
         self._failure = after
         return not self._still_fails
+
+    async def _take_back(self, rewrites: list[Rewrite]) -> Literal[False]:
+        """A fix that mends nothing is a guess, and must not stay."""
+        old = [rewrite for rewrite in rewrites if rewrite.source.text]
+        await self._apply([Rewrite(Source(r.source.path, r.text), r.source.text) for r in old])
+        return False
 
     def _is_progress(self, after: str) -> bool:
         """Fewer tests fail, or no more of those that never bore on the request."""
@@ -238,4 +260,14 @@ class _Attempts:
             sentences.append(
                 passes if self._is_checked else "No test was run, so check the result."
             )
-        return self._steps.say(" ".join(filter(None, sentences)))
+        sentences += [
+            f"{path} was not changed: check its use of {', '.join(sorted(names))}."
+            for path, names in self._writer.left_behind.items()
+            if self._changed and path not in self._changed
+        ]
+        report = " ".join(filter(None, sentences))
+        if self._symptom and self._changed:
+            report += (
+                f"\n{self._symptom.describe(self._printed)}, and did print {self._symptom.wrong}"
+            )
+        return self._steps.say(report)

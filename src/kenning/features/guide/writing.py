@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -39,7 +40,7 @@ class Rewrite:
         """Each line that it alters, as a rewrite of its own. One may be right, and the rest damage."""
         texts = one_line_versions(self.source.text, self.text)
         alone = (Rewrite(self.source, text) for text in texts if text != self.text)
-        return [rewrite for rewrite in alone if not rewrite.problem()][:MAX_LINES_ALONE]
+        return [one for one in alone if not (one.problem() or one.is_cosmetic)][:MAX_LINES_ALONE]
 
     def fewer_calls(self, names: set[str]) -> bool:
         """Whether it does without one of these functions, and calls none of them in its place."""
@@ -67,6 +68,7 @@ class Writer:
         self._last_code = ""
         self._doomed: list[str] = []  # the names that the request wants removed
         self.was_lost = False  # whether the last reply had news, none of which could be placed
+        self.left_behind: dict[str, set[str]] = {}  # unchanged files, with the changed names
         self._picked: str | None = None  # the suspect that the model named
 
     async def write(self, attempt: Attempt) -> list[Rewrite]:
@@ -100,7 +102,8 @@ class Writer:
     async def _change(self, attempt: Attempt) -> list[Rewrite]:
         """The files that the request is about come first, and may make the others needless."""
         gatherer, request = self._gatherer, self._briefing.request
-        subjects = [source for source in gatherer.sources if is_subject(source, request)]
+        is_meant = partial(is_subject, request=request, named=gatherer.finder.named_in(request))
+        subjects = list(filter(is_meant, gatherer.sources))
         is_narrow = bool(subjects) and self._task.kind != "create" and not attempt.failure
         in_view = subjects if is_narrow and gatherer.finder.is_large else []
         paths = await self._pick_paths(in_view or gatherer.sources)
@@ -112,17 +115,20 @@ class Writer:
             self._doomed = await self._pick_doomed()
         known = {source.path: source for source in gatherer.sources}
         picked = [known.get(path) or Source(path, "") for path in paths]
-        picked.sort(key=lambda source: bool(source.text) and not is_subject(source, request))
+        picked.sort(key=lambda source: bool(source.text) and not is_meant(source))
         rewrites: list[Rewrite] = []
         for source in picked:
             has_changed = any(rewrite.text != rewrite.source.text for rewrite in rewrites)
-            if not (is_narrow and has_changed and source.text) or is_subject(source, request):
+            if not (is_narrow and has_changed and source.text) or is_meant(source):
                 rewrites += await self._rewrite(source, in_view, rewrites, attempt)
         sound = (rewrite for rewrite in rewrites if not rewrite.problem())
         lost = {name for rewrite in sound for name in lost_names(rewrite.source, rewrite.text)}
         written = [rewrite.source.path for rewrite in rewrites]
         for source in await gatherer.users_of(lost, but=written) if lost else []:
-            rewrites += await self._rewrite(source, in_view, rewrites, attempt)
+            mended = await self._rewrite(source, in_view, rewrites, attempt)
+            rewrites += mended
+            if all(rewrite.text == source.text for rewrite in mended):
+                self.left_behind[source.path] = lost
         return rewrites
 
     async def _rewrite(

@@ -5,6 +5,7 @@ Only a signal can stop a slow search in `re`, so this needs the main thread, whi
 
 import re
 import signal
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,11 +19,18 @@ _CPU_SECONDS = 0.05
 _REGEX_ONLY = r"\[:|\{[\d<=]*[deis]\b"  # POSIX classes and fuzzy counts, which `re` takes as text
 
 
+class _TooSlowError(Exception):
+    pass
+
+
 def suspects(checks: list[Check], changes: Sequence[LineChanges], root: Path) -> list[Check]:
     """Those that match an added line, or about which `re` cannot tell in time."""
     signal.signal(signal.SIGVTALRM, _give_up)
     left = list(checks) if changes else []
-    with suppress(TimeoutError):
+    characters = {one for change in changes for _, line in change.added for one in line}
+    if any(unicodedata.category(one)[0] == "M" for one in characters):
+        return left  # only `regex` takes a combining mark for part of a word
+    with suppress(_TooSlowError):
         signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_SECONDS)
         for check in left[:]:
             lines = [t for c in changes if check.applies_to(c.path, root) for _, t in c.added]
@@ -43,4 +51,4 @@ def _may_match(pattern: str, lines: list[str]) -> bool:
 
 
 def _give_up(*_: object) -> NoReturn:
-    raise TimeoutError
+    raise _TooSlowError

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from kenning.features.memory.storage.place import Place
-from kenning.protocol.errors import UsageError
+from kenning.protocol.errors import NotFoundError
 from kenning.protocol.knowledge import (
     MAX_PAGE,
     Edge,
@@ -91,7 +91,9 @@ class View(Struct, frozen=True):
     def require(self, item_id: str) -> Item:
         if item := self.find(item_id.strip().strip("[]")) or self.find(item_id):
             return item
-        raise UsageError(f"There is no item {item_id!r} here. `ken memory list` shows their ids.")
+        raise NotFoundError(
+            f"There is no item {item_id!r} here. `ken memory list` shows their ids."
+        )
 
     def by_keys(self, keys: Iterable[int]) -> list[Item]:
         """In the order given."""
