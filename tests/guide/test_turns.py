@@ -329,7 +329,7 @@ def test_a_methods_docstring_keeps_its_indentation(ken, small):
 )
 def test_a_fix_must_change_what_the_users_example_prints(ken, small, asked, tries):
     (ken.workspace / "test_calc.py").unlink()
-    example = code("open('litter', 'w')\nprint(half(4))  # 2\n")
+    example = code("open('litter', 'w')\nprint(half(4))  # should be 2\n")
     small("bug", example, *(code(f"def half(n):\n    return {one}\n") for one in tries))
     assert ken(*AUTO, asked).stdout.endswith("prints 2.0, and did print 8\n")
     assert ken.read("calc.py").decode() == BUGGY.replace("* 2", "/ 2", 1)
@@ -337,7 +337,8 @@ def test_a_fix_must_change_what_the_users_example_prints(ken, small, asked, trie
 
 
 @pytest.mark.parametrize(
-    "example", ["print(8)", "print(double(5))", "print(halve(4))", "print(double(4))  # 8"]
+    "example",
+    ["print(8)", "print(double(5))", "print(halve(4))", "print(double(4))  # should be 8"],
 )
 def test_an_example_that_does_not_show_the_bug_stands_in_no_fixs_way(ken, small, example):
     (ken.workspace / "test_calc.py").unlink()

@@ -165,7 +165,7 @@ CREATE_EXAMPLES = _as_turns(
         ("Create todo.txt containing call Sam", "todo.txt", "call Sam"),
     ]
 )
-REPRODUCE = "Print the wrong result that the request reports. The file is already imported."
+REPRODUCE = "The file is imported. Print the call that goes wrong, and say what it should give."
 REPRODUCE_EXAMPLES = _as_turns(
     (
         f"File {path}:\n{fenced(shown, path)}\n\nRequest: {request}\n\n{REPRODUCE}",
@@ -176,13 +176,13 @@ REPRODUCE_EXAMPLES = _as_turns(
             "shop/cart.py",
             "class Cart:\n    def total(self, prices):",
             "A cart with one item is fine, but c.total of 3 and 4 is 4 rather than 7.",
-            "c = Cart()\nprint(c.total([3, 4]))  # 7",
+            "c = Cart()\nprint(c.total([3, 4]))  # should be 7",
         ),
         (
             "text.js",
             "function initials(name) {",
             "Ann Lee is shown as 'AN'.",
-            'console.log(initials("Ann Lee"));',
+            'console.log(initials("Ann Lee")); // should be AL',
         ),
     ]
 )

@@ -19,7 +19,7 @@ MAX_SHOWN = 3  # functions
 MAX_TOKENS = 100
 _HAS_EXAMPLE = re.compile(r"""\d|(?<!\w)['"`]|\b(?:True|False|None|true|false|null)\b""")
 _ABOUT_AN_ERROR = re.compile(r"\b(?:rais|throw)|Error\b|[Ee]xception")  # which prints nothing
-_EXPECTED = re.compile(r"\) *;? +(?:#|//) (.+)\Z")
+_EXPECTED = re.compile(r"\) *;? +(?:#|//) should be (.+)\Z")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ async def reproduce(
     )
     code = prompts.code_in(await steps.ask(asked)).strip()
     right = found[1] if (found := _EXPECTED.search(code)) else ""
-    code = code.removesuffix(right).rstrip(" #/")
+    code = code[: found.start() + 1] if found else code
     wrong = await printed_by(steps, command := _command(context, path, code)) if code else ""
     is_known = _is_in(right, request) and code.count("(") > 1
     # What the code itself holds may only have been echoed, which no fix would change.
