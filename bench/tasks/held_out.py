@@ -1,6 +1,6 @@
-"""The tasks behind the published figure. A model wrote them, and none was used for tuning."""
+"""The tasks behind the published figure. A model wrote them, and their failures have been read."""
 
-from bench.tasks.task import SUITE, Task, node_check
+from bench.tasks.task import SUITE, Task, node_check, planted
 
 SHELF = '''class Shelf:
     def __init__(self):
@@ -212,13 +212,6 @@ def _suite(*tests: str) -> str:
     return f"assert subprocess.run([sys.executable, *{command!r}]).returncode == 0\n"
 
 
-def _planted(
-    name: str, prompt: str, package: str, path: str, bug: tuple[str, str], check: str
-) -> Task:
-    """A bug planted in a real project. `bug` is (right, wrong)."""
-    return Task(name, "fix", prompt, {path: bug}, check, {path: bug[::-1]}, package=package)
-
-
 HELD_OUT: list[Task] = [
     Task(
         "spring-clean-test",
@@ -398,7 +391,7 @@ assert.match(source.match(new RegExp(comment + definition))[0], /@since\s+0\.4/)
         },
         rule="Put a comment that says @since 0.4 directly above every new function",
     ),
-    _planted(
+    planted(
         "docutils-utils-tests",
         "CI stops at `python -m pytest test/test_utils`. It passed last week and nobody has "
         "touched those tests. Please track down the cause and fix it.",
@@ -414,7 +407,7 @@ assert utils.find_combining_chars("a\u0308bc") == [1]
 """
         + _suite("test/test_utils", "test/test_statemachine.py"),
     ),
-    _planted(
+    planted(
         "mpmath-matrix-tests",
         "I was tidying up and broke something, mpmath/tests/test_matrices.py doesn't pass any "
         "more. can you repair it?",
@@ -434,7 +427,7 @@ assert abs(det(square) + 2) < 1e-9 and square.tolist() == [[1, 2], [3, 4]]
 """
         + _suite("mpmath/tests/test_matrices.py"),
     ),
-    _planted(
+    planted(
         "icalendar-long-meetings",
         "Our exported meetings come out too long. event.add('duration', timedelta(minutes=90)) is "
         "written as DURATION:PT1H90M where I'd expect PT1H30M. Anything under an hour is fine.",

@@ -1,6 +1,6 @@
 """The tasks that the guide was tuned on. A model wrote them."""
 
-from bench.tasks.task import Task
+from bench.tasks.task import Task, planted
 
 SUM = "def total(numbers):\n    result = 0\n    for n in numbers[1:]:\n        result += n\n    return result\n"
 LEAP = "def is_leap(year):\n    return year % 4 == 0\n"
@@ -28,7 +28,7 @@ def _real(
 ) -> Task:
     """A bug planted in a real project, whose own tests are the check."""
     check = f"subprocess.run({f'pytest -q {tests}'!r}, shell=True, check=True)"
-    return Task(name, "fix", prompt, {path: bug}, check, {path: bug[::-1]}, package=package)
+    return planted(name, prompt, package, path, bug, check)
 
 
 TUNING = [
