@@ -150,8 +150,10 @@ def diffs_from(
 ) -> tuple[list[FileDiff], int]:
     """What `git diff` or `git show` prints, file by file, and how many files are left out."""
 
+    read_files = file_reader(root)
+
     def read(*options: str, only: Sequence[str]) -> str:
-        return file_reader(root)(command, *_DIFF, "-M", *options, *arguments, "--", *only)
+        return read_files(command, *_DIFF, "-M", *options, *arguments, "--", *only)
 
     fields = iter(read("--name-status", "-z", only=paths).split("\0")[:-1])
     files = [[next(fields) for _ in range(2 if code[0] == "R" else 1)] for code in fields]

@@ -93,9 +93,10 @@ class Finder:
             elif "." in word and word.rpartition("/")[2] in self._by_name:
                 namesakes = self._by_name[word.rpartition("/")[2]]
                 found += [p for p in namesakes if _ends_alike(p, word)][:3]
-        for word in _CALLED_A_FILE.findall(text[:20_000]):
+        for word in [] if found else _CALLED_A_FILE.findall(text[:20_000]):
             alike = [path for path in self.paths if word in split_words(path.rpartition("/")[2])]
-            found += alike if len(alike) == 1 and not found else []
+            if len(alike) == 1:
+                return alike
         return list(dict.fromkeys(found))
 
     def map(self, near: Collection[str]) -> str:

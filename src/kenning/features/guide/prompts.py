@@ -8,8 +8,10 @@ from typing import Any, Literal, get_args
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kenning.features.guide.source import fenced
+from kenning.models.request import Request
 from kenning.models.schemas import exactly
 from kenning.protocol.messages import Message, Text
 
@@ -195,6 +197,10 @@ _BLOCK = re.compile(r"(?ms)^[ \t]*(`{3,})[^\n`]*\n(.*?)^[ \t]*\1[ \t]*$")
 
 
 TASK_SCHEMA = exactly(kind={"enum": list(get_args(Kind))}, command={"type": "string"})
+
+
+def with_examples(request: Request, examples: list[Message]) -> Request:
+    return replace(request, messages=[*examples, *request.messages], fixed_messages=len(examples))
 
 
 def pick_schema(key: str, choices: Sequence[str], most: int) -> dict[str, Any]:

@@ -52,9 +52,7 @@ async def reproduce(
     shown = "\n".join(e.heading for e in suspects[:MAX_SHOWN] if e.source.path == path)
     asked = briefing.ask([f"File {path}:\n{fenced(shown, path)}"], prompts.REPRODUCE)
     asked = replace(
-        asked,
-        messages=[*prompts.REPRODUCE_EXAMPLES, *asked.messages],
-        fixed_messages=len(prompts.REPRODUCE_EXAMPLES),
+        prompts.with_examples(asked, prompts.REPRODUCE_EXAMPLES),
         grammar=prompts.code_grammar("```", label_for(path)),
         max_tokens=MAX_TOKENS,
         may_think=False,

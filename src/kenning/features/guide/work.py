@@ -1,7 +1,6 @@
 """One request, from gathering the code to the report: gather, plan, act, verify."""
 
 import time
-from typing import Literal
 
 import msgspec
 
@@ -196,22 +195,23 @@ class _Attempts:
             self._printed = await symptom.printed_by(self._steps, self._symptom.command)
             if not self._symptom.is_cured_by(self._printed):
                 self._setback = self._symptom.describe(self._printed)
-                return await self._take_back(rewrites)
+                await self._take_back(rewrites)
+                return False
         after = await self._recheck()
         if after and self._task.is_repair and not self._is_progress(after):
             if not self._still_fails:
                 self._setback = self._describe(after)
-            return await self._take_back(rewrites)
+            await self._take_back(rewrites)
+            return False
         if after and not self._failure:
             self._is_relevant = await self._gatherer.bears_on_request(after)
         self._failure = after
         return not self._still_fails
 
-    async def _take_back(self, rewrites: list[Rewrite]) -> Literal[False]:
+    async def _take_back(self, rewrites: list[Rewrite]) -> None:
         """A fix that mends nothing is a guess, and must not stay."""
         old = [rewrite for rewrite in rewrites if rewrite.source.text]
         await self._apply([Rewrite(Source(r.source.path, r.text), r.source.text) for r in old])
-        return False
 
     def _is_progress(self, after: str) -> bool:
         """Fewer tests fail, or no more of those that never bore on the request."""

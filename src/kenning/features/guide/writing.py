@@ -214,8 +214,7 @@ class Writer:
         request = self._briefing.ask([*shown, attempt.failure], question)
         if self._task.is_repair or not target.text:
             examples = prompts.FIX_EXAMPLES if target.text else prompts.CREATE_EXAMPLES
-            messages = [*examples, *request.messages]
-            request = replace(request, messages=messages, fixed_messages=len(examples))
+            request = prompts.with_examples(request, examples)
         old = "\n".join(map(target.text_of, target.shown_ranges()))
         if not self._context.model.thinks(request):  # a grammar leaves no room for it
             grammar = prompts.code_grammar(
