@@ -10,10 +10,9 @@ import argparse
 import asyncio
 import inspect
 import os
-import shlex
-import shutil
 import subprocess
 import sys
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -31,9 +30,9 @@ from kenning.models.local import builds, engines
 from kenning.models.local.embedded import launch_for
 
 REPLY_TOKENS = 100
-CODE = "\n".join(map(inspect.getsource, (shlex.split, shlex.join, shlex.quote, shutil.copyfile)))
+CODE = "\n".join(map(inspect.getsource, (textwrap.shorten, textwrap.indent, textwrap.dedent)))
 REQUESTS = {
-    "code": "Write copyfile again, with the default of follow_symlinks changed to False.",
+    "code": "Write dedent again, with its variable margin renamed to common.",
     "prose": "In plain prose, tell a beginner when these functions are useful.",
 }
 Speeds = tuple[float, float]  # reading and writing
