@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path
@@ -136,13 +136,18 @@ def guards_in(view: View, checks: list[Check], *, with_their_files: bool) -> lis
     ]
 
 
-def in_code(check: Check, changes: Sequence[LineChanges], root: Path) -> list[Breach]:
+def in_code(
+    check: Check,
+    changes: Sequence[LineChanges],
+    root: Path,
+    matching: Callable[[Check, list[str]], list[bool]] = Check.matching,
+) -> list[Breach]:
     """Old code is not blamed: nor is a line that was only indented, or moved from another file."""
     changes = [change for change in changes if check.applies_to(change.path, root)]
     old = Counter(line.strip() for change in changes for line in change.removed)
     added = [(change.path, number, line) for change in changes for number, line in change.added]
     breaches = []
-    for path, number, line in compress(added, check.matching(line for _, _, line in added)):
+    for path, number, line in compress(added, matching(check, [line for _, _, line in added])):
         old[line.strip()] -= 1
         if old[line.strip()] < 0:
             breaches.append(check.breach(f"{path}:{number}", line))

@@ -18,8 +18,8 @@ from kenning.features.memory.checks import (
     in_commits,
 )
 from kenning.features.memory.files import sync
+from kenning.features.memory.guests import screening
 from kenning.features.memory.guests.calls import GuestCall
-from kenning.features.memory.guests.screening import suspects
 from kenning.features.memory.guests.state import GuestState, GuestTurn, forget_old_conversations
 from kenning.features.memory.selecting import CODE_RULES, RANKED, Selection, room_for_code
 from kenning.features.memory.storage import rows
@@ -29,7 +29,6 @@ from kenning.protocol.effects import Effect, Read, Run, Write
 from kenning.protocol.knowledge import Breach, Filter, Heard, Hit
 from kenning.protocol.messages import Text, estimate_tokens
 from kenning.protocol.words import shorten
-from kenning.workspace.line_changes import LineChanges
 from kenning.workspace.paths import shown
 
 MAX_TOKENS = 2400  # both assistants cut a hook's text at 10,000 characters
@@ -70,19 +69,17 @@ class Guest:
         if reason := self._guarded(call.effects):
             return f"Refused: {reason}."
         root, turn = self._root, self._state.turn
-        code = suspects(holding.of_kind(self._checks, "code"), call.changes, root)
-        if breaches := _find(code, lambda check: in_code(check, call.changes, root)):
-            # An earlier call may have cut those lines elsewhere.
-            cut = [LineChanges(c.path, removed=c.removed) for c in turn.changes(root)]
-            breaches = _find(code, lambda check: in_code(check, [*call.changes, *cut], root))
+        changes = [*call.changes, *(turn.cut if call.changes else ())]
+        code = holding.of_kind(self._checks, "code") if changes else []
+        breaches = _find(code, lambda check: in_code(check, changes, root, screening.matching))
         commit = holding.of_kind(self._checks, "commit")
         for line in (one.command for one in call.effects if commit and isinstance(one, Run)):
             from kenning.features.memory.command_lines import commit_messages
 
             for message in commit_messages(line, root, os.environ):
                 breaches += _find(commit, partial(in_commits, messages={"": message}))
-        for change in call.changes if self._checks and not breaches else ():
-            turn.before_edit(root, change.path)
+        if call.changes and self._checks and not breaches:
+            turn.before_edit(root, call.changes)
         self._count(breaches)
         return holding.refusal(breaches) if breaches else ""
 

@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from kenning.workspace.line_changes import LineChanges, line_changes
 from kenning.workspace.paths import git_root
 
 KEEP_SECONDS = 7 * 86_400
+MAX_CUTS = 10
 
 
 class GuestTurn(Struct):
@@ -28,6 +29,7 @@ class GuestTurn(Struct):
     head: str = ""
     earlier: dict[str, list[str]] = {}  # by file, hashes of its changed lines when the turn began
     originals: dict[str, bytes] = {}  # outside git: each file before its first edit
+    cut: list[LineChanges] = []  # lines that edits took out, which a later one may put elsewhere
     passed: dict[str, float] = {}  # when each required command last succeeded
     caught: set[tuple[str, str]] = set()  # the item and detail of each breach that it was told of
     room_for_code: int = CODE_TOKENS
@@ -39,9 +41,18 @@ class GuestTurn(Struct):
         turn.earlier = {change.path: _hashes(change) for change in turn._since_its_start(root)}
         return turn
 
-    def before_edit(self, root: Path, name: str) -> None:
-        if name not in self.originals and git_root(root) is None:
-            self.originals[name] = content_of(root / name)
+    def before_edit(self, root: Path, changes: Sequence[LineChanges]) -> None:
+        for name in (change.path for change in changes):
+            if name not in self.originals and git_root(root) is None:
+                self.originals[name] = content_of(root / name)
+        added = Counter(line.strip() for change in changes for _, line in change.added)
+        still_cut = (
+            LineChanges(
+                c.path, removed=[one for one in c.removed if not _takes(added, one.strip())]
+            )
+            for c in [*changes, *self.cut]
+        )
+        self.cut = [change for change in still_cut if change.removed][:MAX_CUTS]
 
     def changes(self, root: Path) -> list[LineChanges]:
         originals = self.originals.items()
@@ -53,8 +64,10 @@ class GuestTurn(Struct):
         for change in self._since_its_start(root):
             if _hashes(change) != self.earlier.get(change.path):
                 old = Counter(self.earlier.get(change.path, ()))
-                added = [one for one in change.added if not _takes(old, f"+{one[1]}")]
-                removed = [line for line in change.removed if not _takes(old, f"-{line}")]
+                added = [one for one in change.added if not _takes(old, short_hash(f"+{one[1]}"))]
+                removed = [
+                    line for line in change.removed if not _takes(old, short_hash(f"-{line}"))
+                ]
                 found.append(LineChanges(change.path, added, removed))
         return found
 
@@ -119,6 +132,6 @@ def _hashes(change: LineChanges) -> list[str]:
     return [short_hash(line) for line in lines]
 
 
-def _takes(left: Counter[str], line: str) -> bool:
-    left[key := short_hash(line)] -= 1
+def _takes(left: Counter[str], key: str) -> bool:
+    left[key] -= 1
     return left[key] >= 0
