@@ -1,6 +1,7 @@
 """Guided turns through the real `ken`, with a scripted model that writes as a small one does."""
 
 import json
+import subprocess
 import textwrap
 
 import pytest
@@ -39,6 +40,11 @@ def small(ken, model):
 
 def code(text):
     return f"Here you are:\n```python\n{text}```\nAll tests pass now!"
+
+
+def by_line(text):
+    """The replies about a file's uses of a name, which are asked for from the last."""
+    return [code(f"{line}\n") for line in reversed(text.splitlines()) if line]
 
 
 def sent(model):
@@ -255,7 +261,7 @@ def test_a_caller_that_a_change_breaks_is_mended_unasked(ken, small, asked, head
     has_by = "by" in heading
     mended = CALLER.replace("half", use).replace("8", "8, 2" if has_by else "8")
     definition = f"def {heading}:\n    return n / {'by' if has_by else 2}\n"
-    small("change", {"paths": ["calc.py"]}, code(definition), code(mended))
+    small("change", {"paths": ["calc.py"]}, code(definition), *by_line(mended))
     ken(*AUTO, asked)
     assert ken.read("show.py").decode() == mended
 
@@ -377,11 +383,46 @@ def test_callers_follow_parameters_that_change_places(ken, small):
         "change",
         {"paths": ["calc.py"]},
         code("def part(by, n):\n    return n / by\n"),
-        code(mended),
+        *by_line(mended),
         "No.",
     )
     ken.write({"tell.py": "import calc\n\nassert calc.part(8, 2)\n"})
-    assert (
-        "tell.py was not changed: check its use of part" in ken(*AUTO, "make it part(by, n)").stdout
+    assert ken(*AUTO, "make it part(by, n)").stdout.endswith(
+        "result. Check how tell.py uses part.\n"
     )
     assert ken.read("show.py").decode() == mended
+
+
+def test_a_use_in_a_long_caller_is_mended_alone(ken, model, small):
+    filler = "".join(f"    step_{n} = {n}\n" for n in range(40))
+    caller = f"import calc\n\n\ndef show():\n{filler}    return calc.half(\n        8\n    )\n"
+    ken.write({"calc.py": FIXED, "test_calc.py": "", "show.py": caller})
+    renamed = code(FIXED.replace("half", "halve"))
+    small("change", {"paths": ["calc.py"]}, renamed, code("return calc.halve(\n    8\n)\n"))
+    ken(*AUTO, "rename half() to halve()")
+    assert ken.read("show.py").decode() == caller.replace("half", "halve")
+    assert (
+        "now has: def halve(n):" in (asked := model.side_requests[-1].text) and "step_" not in asked
+    )
+
+
+@pytest.mark.parametrize("kind", ["failing_test", "bug"])
+def test_tests_that_cannot_be_loaded_do_not_hide_the_others(ken, model, small, kind):
+    ken.write({"test_a.py": "import not_installed\n"})
+    small(kind, code("def half(n):\n    return n\n"), code(FIXED))
+    done = ken(*AUTO, "half is broken")
+    assert ken.read("calc.py").decode() == BUGGY.replace("* 2", "/ 2", 1)
+    assert "failed before too" in done.stdout and "not_installed" in done.stdout
+    assert "assert 8 == 2" in sent(model) and "not_installed" not in sent(model)
+
+
+@pytest.mark.parametrize("listing", ["{ one };", "{\n  one,\n};"])
+def test_a_new_function_is_exported_beside_the_others(ken, model, small, listing):
+    needs_program("node")
+    ken.write({"test_calc.py": "", "n.js": f"function one() {{}}\n\nmodule.exports = {listing}\n"})
+    broken = code("function two( {\n")
+    small("change", {"paths": ["n.js"]}, broken, {"paths": ["n.js"]}, code("function two() {}\n"))
+    ken(*AUTO, "n.js needs a two()")
+    script = "const { one, two } = require('./n'); one(); two()"
+    subprocess.run(["node", "-e", script], cwd=ken.workspace, check=True)
+    assert "the new `two`" in (asked := model.side_requests[-1].text) and "two( {" not in asked

@@ -20,6 +20,7 @@ from kenning.protocol.errors import ModelError, UsageError
 from kenning.protocol.events import Agree, Emit
 
 if TYPE_CHECKING:
+    from kenning.models.local.dictation import Dictation
     from kenning.models.local.engines import Engine
 
 
@@ -79,6 +80,12 @@ class Connection:
             yield pace.feed
         finally:
             pace.finish()
+
+    async def dictation(self, request: Request, emit: Emit) -> "Dictation | None":
+        from kenning.models.local.dictation import Dictation
+
+        transport = await self.open(emit)
+        return Dictation(self._engine, transport, request) if self._engine else None
 
     async def check_response(self, response: Response) -> None:
         """Learns from a response what the server could not be asked beforehand."""

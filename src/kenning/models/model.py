@@ -22,6 +22,7 @@ from kenning.protocol.events import Agree, Emit, Notice
 from kenning.protocol.messages import Message, ToolCall, Usage
 
 if TYPE_CHECKING:
+    from kenning.models.local.dictation import Dictation
     from kenning.models.small.constrained import Constrained
     from kenning.models.small.screen import Screen
 
@@ -122,6 +123,10 @@ class Model:
             is_free = self.endpoint.provider.on_this_machine or self.endpoint.provider.is_plan
             usage = replace(usage, cost=0.0 if is_free else await self._prices.cost(usage))
         return replace(_repaired(reply, request), model=self.name, usage=usage)
+
+    async def dictation(self, request: Request, emit: Emit) -> "Dictation | None":
+        """A way to put a given reply to the model. Only the embedded engine has one."""
+        return await self._connection.dictation(replace(request, may_think=False), emit)
 
     async def close(self) -> None:
         self._prices.close()

@@ -82,6 +82,18 @@ def only_failed(command: str) -> str:
     return f"{command} --last-failed" if _PYTEST.fullmatch(command) else ""
 
 
+def past_load_errors(command: str, output: str) -> str:
+    """The command that runs the other tests, if some that cannot be loaded have stopped them all."""
+    is_stopped = _PYTEST.fullmatch(command) and " during collection !" in output[-2000:]
+    return f"{command} --continue-on-collection-errors" if is_stopped else ""
+
+
+def only_loading_fails(output: str) -> bool:
+    """Whether every test that ran passed, as when a package that some others need is missing."""
+    counted = set(re.findall(r"\d+ (passed|failed)\b", output[-2000:]))
+    return "ERROR collecting" in output and counted == {"passed"}
+
+
 def tracing(command: str, env: Mapping[str, str]) -> str:
     """The command that prints which lines the failing tests run. Empty if its runner has none."""
     folders = filter(None, [str(Path(__file__).with_name("plugin")), env.get("PYTHONPATH")])
@@ -97,8 +109,10 @@ def can_run(command: str, root: Path, search_path: str) -> bool:
     return "=" in first or first == "cd" or is_script or bool(shutil.which(first, path=search_path))
 
 
-def without_colours(output: str) -> str:
-    return re.sub(r"\x1b\[[0-9;]*m", "", output)
+def plain(output: str) -> str:
+    """Without colours, and without pytest's errors where there are failures to look at."""
+    output = re.sub(r"\x1b\[[0-9;]*m", "", output)
+    return re.sub(r"(?ms)^=+ ERRORS =+$.*?(?=^=+ FAILURES =+$)", "", output)
 
 
 def ran_no_tests(output: str) -> bool:

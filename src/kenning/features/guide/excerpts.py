@@ -30,6 +30,7 @@ class Excerpt:
     docstring: range = range(0)
     is_callable: bool = True
     focus: range = range(0)  # of a long test, the lines that lead to its failure
+    traced: Sequence[int] = ()  # the lines that failing tests run, the most telling first
     score: float = 0
 
     @cached_property
@@ -81,7 +82,7 @@ def excerpts_of(source: Source) -> Iterator[Excerpt]:
         if piece.members or (owners and piece.start in owners[-1].docstring):
             continue
         in_function = any(owner.name and not owner.is_class for owner in owners)
-        if piece.kind == "definition" or (piece.kind == "variable" and not owners):
+        if piece.kind == "definition" or (piece.kind == "variable" and not in_function):
             is_callable = piece.kind == "definition"
             yield Excerpt(source, piece.lines, piece.name, owners, piece.docstring, is_callable)
             run = None

@@ -55,7 +55,7 @@ _SYMBOL = re.compile(r"[-+*/%&|^~<>=!?:#@$]{2,}")
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|__pycache__|site-packages)/")  # ignored or not
 _PATH = re.compile(r"[\w@~./-]*\w")
 _CALLED_A_FILE = re.compile(r"\b[Tt]he ([a-z]{3,30}) file\b")
-_SUSPECT = re.compile(r"(?m)^suspect (\d+\.\d+) (\d+) (.+)")  # as plugin/ prints them
+_SUSPECT = re.compile(r"(?m)^suspect (\d+\.\d+) (\d+(?:,\d+)*) (.+)")  # as plugin/ prints them
 _FRAME = re.compile(r'File "([^"\n]+)", line (\d+)|([\w@./-]{1,300}\.\w+):(\d+)')
 
 
@@ -226,15 +226,22 @@ class Finder:
         return [e for e in self._all() if quoted.intersection(split_words(e.name)[-2:])]
 
     def _traced(self, failure: str) -> dict[Excerpt, float]:
-        found = [(float(s), int(n) - 1, path) for s, n, path in _SUSPECT.findall(failure)]
-        found = [one for one in found if one[2] in self.paths and is_program(one[2])]
+        """Also notes in each excerpt which of its lines were run."""
+        found = [
+            one for one in _SUSPECT.findall(failure) if one[2] in self.paths and is_program(one[2])
+        ]
         self._load([path for _, _, path in found])
-        return {
-            excerpt: ONLY_IN_FAILING * (score / (found[0][0] or 1)) ** 2
-            for score, line, path in reversed(found)
-            for excerpt in self._excerpts.get(path, [])
-            if line in excerpt.lines
-        }
+        gains = {}
+        for score, listed, path in reversed(found):
+            lines = [int(number) - 1 for number in listed.split(",")]
+            for excerpt in self._excerpts.get(path, []):
+                if own := [line for line in lines if line in excerpt.lines]:
+                    excerpt.traced = list(dict.fromkeys([*own, *excerpt.traced]))
+                if lines[0] in excerpt.lines:
+                    gains[excerpt] = (
+                        ONLY_IN_FAILING * (float(score) / (float(found[0][0]) or 1)) ** 2
+                    )
+        return gains
 
     def _by_words(self, request: str) -> dict[Excerpt, float]:
         """BM25, in which a word of the name counts for several. The best scores 1."""

@@ -12,6 +12,7 @@ from pathlib import PurePath
 from kenning.workspace.outline import is_well_formed, language_of
 from kenning.workspace.syntax import introduced_error
 
+SYNTAX_ERROR = "It has a syntax error."
 _CALL = re.compile(r"\b(\w+)\(([^()]*)\)")
 
 
@@ -19,7 +20,7 @@ def problem_in(path: str, old: str, new: str, request: str = "") -> str:
     """Empty if there is none that the old text did not have."""
     error = introduced_error(PurePath(path), old.encode(), new.encode())
     if error or (is_well_formed(path, old) and not is_well_formed(path, new)):
-        return f"It has a syntax error. {error or ''}".strip()
+        return f"{SYNTAX_ERROR} {error or ''}".strip()
     if names := sorted(_newly_undefined(path, old, new)):
         return f"It uses {', '.join(names)}, which nothing defines or imports."
     before, after = _parameters(path, old), _parameters(path, new)

@@ -3,19 +3,18 @@
 import asyncio
 import re
 import textwrap
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kenning.agent.context import Context
 from kenning.features.guide import prompts
 from kenning.features.guide.briefing import Briefing
-from kenning.features.guide.excerpts import IDENTIFIER, SMALL_FILE_TOKENS, Excerpt, choose
+from kenning.features.guide.excerpts import IDENTIFIER, Excerpt, choose
 from kenning.features.guide.finding import NAMED, Finder
 from kenning.features.guide.lately import Hunk, diff_commands, hunks_in
 from kenning.features.guide.prompts import Task
 from kenning.features.guide.source import Source, fenced, is_program, is_test, read_source
 from kenning.features.guide.steps import Steps
-from kenning.protocol.messages import estimate_tokens
 from kenning.protocol.words import shorten
 from kenning.workspace.paths import git_root
 
@@ -74,18 +73,9 @@ class Gatherer:
         failing = choose(await self._rank("", failure), SUSPECT_TOKENS)
         return any(source.shown & asked.get(source.path, set()) for source in failing)
 
-    async def users_of(self, names: set[str], but: Collection[str]) -> list[Source]:
-        """The other files that use these names, of which the places that do are shown."""
-        using = await asyncio.to_thread(self.finder.using, names)
-        others = _showing([each for each in using if each.source.path not in but])
-        return await self._read(
-            [
-                source.shown_whole()
-                if estimate_tokens(source.text) <= SMALL_FILE_TOKENS
-                else source
-                for source in others[: prompts.MAX_PATHS]
-            ]
-        )
+    async def users_of(self, names: set[str]) -> list[Source]:
+        """The files that use these names, of which the places that do are shown."""
+        return await self._read(_showing(await asyncio.to_thread(self.finder.using, names)))
 
     def only_named_in(self, source: Source) -> str:
         """The function of this file that the request names, if there is just one."""
@@ -172,7 +162,9 @@ class Suspects:
         self._named = [each for each in read if each.name and is_program(each.source.path)]
         # A script's statements and a file of settings can only be put to the model whole.
         self._is_narrow = bool(self._named) and self._named[0].score >= read[0].score
-        self.names = list(dict.fromkeys(each.name for each in self._named if each.is_callable))
+        self.functions = [each for each in self._named if each.is_callable]
+        self.names = list(dict.fromkeys(each.name for each in self.functions))
+        self.tests = [source for source in sources if is_test(source.path)][:1]
 
     @property
     def need_a_pick(self) -> bool:
@@ -181,10 +173,9 @@ class Suspects:
 
     def line_up(self) -> list[str]:
         """Each by its first lines, which is enough to pick by and much quicker to read."""
-        callables = (each for each in self._named if each.is_callable)
         return [
             f"In {each.source.path}:\n{shorten(each.text, LINE_UP_CHARACTERS)}"
-            for each in callables
+            for each in self.functions
         ]
 
     def approaches(self, picked: str, *, has_failure: bool) -> list[Approach]:
@@ -215,8 +206,7 @@ class Suspects:
             if each.name in suspect.uses - {suspect.name} and each.tokens <= SMALL_TOKENS
             if each.is_callable or each.source is suspect.source
         ]
-        tests = [source for source in self._sources if is_test(source.path)][:1]
-        view = [*_showing([suspect, *used]), *tests]
+        view = [*_showing([suspect, *used]), *self.tests]
         # The fault may be in a constant that it uses, though less likely if the request names it.
         start = _opening(suspect)
         loose = start if all(each.is_callable for each in used) else ""

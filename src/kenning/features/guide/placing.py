@@ -26,6 +26,7 @@ _ELISION = re.compile(
     r"(?:\.\.\..*|(?:the )?(?:rest|existing|remaining|other|previous)\b.*|.*\b(?:unchanged|same)\W*))"
 )
 _DECORATOR = re.compile(r"\s*@([\w.]+)(?:\(.*)?\s*")
+_EXPORTS = re.compile(r"(module\.exports = \{(?:.*\w)?)( ?\};?)?")
 _VISIBILITY = re.compile(r"\s*((?:export default|export|pub(?:\(\w+\))?) )")
 
 
@@ -283,6 +284,8 @@ class _Placing:
             following = next(iter(definitions), None)
         indentation = _indentation(source.lines[siblings[0].code_start])
         gap = [""] if owner else _gap(source)
+        if owner is None:
+            self._export(new.name)
         if following and following in siblings:
             self._change(
                 range(following.start, following.start), self._shifted(lines, indentation) + gap
@@ -290,6 +293,14 @@ class _Placing:
         else:
             end = (definitions or siblings)[-1].end
             self._change(range(end, end), gap + self._shifted(lines, indentation))
+
+    def _export(self, name: str) -> None:
+        """CommonJS lists its exports apart from the definitions, where a reply may forget them."""
+        is_listed = "exports" in self._reply.text
+        for number, line in enumerate(self._source.lines):
+            if name in self._asked and not is_listed and (listing := _EXPORTS.fullmatch(line)):
+                more = f"{listing[1]}, {name}{listing[2]}" if listing[2] else f"{line}\n  {name},"
+                self._change(range(number, number + 1), more.split("\n"))
 
     def _place_statements(self, pieces: Sequence[Piece]) -> None:
         """Beside a definition they are mostly an example. Alone, they are a part of some body."""

@@ -147,6 +147,7 @@ FIX_EXAMPLES = _as_turns(
         ),
     ]
 )
+FIX_UNSEEN = "Write the corrected `{name}` of {path}, in one code block."
 CHANGE_PART = (
     "Give only the new or changed code of {path}, with each function whole, in one code block."
 )
@@ -165,6 +166,31 @@ CREATE_EXAMPLES = _as_turns(
         ("Save the word blue in color.txt", "color.txt", "blue"),
         ("Make one.py, which sets x to 1", "one.py", "x = 1"),
         ("Create todo.txt containing call Sam", "todo.txt", "call Sam"),
+    ]
+)
+FIT_USE = "This code in {path} is from before that change:\n{code}\nGive it as it must be now."
+FIT_EXAMPLES = _as_turns(
+    (
+        f"{was}\n{now}\n\nRequest: {request}\n\n{FIT_USE.format(path=path, code=fenced(old, path))}",
+        fenced(new, path),
+    )
+    for was, now, request, path, old, new in [
+        (
+            "mail.py had: def send(text, to):",
+            "mail.py now has: def send(to, text):",
+            "Put the address first",
+            "shop.py",
+            'mail.send(f"Order {n}", user.address)',
+            'mail.send(user.address, f"Order {n}")',
+        ),
+        (
+            "db.js had: function get(id) {",
+            "db.js now has: function findUser(id) {",
+            "Call it findUser",
+            "app.js",
+            'const { get, put } = require("./db");',
+            'const { findUser, put } = require("./db");',
+        ),
     ]
 )
 REPRODUCE = "The file is imported. Print the call that goes wrong, and say what it should give."
@@ -189,7 +215,6 @@ REPRODUCE_EXAMPLES = _as_turns(
     ]
 )
 CHANGED_LATELY = "It worked until this change, in which - is the old code and + the new:"
-NOT_PLACED = "It did not fit into the file. Give each part whole, and leave nothing out."
 TRIED = "This was tried, and did not work:"
 
 _NEW_PATH = r"^\.?[A-Za-z0-9_][A-Za-z0-9_./+@-]{0,120}$"  # not one that starts outside
@@ -211,13 +236,11 @@ def pick_schema(key: str, choices: Sequence[str], most: int) -> dict[str, Any]:
 
 
 def code_grammar(fence: str, label: str, *, reasons: bool = False, opening: str = "") -> str:
-    """One code block and nothing after it, in llama.cpp's notation. Imports may precede `opening`."""
+    """One code block and nothing after it, in llama.cpp's notation. Imports and remarks may precede `opening`."""
     reason = rf'[A-Z] [^\n]{{10,{MAX_REASON_CHARACTERS}}} "\n\n" ' if reasons else ""
     start = json.dumps(f"{fence}{label}\n")
     if opening:
-        start += (
-            rf' (("import " | "from ") [^\n]+ "\n"+)* {json.dumps(opening, ensure_ascii=False)}'
-        )
+        start += rf' (("import " | "from " | "# " | "@") [^\n]+ "\n"+){{0,5}} {json.dumps(opening, ensure_ascii=False)}'
     line = rf'("`"{{0,{len(fence) - 1}}} [^`\n] [^\n]*)? "\n"'
     # A token may hold the end of the fence together with the empty line after it.
     return f'root ::= {reason}{start} line+ "{fence}" "\\n"{{0,2}}\nline ::= {line}'

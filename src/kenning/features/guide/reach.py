@@ -10,6 +10,7 @@ from kenning.features.guide.source import Source, is_aside, is_program
 from kenning.workspace.outline import walk
 
 _CALL = re.compile(r"(?<![\w.])([^\W\d]\w*)\((?!e?s\))")  # not "file(s)"
+_LIKE_A_NAME = re.compile(r"(?<![\w./-])[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+(?![\w/=]|\.\w)")
 _REQUIRED = re.compile(r"\(((?:[^=(),]*[,)])*)")  # the parameters before the first default
 
 
@@ -30,10 +31,11 @@ def is_subject(source: Source, request: str, named: Collection[str]) -> bool:
     return is_named or (is_main_code and bool(shown & words))
 
 
-def new_function(source: Source, request: str) -> str:
-    """The first that the request writes with parentheses, and that the file has no word of."""
+def new_name(source: Source, request: str, *, must_be_called: bool) -> str:
+    """The first that the request writes as a call, or else as code, and that the file has no word of."""
     known = {*IDENTIFIER.findall(source.text), *dir(builtins)}
-    return next((name for name in _CALL.findall(request) if name not in known), "")
+    names = [*_CALL.findall(request), *([] if must_be_called else _LIKE_A_NAME.findall(request))]
+    return next((name for name in names if source.is_code and name not in known), "")
 
 
 def lost_names(old: Source, text: str) -> set[str]:

@@ -70,15 +70,15 @@ class Source:
             "\n".join(self.lines[line] for line in lines if line not in hidden)
             for lines in self.shown_ranges()
         )
-        documentation = [f"About `{p.name}`: {self._documentation(p)}" for p in apart]
+        documentation = [self.about(piece.name, piece.docstring) for piece in apart]
         title = f"File {self.path}{'' if self.is_whole else ' (in part)'}:"
         return "\n".join([*documentation, title, fenced(code, self.path)])
 
-    def _documentation(self, piece: Piece) -> str:
-        text = re.sub(r"\n\s+", "\n", self.text_of(piece.docstring).strip(" \t\n\"'"))
+    def about(self, name: str, docstring: range) -> str:
+        text = re.sub(r"\n\s+", "\n", self.text_of(docstring).strip(" \t\n\"'"))
         if len(text) > MAX_DOCUMENTATION_CHARACTERS:
             text = text[:MAX_DOCUMENTATION_CHARACTERS].rpartition("\n")[0]
-        return text + "\n"
+        return text and f"About `{name}`: {text}\n"
 
 
 def is_test(path: str) -> bool:

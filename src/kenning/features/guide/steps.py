@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from kenning.agent.context import Context
 from kenning.agent.replies import save_reply
 from kenning.models.request import Request
-from kenning.protocol.effects import Run
+from kenning.protocol.effects import Run, Write
 from kenning.protocol.events import Event, ReplyDiscarded, TextDelta
 from kenning.protocol.messages import Message, Text, ToolCall, ToolResult, Usage
 
@@ -51,6 +51,10 @@ class Steps:
         context = self._context
         can_run = bool(command) and "command" in context.tools
         return can_run and context.gate.judge([Run(command)]).outcome == "allow"
+
+    def may_write(self, path: str) -> bool:
+        """With no question."""
+        return self._context.gate.judge([Write(self._context.resolve(path))]).outcome == "allow"
 
     async def run_if_free(self, command: str) -> str:
         """What it prints. It is only a help, so it is never worth a question."""

@@ -74,7 +74,7 @@ async def printed_by(steps: Steps, command: str) -> str:
     if not steps.is_free(command):
         return ""
     result = await steps.call("command", command=command, timeout=HELP_SECONDS)
-    last = checking.without_colours(result.text).strip().rpartition("\n")[2]
+    last = checking.plain(result.text).strip().rpartition("\n")[2]
     return "" if result.is_error else shorten(last, checking.MAX_LINE_CHARACTERS)
 
 

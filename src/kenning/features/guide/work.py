@@ -1,6 +1,7 @@
 """One request, from gathering the code to the report: gather, plan, act, verify."""
 
 import time
+from contextlib import aclosing
 
 import msgspec
 
@@ -14,9 +15,10 @@ from kenning.features.guide.writing import Attempt, Rewrite, Writer
 from kenning.protocol.errors import LimitError
 from kenning.protocol.messages import Message
 
-ATTEMPTS = 5
+ATTEMPTS = 4
+LONG_TOKENS = 100  # such a function is checked for a faulty line before it is written anew
 CHECK_SECONDS = 300
-SLOW_CHECK_SECONDS = 5
+SLOW_CHECK_SECONDS = 2
 OUTPUT_CHARACTERS = 2500  # of a command that the user asked for, from its end
 
 
@@ -97,7 +99,7 @@ class _Attempts:
             return self._report(str(refusal))
         if self._changed or self._still_fails:
             return self._report(f"The model did not get it right in {ATTEMPTS} tries.")
-        self._report("" if self._writer.was_lost or self._symptom else self._setback)
+        self._report("" if self._symptom else self._setback)
         raise LimitError(
             f"No change came of {ATTEMPTS} tries. Name the file or the function, or use a larger model."
         )
@@ -109,6 +111,16 @@ class _Attempts:
     @property
     def _still_fails(self) -> bool:
         return bool(self._failure) and self._is_relevant
+
+    @property
+    def _is_meant(self) -> bool:
+        """Whether the request is about the check itself."""
+        return self._task.kind == "failing_test" or self._command in self._briefing.request
+
+    async def _bears_on_request(self, failure: str) -> bool:
+        if checking.only_loading_fails(failure):
+            return any(path in failure for path in self._changed)
+        return self._is_meant or await self._gatherer.bears_on_request(failure)
 
     def _checking_command(self) -> str:
         """Only the user's own words name a command: the model may have made one up."""
@@ -132,12 +144,11 @@ class _Attempts:
         began = time.monotonic()
         self._failure = await self._check()
         self._is_slow = time.monotonic() - began > SLOW_CHECK_SECONDS
-        is_meant = self._task.kind == "failing_test" or self._command in self._briefing.request
         tracing = checking.tracing(self._command, self._context.env)
         if self._failure and tracing and self._gatherer.finder.is_large:
-            self._traced = "\n" + checking.without_colours(await self._steps.run_if_free(tracing))
-        if self._failure and not is_meant:
-            self._is_relevant = await self._gatherer.bears_on_request(self._failure + self._traced)
+            self._traced = "\n" + checking.plain(await self._steps.run_if_free(tracing))
+        if self._failure and not self._is_meant:
+            self._is_relevant = await self._bears_on_request(self._failure + self._traced)
         if self._task.kind == "bug" and not self._still_fails and not self._briefing.objection:
             await self._gatherer.gather()
             self._symptom = await symptom.reproduce(
@@ -159,25 +170,33 @@ class _Attempts:
         result = await self._steps.call(
             "command", command=command or self._command, timeout=CHECK_SECONDS
         )
+        further = checking.past_load_errors(self._command, result.text)
+        is_baseline = not (self._task.is_repair and self._changed)
+        if (
+            is_baseline
+            and self._command not in self._briefing.request
+            and self._steps.is_free(further)
+        ):
+            self._command = further
+            result = await self._steps.call("command", command=further, timeout=CHECK_SECONDS)
         if result.refused or checking.ran_no_tests(result.text):
             self._command = ""
         self._is_checked = bool(self._command)
-        return checking.without_colours(result.text) if result.is_error and self._command else ""
+        return checking.plain(result.text) if result.is_error and self._command else ""
 
     async def _attempt(self, number: int) -> bool:
         """Whether the work is done."""
-        await self._gatherer.gather(self._failure + self._traced if self._still_fails else "")
-        failure = self._describe(self._failure) if self._still_fails else ""
-        rewrites = await self._writer.write(Attempt(number, failure, self._setback))
+        if await self._guess(if_over=0 if number else LONG_TOKENS):
+            return True
+        rewrites = await self._writer.write(Attempt(number, await self._gather(), self._setback))
         problems = (each.problem(self._briefing.request) for each in rewrites)
         self._setback = next(filter(None, problems), "")
-        if self._writer.was_lost:
-            self._setback = prompts.NOT_PLACED
-        is_sound, failure_before = not self._setback, self._failure
+        is_sound = not self._setback
         can_tell = (
             self._task.is_repair and (self._still_fails or self._symptom) and len(rewrites) == 1
         )
         alone = [[each] for each in rewrites[0].by_line()] if can_tell else []
+        failure_before = self._failure
         for candidate in [rewrites] * is_sound + alone:
             if await self._try(candidate):
                 return True
@@ -185,7 +204,27 @@ class _Attempts:
                 break
         return False
 
-    async def _try(self, rewrites: list[Rewrite]) -> bool:
+    async def _gather(self) -> str:
+        """Returns what fails, in words for the model."""
+        await self._gatherer.gather(self._failure + self._traced if self._still_fails else "")
+        return self._describe(self._failure) if self._still_fails else ""
+
+    async def _guess(self, *, if_over: int) -> bool:
+        """Only where a check can tell a wrong guess, quickly and with no question to the user."""
+        is_quick = not self._is_slow or checking.only_failed(self._command)
+        by_test = self._still_fails and is_quick and self._steps.is_free(self._command)
+        if not (self._task.is_repair and (by_test or (self._symptom and self._symptom.right))):
+            return False
+        setback = self._setback
+        async with aclosing(self._writer.guesses(await self._gather(), if_over=if_over)) as guesses:
+            async for guess in guesses:
+                if await self._try([guess], is_guess=True):
+                    return True
+        self._setback = setback  # it is about the model's last reply
+        return False
+
+    async def _try(self, rewrites: list[Rewrite], *, is_guess: bool = False) -> bool:
+        """Of many guesses, some pass one more test by luck. So a guess stays only if it ends the work."""
         if rewrites in self._tried:
             return False
         self._tried.append(rewrites)
@@ -203,8 +242,11 @@ class _Attempts:
                 self._setback = self._describe(after)
             await self._take_back(rewrites)
             return False
-        if after and not self._failure:
-            self._is_relevant = await self._gatherer.bears_on_request(after)
+        is_relevant = self._is_relevant and (not after or await self._bears_on_request(after))
+        if after and is_relevant and is_guess:
+            await self._take_back(rewrites)
+            return False
+        self._is_relevant = is_relevant
         self._failure = after
         return not self._still_fails
 
@@ -261,9 +303,9 @@ class _Attempts:
                 passes if self._is_checked else "No test was run, so check the result."
             )
         sentences += [
-            f"{path} was not changed: check its use of {', '.join(sorted(names))}."
+            f"Check how {path} uses {', '.join(sorted(names))}."
             for path, names in self._writer.left_behind.items()
-            if self._changed and path not in self._changed
+            if self._changed
         ]
         report = " ".join(filter(None, sentences))
         if self._symptom and self._changed:

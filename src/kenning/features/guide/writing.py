@@ -1,5 +1,6 @@
 """Has the model write code, and works out from it the new text of each file."""
 
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,18 +11,22 @@ from msgspec.structs import replace
 from kenning.agent.context import Context
 from kenning.features.guide import prompts
 from kenning.features.guide.briefing import Briefing
+from kenning.features.guide.callers import changed_headings, mend_uses
+from kenning.features.guide.doubts import Review
 from kenning.features.guide.excerpts import identifiers_in
-from kenning.features.guide.flaws import is_cosmetic, missing_imports, problem_in
+from kenning.features.guide.flaws import SYNTAX_ERROR, is_cosmetic, missing_imports, problem_in
 from kenning.features.guide.gathering import Approach, Gatherer, Suspects
 from kenning.features.guide.placing import Intent, one_line_versions, place, with_imports
-from kenning.features.guide.reach import is_subject, lost_names, new_function
+from kenning.features.guide.reach import is_subject, lost_names, new_name
 from kenning.features.guide.source import Source, fence_for, fenced, is_test, label_for
 from kenning.features.guide.steps import Steps
+from kenning.protocol.events import Progress
 from kenning.protocol.messages import estimate_tokens
 
 RETRY_TEMPERATURE = 0.7
 COPY_PENALTY = 2.5  # enough to stop a copy only where the model was in doubt
 MAX_LINES_ALONE = 3
+MAX_CALLING_FILES = 8
 STRICT_TRIES = 3  # after these, a fix may work around the fault
 # Beyond the length of what is rewritten. A reply that goes on for longer is a loop.
 FIX_TOKENS, NEW_CODE_TOKENS = 300, 1500
@@ -40,12 +45,16 @@ class Rewrite:
         """Each line that it alters, as a rewrite of its own. One may be right, and the rest damage."""
         texts = one_line_versions(self.source.text, self.text)
         alone = (Rewrite(self.source, text) for text in texts if text != self.text)
-        return [one for one in alone if not (one.problem() or one.is_cosmetic)][:MAX_LINES_ALONE]
+        return [one for one in alone if one.is_worth_a_try][:MAX_LINES_ALONE]
 
     def fewer_calls(self, names: set[str]) -> bool:
         """Whether it does without one of these functions, and calls none of them in its place."""
         gains = [self.text.count(f"{name}(") - self.source.text.count(f"{name}(") for name in names]
         return min(gains, default=0) < 0 and max(gains) <= 0
+
+    @property
+    def is_worth_a_try(self) -> bool:
+        return not (self.problem() or self.is_cosmetic)
 
     @property
     def is_cosmetic(self) -> bool:
@@ -67,19 +76,38 @@ class Writer:
         self._gatherer, self._task = gatherer, gatherer.task
         self._last_code = ""
         self._doomed: list[str] = []  # the names that the request wants removed
-        self.was_lost = False  # whether the last reply had news, none of which could be placed
-        self.left_behind: dict[str, set[str]] = {}  # unchanged files, with the changed names
+        self.left_behind: dict[str, set[str]] = {}  # files that use a changed name as before
         self._picked: str | None = None  # the suspect that the model named
+        self._reviewed: set[tuple[str, str]] = set()  # each suspect's path and code
 
     async def write(self, attempt: Attempt) -> list[Rewrite]:
         """Only of files that would differ."""
         is_fix = self._task.is_repair and self._gatherer.sources
         rewrites = await (self._fix(attempt) if is_fix else self._change(attempt))
-        rewrites = [rewrite for rewrite in rewrites if rewrite.text != rewrite.source.text]
-        known = {line.strip() for source in self._gatherer.sources for line in source.lines}
-        written = {line.strip() for line in self._last_code.split("\n") if line.strip()}
-        self.was_lost = not rewrites and not (written and written <= known)
-        return rewrites
+        return [rewrite for rewrite in rewrites if rewrite.text != rewrite.source.text]
+
+    async def guesses(self, failure: str, *, if_over: int = 0) -> AsyncGenerator[Rewrite]:
+        """Changes to one line of the next suspect, `if_over` so many tokens long. Most are wrong."""
+        context, suspects = self._context, Suspects(self._gatherer, self._briefing.request)
+        left = (e for e in suspects.functions if (e.source.path, e.code) not in self._reviewed)
+        suspect = next(left, None)
+        if not suspect or estimate_tokens(suspect.code) <= if_over:
+            return
+        source = suspect.source
+        self._reviewed.add((source.path, suspect.code))
+        question = prompts.FIX_UNSEEN.format(name=suspect.name, path=source.path)
+        about = source.about(suspect.name, suspect.docstring)
+        request = self._briefing.ask([*_rendered(suspects.tests), failure], about + question)
+        dictation = await context.model.dictation(request, context.emit)
+        if not (dictation and self._steps.may_write(source.path)):
+            return
+        context.emit(Progress(label := f"Checking {suspect.name} line by line"))
+        try:
+            async for text in Review(suspect, dictation).versions():
+                if (guess := Rewrite(source, text)).is_worth_a_try:
+                    yield guess
+        finally:
+            context.emit(Progress(label, finished=True))
 
     async def _fix(self, attempt: Attempt) -> list[Rewrite]:
         """One file changes, and never a test while there is other code."""
@@ -104,7 +132,8 @@ class Writer:
         gatherer, request = self._gatherer, self._briefing.request
         is_meant = partial(is_subject, request=request, named=gatherer.finder.named_in(request))
         subjects = list(filter(is_meant, gatherer.sources))
-        is_narrow = bool(subjects) and self._task.kind != "create" and not attempt.failure
+        is_narrow = bool(subjects) and self._task.kind != "create"
+        is_narrow &= gatherer.finder.is_large or not attempt.failure
         in_view = subjects if is_narrow and gatherer.finder.is_large else []
         paths = await self._pick_paths(in_view or gatherer.sources)
         for path in set(paths) - {source.path for source in gatherer.sources}:
@@ -121,15 +150,24 @@ class Writer:
             has_changed = any(rewrite.text != rewrite.source.text for rewrite in rewrites)
             if not (is_narrow and has_changed and source.text) or is_meant(source):
                 rewrites += await self._rewrite(source, in_view, rewrites, attempt)
-        sound = (rewrite for rewrite in rewrites if not rewrite.problem())
+        return await self._with_callers(rewrites)
+
+    async def _with_callers(self, rewrites: list[Rewrite]) -> list[Rewrite]:
+        sound = [rewrite for rewrite in rewrites if not rewrite.problem()]
         lost = {name for rewrite in sound for name in lost_names(rewrite.source, rewrite.text)}
-        written = [rewrite.source.path for rewrite in rewrites]
-        for source in await gatherer.users_of(lost, but=written) if lost else []:
-            mended = await self._rewrite(source, in_view, rewrites, attempt)
-            rewrites += mended
-            if all(rewrite.text == source.text for rewrite in mended):
+        change = "\n".join(changed_headings(rewrite.source, rewrite.text) for rewrite in sound)
+        by_path = {rewrite.source.path: rewrite for rewrite in rewrites}
+        self.left_behind = {}
+        for number, source in enumerate(await self._gatherer.users_of(lost) if lost else []):
+            rewrite, is_left = by_path.get(source.path, Rewrite(source, source.text)), True
+            if number < MAX_CALLING_FILES:
+                text, is_left = await mend_uses(
+                    self._steps, self._briefing, source, rewrite.text, lost, change
+                )
+                by_path[source.path] = Rewrite(rewrite.source, text, rewrite.code)
+            if is_left:
                 self.left_behind[source.path] = lost
-        return rewrites
+        return list(by_path.values())
 
     async def _rewrite(
         self, source: Source, in_view: list[Source], done: list[Rewrite], attempt: Attempt
@@ -148,15 +186,18 @@ class Writer:
 
     def _way_to_change(self, source: Source, *, is_first: bool, is_hot: bool) -> Approach:
         """In a long file it names the function, or the model would copy all that it is shown."""
-        name = opening = ""
+        request, opening = self._briefing.request, ""
+        named = self._gatherer.only_named_in(source) if is_first else ""
+        name = new_name(source, request, must_be_called=bool(named)) if is_first else ""
         if not source.text:
             question = prompts.CREATE
-        elif source.is_whole:
+        elif source.is_whole and not (name and is_hot):
             question = prompts.CHANGE_WHOLE
-        elif is_first and source.is_code and (name := new_function(source, self._briefing.request)):
+        elif name:
             question = prompts.CHANGE_NEW
-            opening = f"def {name}(" if source.path.endswith(".py") and not is_hot else ""
-        elif is_first and (name := self._gatherer.only_named_in(source)):
+            is_function = source.path.endswith(".py") and f"{name}(" in request
+            opening = f"def {name}(" if is_function and not is_hot else ""
+        elif name := named:
             question = prompts.CHANGE_ONE
         else:
             question = prompts.CHANGE_PART
@@ -207,10 +248,9 @@ class Writer:
         self, shown: list[str], way: Approach, target: Source, attempt: Attempt
     ) -> str:
         question = way.question
-        if attempt.setback:
-            question = (
-                f"{prompts.TRIED}\n{fenced(self._last_code)}\n{attempt.setback}\n\n{question}"
-            )
+        if attempt.setback and SYNTAX_ERROR not in attempt.setback:  # which it would only copy
+            tried = f"{prompts.TRIED}\n{fenced(self._last_code)}\n{attempt.setback}"
+            question = f"{tried}\n\n{question}"
         request = self._briefing.ask([*shown, attempt.failure], question)
         if self._task.is_repair or not target.text:
             examples = prompts.FIX_EXAMPLES if target.text else prompts.CREATE_EXAMPLES

@@ -13,7 +13,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 SECONDS = 4  # from the first failure, after which no more tests are started
-MOST = 15
+MOST, MOST_LINES = 15, 30
 
 
 class Tracer:
@@ -49,14 +49,17 @@ class Tracer:
         self._in_failing.update(self._lines if self._has_failed else ())
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        """The likeliest line of each function, by Ochiai's measure."""
+        """The likeliest functions and their lines, in the order of Ochiai's measure."""
         scores = {line: n / self._in_any[line] ** 0.5 for line, n in self._in_failing.items()}
-        best: dict[CodeType, int] = {}
+        lines: dict[CodeType, list[int]] = {}
         for code, number in sorted(scores, key=lambda line: (-scores[line], line[1])):
-            best.setdefault(code, number)
-        for code, number in list(best.items())[:MOST]:
-            path = code.co_filename[len(self._root) :]
-            terminalreporter.write_line(f"suspect {scores[code, number]:.3f} {number} {path}")
+            lines.setdefault(code, []).append(number)
+        for code, numbers in list(lines.items())[:MOST]:
+            path, listed = (
+                code.co_filename[len(self._root) :],
+                ",".join(map(str, numbers[:MOST_LINES])),
+            )
+            terminalreporter.write_line(f"suspect {scores[code, numbers[0]]:.3f} {listed} {path}")
 
     def _on_call(self, frame: FrameType, *_: object) -> Any:
         path = frame.f_code.co_filename

@@ -1,0 +1,133 @@
+"""Finds the places in a function where the model would have written something else.
+
+Shown a faulty function, a small model tends to copy the fault. Told only of the failure, and led
+through the function token by token, it often expects the right thing just where the fault is.
+It expects much else too, so only a failing check can tell which doubt is a fix.
+"""
+
+import re
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from kenning.features.guide.excerpts import Excerpt
+from kenning.features.guide.source import label_for
+from kenning.protocol.messages import estimate_tokens
+
+if TYPE_CHECKING:
+    from kenning.models.local.dictation import Dictation
+
+MAX_TOKENS = 140  # of a function, to ask about. Each takes as long as writing one
+MIN_ODDS, STRONG_ODDS = 0.25, 0.9
+MAX_WEAK_DOUBTS = 4
+_LEXEME = re.compile(r"\s*(?:\w+|[-+*/%&|^<>=!]+|\S)")
+_REMARK = re.compile(r"""\s*(?:#|/\*|"{3}|'{3}|```)|^\s*// """)
+
+
+@dataclass(frozen=True)
+class _Doubt:
+    odds: float
+    line: int  # in the file
+    column: int
+    instead: str  # the token that the model expects there
+
+
+class Review:
+    def __init__(self, suspect: Excerpt, dictation: "Dictation") -> None:
+        self._suspect, self._dictation, self._lines = suspect, dictation, suspect.source.lines
+
+    async def versions(self) -> AsyncIterator[str]:
+        """The file with one line altered or added. Weak doubts wait until all lines are seen."""
+        weak = []
+        for number in _lines_to_ask_about(self._suspect):
+            doubts = sorted(await self._doubts(number), key=lambda doubt: -doubt.odds)
+            weak += [doubt for doubt in doubts if doubt.odds < STRONG_ODDS]
+            for doubt in (doubt for doubt in doubts if doubt.odds >= STRONG_ODDS):
+                for text in await self._follow(doubt):
+                    yield text
+        weak = sorted(weak, key=lambda doubt: -doubt.odds)[:MAX_WEAK_DOUBTS]
+        # Backwards, since the engine can forget the end of a text for nothing.
+        for doubt in sorted(weak, key=lambda doubt: (-doubt.line, -doubt.column)):
+            for text in await self._follow(doubt):
+                yield text
+
+    def _before(self, number: int) -> str:
+        """The reply so far. The docstring is left out."""
+        suspect = self._suspect
+        shown = (n for n in sorted(suspect.to_show) if n < number and n not in suspect.docstring)
+        opening = f"```{label_for(suspect.source.path)}"
+        return "\n".join([opening, *(self._lines[n] for n in shown), ""])
+
+    async def _doubts(self, number: int) -> list[_Doubt]:
+        """Not a remark, nor the same code as other tokens, or with other empty lines or quotes."""
+        before, line = self._before(number), f"{self._lines[number]}\n"
+        ends_a_block = _depth(line) < _depth(self._lines[number - 1])
+
+        def is_wanted(at: int, token: str) -> bool:
+            matters = bool(token.strip(" \t")) or (at == len(before) and ends_a_block)
+            written = line[: at - len(before)] + token
+            return at >= len(before) and matters and not _REMARK.search(written)
+
+        found = []
+        async for at, choices in self._dictation.choices(before + line, is_wanted):
+            real = _plain(line[(column := at - len(before)) :])
+            own = next((token for token in choices if line.startswith(token, column)), "")
+            for token, odds in choices.items():
+                is_same = real.startswith(_plain(token)) and len(token.rstrip()) >= len(
+                    own.rstrip()
+                )
+                if odds >= MIN_ODDS and not (is_same or _REMARK.match(token)):
+                    found.append(_Doubt(odds, number, column, token))
+        return found
+
+    async def _follow(self, doubt: _Doubt) -> list[str]:
+        """The model ends the line in its own way. A doubt at its start may mean a missing line."""
+        old, lines = self._lines[doubt.line], self._suspect.source.text.split("\n")
+        new = old[: doubt.column] + doubt.instead
+        if "\n" not in new:
+            new += await self._dictation.rest_of_line(self._before(doubt.line) + new)
+        new = new.partition("\n")[0].rstrip()
+        added = [f"{new}\n{old}"] if new and not old[: doubt.column].strip() else []
+        return [
+            "\n".join([*lines[: doubt.line], line, *lines[doubt.line + 1 :]])
+            for line in dict.fromkeys([*added, *altered(old, new)])
+        ]
+
+
+def altered(old: str, new: str) -> Iterator[str]:
+    """The old line with less or more of the new one. The model has not seen how the old one ends."""
+    was, now = _LEXEME.findall(old), _LEXEME.findall(new)
+    at = next((n for n, pair in enumerate(zip(was, now, strict=False)) if len({*pair}) > 1), None)
+    if at is not None:
+        if was[at][-1].isalnum() == now[at][-1].isalnum():
+            yield "".join([*now[: at + 1], *was[at + 1 :]])
+        opcodes = SequenceMatcher(None, was[at:], now[at:], autojunk=False).get_opcodes()
+        _, _, dropped, _, taken = opcodes[0]
+        yield "".join([*now[: at + taken], *was[at + dropped :]])
+    if new:
+        yield new
+
+
+def _lines_to_ask_about(suspect: Excerpt) -> list[int]:
+    """Of its body, or those that the failing tests run, as far as time allows."""
+    lines = suspect.source.lines
+    opening = next((n for n in suspect.lines if f"{suspect.name}(" in lines[n]), -1)
+    is_part = any(owner.name == suspect.name for owner in suspect.owners)
+    first = max(suspect.docstring.stop, 0 if is_part else opening + 1)
+    body = [
+        number
+        for number in suspect.traced or suspect.lines
+        if number >= first and lines[number].strip() and not _REMARK.match(lines[number])
+    ]
+    costs = accumulate(estimate_tokens(lines[number].strip()) for number in body)
+    return [number for number, cost in zip(body, costs, strict=True) if cost <= MAX_TOKENS]
+
+
+def _plain(code: str) -> str:
+    return re.sub(r"\n\s*", "\n", code).replace("'", '"')
+
+
+def _depth(line: str) -> int:
+    return len(line) - len(line.lstrip())
