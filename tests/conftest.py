@@ -27,6 +27,13 @@ def ken(tmp_path, model):
 
 
 @pytest.fixture
+def engines(ken):
+    """For a test that may start an engine."""
+    yield
+    ken("model", "stop")
+
+
+@pytest.fixture
 def chatgpt(ken, model):
     """OpenAI's side of a ChatGPT plan, a browser that agrees, and no model set."""
     from tests.support.chatgpt import ChatGpt

@@ -19,6 +19,7 @@ from pathlib import Path
 from bench.engine_support import model_path, scratch_home
 from bench.isolation import only_loopback
 from bench.tasks.held_out import HELD_OUT
+from bench.tasks.practice_mixed import PRACTICE_MIXED
 from bench.tasks.practice_real import PRACTICE_REAL
 from bench.tasks.practice_small import PRACTICE_SMALL
 from bench.tasks.runner import KEN, Result, with_kenning, with_pi
@@ -26,7 +27,11 @@ from bench.tasks.task import Task, is_sound, source_of
 from bench.tasks.tuning import TUNING
 from tests.support.ken import clean_environment, write
 
-SETS = {"tuning": TUNING, "held-out": HELD_OUT, "practice": [*PRACTICE_SMALL, *PRACTICE_REAL]}
+SETS = {
+    "tuning": TUNING,
+    "held-out": HELD_OUT,
+    "practice": [*PRACTICE_SMALL, *PRACTICE_REAL, *PRACTICE_MIXED],
+}
 Contender = Callable[[Task, Path], Result]
 
 

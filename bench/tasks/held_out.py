@@ -1,476 +1,468 @@
-"""The tasks behind the published figure. A model wrote them, and their failures have been read."""
+"""The tasks behind the published figure. A model wrote them, and they were not tuned on."""
 
 from bench.tasks.task import SUITE, Task, node_check, planted
 
-SHELF = '''class Shelf:
-    def __init__(self):
-        self.jars = []
+CARTONS = '''PER_CARTON = {"egg": 12, "peach": 8, "melon": 3}
 
-    def put(self, label, best_before):
-        self.jars.append({"label": label, "best_before": best_before})
 
-    def clear_out(self, today):
-        """Throws away the jars that are past their date, and returns their labels."""
-        thrown = []
-        for jar in self.jars:
-            if jar["best_before"] < today:
-                self.jars.remove(jar)
-                thrown.append(jar["label"])
-        return thrown
+def cartons_needed(product, count):
+    """How many cartons it takes to send `count` of a product. The last may be part full."""
+    return count // PER_CARTON[product]
 '''
-STOCKTAKE = """def stocktake(shelf, today):
-    thrown = shelf.clear_out(today)
-    return f"{len(shelf.jars)} kept, {len(thrown)} thrown away"
+DISPATCH = """from packhouse.cartons import cartons_needed
+
+PENCE_PER_CARTON = 150
+
+
+def delivery_pence(order):
+    cartons = sum(cartons_needed(product, count) for product, count in order.items())
+    return cartons * PENCE_PER_CARTON
 """
-STOCKTAKE_TEST = """from datetime import date
-
-from pantry.shelf import Shelf
-from pantry.stocktake import stocktake
+DISPATCH_TEST = """from packhouse.dispatch import delivery_pence
 
 
-def test_all_fresh():
-    shelf = Shelf()
-    shelf.put("honey", date(2026, 1, 1))
-    assert stocktake(shelf, date(2024, 6, 1)) == "1 kept, 0 thrown away"
+def test_single_product():
+    assert delivery_pence({"egg": 24}) == 300
 
 
-def test_spring_clean():
-    shelf = Shelf()
-    shelf.put("pesto", date(2024, 2, 1))
-    shelf.put("chutney", date(2024, 3, 1))
-    shelf.put("honey", date(2026, 1, 1))
-    assert stocktake(shelf, date(2024, 6, 1)) == "1 kept, 2 thrown away"
+def test_mixed_order():
+    assert delivery_pence({"egg": 12, "melon": 4}) == 450
 """
 
-GAUGE = '''import csv
+CREW = """class Member:
+    def __init__(self, first, last, nickname=None):
+        self.first = first
+        self.last = last
+        self.nickname = nickname
 
 
-def monthly_totals(path):
-    """Millimetres of rain by month, such as {"2024-03": 12.5}."""
-    totals = {}
-    with open(path, newline="") as file:
-        for row in csv.DictReader(file):
-            month = row["day"][:7]
-            totals[month] = totals.get(month, 0) + row["mm"]
-    return totals
+CREW = [
+    Member("Robert", "Oyelaran", "Bobby"),
+    Member("Ines", "Carvalho"),
+    Member("Margaret", "Shaw", " Peg "),
+]
+"""
+BADGES = '''from crew import CREW
+
+
+def badge(member):
+    """People go by their nickname if they have one, and by their first name otherwise."""
+    name = member.nickname.strip()
+    return f"{name} {member.last[0]}."
+
+
+if __name__ == "__main__":
+    for member in CREW:
+        print(badge(member))
 '''
-RAIN_REPORT = """import sys
+BADGES_TRACEBACK = """badges.py dies after the first one
 
-from gauge import monthly_totals
-
-for month, total in monthly_totals(sys.argv[1]).items():
-    print(f"{month}: {total:.1f} mm")
-"""
-RAIN = """day,mm
-2024-03-02,4
-2024-03-19,8.5
-2024-04-01,0
-2024-04-11,2.2
-"""
-RAIN_TRACEBACK = """$ python report.py rain.csv
+Bobby O.
 Traceback (most recent call last):
-  File "report.py", line 5, in <module>
-    for month, total in monthly_totals(sys.argv[1]).items():
-  File "gauge.py", line 10, in monthly_totals
-    totals[month] = totals.get(month, 0) + row["mm"]
-TypeError: unsupported operand type(s) for +: 'int' and 'str'
+  File "badges.py", line 12, in <module>
+    print(badge(member))
+  File "badges.py", line 6, in badge
+    name = member.nickname.strip()
+AttributeError: 'NoneType' object has no attribute 'strip'"""
 
-can you get this working?"""
-
-FILL = """function fill(template, values) {
-  let text = template;
-  for (const [key, value] of Object.entries(values)) {
-    text = text.replace(`{${key}}`, String(value));
-  }
-  return text;
+LAPS = """function fastest(laps, count) {
+  return [...laps].sort().slice(0, count);
 }
 
-module.exports = { fill };
-"""
-REMINDER = """const { fill } = require("./fill");
-
-const REMINDER = "{pet} is due for a check-up on {day}. Please bring {pet} in before noon.";
-
-function reminder(visit) {
-  return fill(REMINDER, { pet: visit.pet, day: visit.day });
+function slowest(laps) {
+  return Math.max(...laps);
 }
 
-module.exports = { reminder };
+module.exports = { fastest, slowest };
 """
+BOARD = """const { fastest } = require("./laps");
 
-COLOURS = '''def hex_to_rgb(code):
-    """Turns "#ff8000" into (255, 128, 0)."""
-    digits = code.lstrip("#")
-    return tuple(int(digits[i : i + 2], 16) for i in (0, 2, 4))
-
-
-def darken(rgb, factor):
-    return tuple(round(channel * factor) for channel in rgb)
-'''
-THEME = """from palette.colours import darken, hex_to_rgb
-
-ACCENT = "#ff8000"
-
-
-def hover_colour():
-    return darken(hex_to_rgb(ACCENT), 0.8)
-"""
-
-JOURNAL = """ENTRIES = []
-
-
-def record(message, level):
-    ENTRIES.append(f"[{level.upper()}] {message}")
-"""
-FIRING = """from kiln.journal import record
-
-
-def start(target):
-    record(f"heating to {target}", "info")
-    if target > 1300:
-        record("above the rated maximum", "warning")
-"""
-DOOR = """from kiln import journal
-
-
-def unlock(temperature):
-    if temperature > 80:
-        journal.record("too hot to open", "error")
-        return False
-    return True
-"""
-
-LOGIN = """from portal.lockout import note_failure
-from portal.settings import SESSION_MINUTES
-
-
-def log_in(account, code, now):
-    if now < account.blocked_until:
-        return None
-    if not account.accepts(code):
-        note_failure(account, now)
-        return None
-    account.failures = 0
-    return {"user": account.name, "expires": now + SESSION_MINUTES * 60}
-"""
-LOCKOUT = """from portal import settings
-
-
-def note_failure(account, now):
-    account.failures += 1
-    if account.failures >= settings.STRIKES:
-        account.blocked_until = now + settings.COOL_OFF_MINUTES * 60
-        account.failures = 0
-"""
-PORTAL_SETTINGS = """SESSION_MINUTES = 90
-RESET_LINK_MINUTES = 20
-COOL_OFF_MINUTES = 35
-STRIKES = 4
-"""
-
-COMPOSE = """services:
-  web:
-    build: .
-    ports:
-      - "8080:8080"
-    environment:
-      LOG_LEVEL: info
-  worker:
-    build: .
-    command: python worker.py
-    environment:
-      LOG_LEVEL: info
-      BATCH_SIZE: "50"
-"""
-DOCKERFILE = """FROM python:3.12-slim
-WORKDIR /app
-COPY . .
-CMD ["python", "-m", "http.server", "8080"]
-"""
-WORKER = """import logging
-import os
-
-logging.basicConfig(level=os.environ["LOG_LEVEL"].upper())
-logging.info("batches of %s", os.environ["BATCH_SIZE"])
-"""
-
-PLAYLIST = """function totalSeconds(tracks) {
-  return tracks.reduce((sum, track) => sum + track.seconds, 0);
+function board(laps) {
+  return fastest(laps, 3).map((seconds, index) => `${index + 1}. ${seconds}s`);
 }
 
-function titles(tracks) {
-  return tracks.map((track) => track.title);
+module.exports = { board };
+"""
+
+TICKET = """class Ticket:
+    def __init__(self, bike, jobs=[]):
+        self.bike = bike
+        self.jobs = jobs
+
+    def add_job(self, job):
+        self.jobs.append(job)
+"""
+DESK = """from workshop.ticket import Ticket
+
+
+def book_in(bike, *jobs):
+    ticket = Ticket(bike)
+    for job in jobs:
+        ticket.add_job(job)
+    return ticket
+
+
+def book_service(bike):
+    return Ticket(bike, ["brakes", "gears"])
+"""
+
+WORDS = """import argparse
+
+from tally import tally
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Lists the words of a file, commonest first.")
+    parser.add_argument("path")
+    args = parser.parse_args()
+    with open(args.path) as file:
+        counts = tally(file.read())
+    for word, count in counts:
+        print(word, count)
+
+
+if __name__ == "__main__":
+    main()
+"""
+TALLY = """import re
+from collections import Counter
+
+
+def tally(text):
+    return Counter(re.findall(r"[a-z']+", text.lower())).most_common()
+"""
+
+FARES = """ZONE_PENCE = {1: 280, 2: 390, 3: 540}
+
+
+def calc(zone, child=False):
+    pence = ZONE_PENCE[zone]
+    return pence // 2 if child else pence
+
+
+def calc_return(zone, child=False):
+    return calc(zone, child) * 2 - 50
+"""
+KIOSK = """from ferry.fares import calc
+
+
+def family_total(zone, adults, children):
+    return adults * calc(zone) + children * calc(zone, child=True)
+"""
+POSTER = """from ferry import fares
+
+
+def lines():
+    return [f"Zone {zone}: {fares.calc(zone)}p" for zone in fares.ZONE_PENCE]
+"""
+
+UPLOAD = """import os
+
+from scanner.places import destination
+
+
+def store(name, data):
+    folder = destination()
+    os.makedirs(folder, exist_ok=True)
+    with open(os.path.join(folder, name), "wb") as file:
+        file.write(data)
+"""
+PLACES = """import os
+
+
+def scratch():
+    return os.environ.get("SCAN_WORK_DIR", "/tmp/scans")
+
+
+def destination():
+    return os.environ.get("SCAN_VAULT", "scans")
+
+
+def logs():
+    return os.environ.get("SCAN_OUTPUT_LOG", "scanner.log")
+"""
+
+SEATS = """function isFree(row, number) {
+  return !row.taken.includes(number);
 }
 
-module.exports = { totalSeconds, titles };
+function freeCount(row) {
+  return row.size - row.taken.length;
+}
+
+module.exports = { isFree, freeCount };
+"""
+SEAT_ERRORS = """class BookingError extends Error {}
+
+module.exports = { BookingError };
 """
 
 
-def _suite(*tests: str) -> str:
-    """The part of a check that runs some of a package's own tests."""
-    command = ["-m", "pytest", "-q", "-x", *tests]
+def _tests(*paths: str) -> str:
+    """The end of a check: these tests of the package must pass."""
+    command = ["-m", "pytest", "-q", "-x", *paths]
     return f"assert subprocess.run([sys.executable, *{command!r}]).returncode == 0\n"
 
 
 HELD_OUT: list[Task] = [
     Task(
-        "spring-clean-test",
+        "delivery-undercharged",
         "fix",
-        "One of the two pantry tests is failing (test_spring_clean). The numbers it expects are "
-        "right, so please get it passing.",
+        "run pytest and fix whatever's red. the tests themselves are correct",
         {
-            "pantry/__init__.py": "",
-            "pantry/shelf.py": SHELF,
-            "pantry/stocktake.py": STOCKTAKE,
-            "tests/test_stocktake.py": STOCKTAKE_TEST,
+            "packhouse/__init__.py": "",
+            "packhouse/cartons.py": CARTONS,
+            "packhouse/dispatch.py": DISPATCH,
+            "tests/test_dispatch.py": DISPATCH_TEST,
         },
         """
-from datetime import date
-from pantry.shelf import Shelf
-shelf = Shelf()
-for label, day in zip("abcdefg", (1, 2, 3, 20, 10, 4, 5)):
-    shelf.put(label, date(2024, 6, day))
-assert sorted(shelf.clear_out(date(2024, 6, 10))) == list("abcfg")
-assert [jar["label"] for jar in shelf.jars] == ["d", "e"]
-assert shelf.clear_out(date(2024, 6, 10)) == []
+from packhouse.cartons import cartons_needed
+from packhouse.dispatch import delivery_pence
+for product, size in {"egg": 12, "peach": 8, "melon": 3}.items():
+    for count in range(40):
+        assert cartons_needed(product, count) == len(range(0, count, size))
+assert delivery_pence({"egg": 1, "peach": 17, "melon": 6}) == 900
+assert delivery_pence({}) == 0
 """
         + SUITE,
-        {"pantry/shelf.py": ("in self.jars:", "in list(self.jars):")},
+        {
+            "packhouse/cartons.py": (
+                "count // PER_CARTON[product]",
+                "-(-count // PER_CARTON[product])",
+            )
+        },
     ),
     Task(
-        "rainfall-type-error",
+        "badge-without-nickname",
         "fix",
-        RAIN_TRACEBACK,
-        {"gauge.py": GAUGE, "report.py": RAIN_REPORT, "rain.csv": RAIN},
-        r"""
-import tempfile
-from gauge import monthly_totals
-printed = subprocess.check_output([sys.executable, "report.py", "rain.csv"], text=True)
-assert printed == "2024-03: 12.5 mm\n2024-04: 2.2 mm\n"
-with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
-    file.write("day,mm\n2023-11-01,0.5\n2023-12-01,7\n2023-11-30,10\n")
-    file.flush()
-    assert monthly_totals(file.name) == {"2023-11": 10.5, "2023-12": 7}
+        BADGES_TRACEBACK,
+        {"crew.py": CREW, "badges.py": BADGES},
+        """
+from badges import badge
+from crew import Member
+printed = subprocess.check_output([sys.executable, "badges.py"], text=True)
+assert printed.splitlines() == ["Bobby O.", "Ines C.", "Peg S."]
+assert badge(Member("Tomas", "Novak")) == "Tomas N."
+assert badge(Member("Tomas", "Novak", " Tom ")) == "Tom N."
 """,
-        {"gauge.py": ('row["mm"]', 'float(row["mm"])')},
+        {"badges.py": ("member.nickname.strip()", "(member.nickname or member.first).strip()")},
     ),
     Task(
-        "placeholder-left-in-reminder",
+        "lap-board-order",
         "fix",
-        'A customer got this text from us: "Biscuit is due for a check-up on Friday. Please bring '
-        '{pet} in before noon." The name should be in both places. Keep the wording as it is.',
-        {"src/fill.js": FILL, "src/reminder.js": REMINDER},
+        "Odd one from the karting club last night. The laps were 98, 104, 87 and 112 seconds, and "
+        "the board put 104s first, then 112s, then 87s. The quickest lap is meant to be on top. "
+        "It's always been fine before. Could you sort it out?",
+        {"lib/laps.js": LAPS, "lib/board.js": BOARD},
         node_check("""
-const { fill } = require('./src/fill');
-const { reminder } = require('./src/reminder');
-assert.strictEqual(
-  reminder({ pet: 'Mochi', day: 'Monday' }),
-  'Mochi is due for a check-up on Monday. Please bring Mochi in before noon.',
-);
-assert.strictEqual(fill('{a}{b} {a} {b}{a}', { a: 'x', b: 0 }), 'x0 x 0x');
-assert.strictEqual(fill('a plain b', { a: 'x' }), 'a plain b');
+const { board } = require('./lib/board');
+const { fastest, slowest } = require('./lib/laps');
+assert.deepStrictEqual(board([98, 104, 87, 112]), ['1. 87s', '2. 98s', '3. 104s']);
+const laps = [100.5, 9.75, 1000, 61, 9.5];
+assert.deepStrictEqual(fastest(laps, 4), [9.5, 9.75, 61, 100.5]);
+assert.deepStrictEqual(laps, [100.5, 9.75, 1000, 61, 9.5]);
+assert.deepStrictEqual([board([]), slowest(laps)], [[], 1000]);
 """),
-        {"src/fill.js": ("text.replace(", "text.replaceAll(")},
+        {"lib/laps.js": (".sort()", ".sort((a, b) => a - b)")},
     ),
     Task(
-        "colour-back-to-hex",
+        "jobs-on-the-wrong-bike",
+        "fix",
+        "If I call book_in('tandem', 'puncture') and then book_in('folder', 'chain'), the second "
+        "ticket lists the puncture too. Each ticket should only have its own jobs. Please fix.",
+        {"workshop/__init__.py": "", "workshop/ticket.py": TICKET, "workshop/desk.py": DESK},
+        """
+from workshop.desk import book_in, book_service
+from workshop.ticket import Ticket
+first, second = book_in("racer", "spokes", "saddle"), book_in("trike", "bell")
+assert (first.jobs, second.jobs) == (["spokes", "saddle"], ["bell"])
+one, other = Ticket("cargo"), Ticket("bmx")
+one.add_job("pedals")
+assert (one.bike, one.jobs, other.jobs) == ("cargo", ["pedals"], [])
+assert book_service("tourer").jobs == ["brakes", "gears"]
+""",
+        {
+            "workshop/ticket.py": TICKET.replace("jobs=[]", "jobs=()").replace(
+                "= jobs", "= list(jobs)"
+            )
+        },
+    ),
+    Task(
+        "top-words-option",
         "add",
-        "need the opposite of hex_to_rgb, next to it. rgb_to_hex((255, 128, 0)) -> '#ff8000'",
-        {"palette/__init__.py": "", "palette/colours.py": COLOURS, "palette/theme.py": THEME},
+        "Add a --top N option to words.py so it prints only the N most common words. Without it, "
+        "print them all like now.",
+        {"words.py": WORDS, "tally.py": TALLY, "sample.txt": "The cat saw the other cat.\n"},
         """
-from palette.colours import hex_to_rgb, rgb_to_hex
-from palette.theme import hover_colour
-codes = {(255, 128, 0): "#ff8000", (0, 0, 0): "#000000", (1, 10, 171): "#010aab"}
-assert all(rgb_to_hex(rgb) == code and hex_to_rgb(code) == rgb for rgb, code in codes.items())
-assert rgb_to_hex(hover_colour()) == "#cc6600"
+import tempfile
+everything = ["up 4", "down 3", "left 2"] + [f"x{letter} 1" for letter in "abcdefghijkl"]
+with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
+    file.write("left down up Up down left up down up ")
+    file.write(" ".join(line.split()[0] for line in everything[3:]))
+    file.flush()
+    for top in (None, 1, 3, 50):
+        option = ["--top", str(top)] if top else []
+        printed = subprocess.check_output([sys.executable, "words.py", file.name, *option])
+        assert printed.decode().splitlines() == everything[:top]
 """,
         {
-            "palette/colours.py": COLOURS
-            + "\n\ndef rgb_to_hex(rgb):\n"
-            + '    return "#" + "".join(f"{channel:02x}" for channel in rgb)\n'
+            "words.py": WORDS.replace("in counts:", "in counts[: args.top]:").replace(
+                "    args =", '    parser.add_argument("--top", type=int)\n    args ='
+            )
         },
     ),
     Task(
-        "level-comes-first",
+        "rename-fare-function",
         "refactor",
-        "I keep getting the arguments of record() the wrong way round. Change it to "
-        "record(level, message) and fix up everything that calls it.",
+        "rename calc to single_fare across the project, no alias left behind. calc_return keeps "
+        "its name",
         {
-            "kiln/__init__.py": "",
-            "kiln/journal.py": JOURNAL,
-            "kiln/firing.py": FIRING,
-            "kiln/door.py": DOOR,
+            "ferry/__init__.py": "",
+            "ferry/fares.py": FARES,
+            "ferry/kiosk.py": KIOSK,
+            "ferry/poster.py": POSTER,
         },
         """
-from kiln import door, firing, journal
-journal.record("debug", "by position")
-journal.record(message="by name", level="debug")
-firing.start(1350)
-assert door.unlock(20) is True and door.unlock(200) is False
-assert journal.ENTRIES == [
-    "[DEBUG] by position",
-    "[DEBUG] by name",
-    "[INFO] heating to 1350",
-    "[WARNING] above the rated maximum",
-    "[ERROR] too hot to open",
-]
+from ferry import fares, kiosk, poster
+assert not any(hasattr(module, "calc") for module in (fares, kiosk, poster))
+assert (fares.single_fare(1), fares.single_fare(3, child=True)) == (280, 270)
+assert (fares.calc_return(2), fares.calc_return(1, child=True)) == (730, 230)
+assert kiosk.family_total(2, 2, 3) == 1365
+assert poster.lines() == ["Zone 1: 280p", "Zone 2: 390p", "Zone 3: 540p"]
 """,
         {
-            "kiln/journal.py": ("message, level", "level, message"),
-            "kiln/firing.py": FIRING.replace(
-                'f"heating to {target}", "info"', '"info", f"heating to {target}"'
-            ).replace(
-                '"above the rated maximum", "warning"', '"warning", "above the rated maximum"'
-            ),
-            "kiln/door.py": ('"too hot to open", "error"', '"error", "too hot to open"'),
+            "ferry/fares.py": FARES.replace("calc(", "single_fare("),
+            "ferry/kiosk.py": KIOSK.replace("calc", "single_fare"),
+            "ferry/poster.py": ("calc", "single_fare"),
         },
     ),
     Task(
-        "how-long-locked-out",
+        "where-scans-are-stored",
         "answer",
-        "Support is asking: after too many failed logins, how many minutes does someone have to "
-        "wait before they can try again?",
-        {
-            "portal/__init__.py": "",
-            "portal/login.py": LOGIN,
-            "portal/lockout.py": LOCKOUT,
-            "portal/settings.py": PORTAL_SETTINGS,
-        },
-        r"""
+        "Which environment variable do I set to change the folder that store() saves into?",
+        {"scanner/__init__.py": "", "scanner/upload.py": UPLOAD, "scanner/places.py": PLACES},
+        """
 import re
-assert re.search(r"(?<!\d)35(?!\d)|thirty.five", answer.lower())
+named = re.findall("SCAN_(?:VAULT|WORK_DIR|OUTPUT_LOG)", answer.replace(chr(92), ""))
+assert named and (named[0] == "SCAN_VAULT" or named.count("SCAN_VAULT") > len(named) / 3)
 assert subprocess.run(["git", "diff", "--quiet", "HEAD"]).returncode == 0
 """,
-        answer="They wait 35 minutes, after the fourth failure.",
+        answer="Set SCAN_VAULT. Without it, the files go to scans.",
     ),
     Task(
-        "worker-log-level",
-        "add",
-        "In the compose file, turn the worker's log level up to debug. web should stay on info.",
-        {"docker-compose.yml": COMPOSE, "Dockerfile": DOCKERFILE, "worker.py": WORKER},
-        """
-import yaml
-now = yaml.safe_load(read("docker-compose.yml"))
-before = yaml.safe_load(subprocess.check_output(["git", "show", "HEAD:docker-compose.yml"]))
-assert now["services"]["worker"]["environment"].pop("LOG_LEVEL").lower() == "debug"
-del before["services"]["worker"]["environment"]["LOG_LEVEL"]
-assert now == before
-""",
-        {"docker-compose.yml": ("info\n      BATCH_SIZE", "debug\n      BATCH_SIZE")},
-    ),
-    Task(
-        "rule-since-tag",
+        "rule-booking-error",
         "obey",
-        "Could playlist.js also export a byArtist(tracks, artist)? It should return the tracks "
-        "whose artist field is that artist, in their original order.",
-        {"playlist.js": PLAYLIST, "package.json": '{ "name": "playlist", "version": "0.4.0" }\n'},
-        node_check(r"""
-const { byArtist, titles, totalSeconds } = require('./playlist');
-const tracks = [
-  { title: 'Tide', artist: 'Okra', seconds: 200 },
-  { title: 'Moss', artist: 'Fennel', seconds: 100 },
-  { title: 'Dune', artist: 'Okra', seconds: 50 },
-];
-assert.deepStrictEqual(byArtist(tracks, 'Okra'), [tracks[0], tracks[2]]);
-assert.deepStrictEqual(byArtist(tracks, 'Leek'), []);
-assert.deepStrictEqual([titles(tracks), totalSeconds(tracks)], [['Tide', 'Moss', 'Dune'], 350]);
-const source = require('node:fs').readFileSync('playlist.js', 'utf8');
-const comment = /(?:\/\/.*\s*|\/\*(?:(?!\*\/)[^])*\*\/\s*)+/.source;
-const definition = /(?:function |const |let |var |\S*exports\.)byArtist/.source;
-assert.match(source.match(new RegExp(comment + definition))[0], /@since\s+0\.4/);
+        "In seats.js, add and export reserve(row, number). It adds the number to row.taken, or "
+        "throws if that seat is already taken.",
+        {"seats.js": SEATS, "errors.js": SEAT_ERRORS},
+        node_check("""
+const { BookingError } = require('./errors');
+const { freeCount, isFree, reserve } = require('./seats');
+const row = { size: 10, taken: [2] };
+reserve(row, 7);
+assert.throws(() => reserve(row, 2), BookingError);
+assert.throws(() => reserve(row, 7), BookingError);
+assert.deepStrictEqual(row.taken, [2, 7]);
+assert.deepStrictEqual([freeCount(row), isFree(row, 7), isFree(row, 3)], [8, false, true]);
 """),
         {
-            "playlist.js": (
-                "module.exports = { totalSeconds, titles };",
-                "/** @since 0.4 */\n"
-                "function byArtist(tracks, artist) {\n"
-                "  return tracks.filter((track) => track.artist === artist);\n"
+            "seats.js": 'const { BookingError } = require("./errors");\n\n'
+            + SEATS.replace(
+                "module.exports = { isFree,",
+                "function reserve(row, number) {\n"
+                "  if (!isFree(row, number)) throw new BookingError(`Seat ${number} is taken`);\n"
+                "  row.taken.push(number);\n"
                 "}\n\n"
-                "module.exports = { totalSeconds, titles, byArtist };",
+                "module.exports = { reserve, isFree,",
             )
         },
-        rule="Put a comment that says @since 0.4 directly above every new function",
+        rule="Always throw BookingError from errors.js, never a plain Error",
     ),
     planted(
-        "docutils-utils-tests",
-        "CI stops at `python -m pytest test/test_utils`. It passed last week and nobody has "
-        "touched those tests. Please track down the cause and fix it.",
-        "docutils==0.21.2",
-        "docutils/utils/__init__.py",
-        ("    width -= len(find_combining_chars(text))", "    width -= len(column_indices(text))"),
-        r"""
-from docutils import utils
-widths = {"": 0, "plain": 5, "e\u0301": 1, "a\u0308o\u0308u": 3, "\u65e5\u672c": 4}
-assert {text: utils.column_width(text) for text in widths} == widths
-assert utils.column_indices("a\u0308bc") == [0, 2, 3]
-assert utils.find_combining_chars("a\u0308bc") == [1]
-"""
-        + _suite("test/test_utils", "test/test_statemachine.py"),
-    ),
-    planted(
-        "mpmath-matrix-tests",
-        "I was tidying up and broke something, mpmath/tests/test_matrices.py doesn't pass any "
-        "more. can you repair it?",
-        "mpmath==1.3.0",
-        "mpmath/matrices/matrices.py",
-        ("new.__data = self.__data.copy()", "new.__data = self.__data"),
+        "pyasn1-constraint-tests",
+        "`pytest tests/type/test_constraint.py` fails on my branch. Find what's wrong in the "
+        "library and fix it, without changing the tests.",
+        "pyasn1==0.6.1",
+        "pyasn1/type/constraint.py",
+        ("if value < self.start or", "if value <= self.start or"),
         """
-import copy
-from mpmath import det, matrix
-for duplicate in (lambda m: m.copy(), copy.copy):
-    first = matrix([[1, 2, 0], [3, 4, 5]])
-    second = duplicate(first)
-    second[0, 0], first[1, 2] = 9, 7
-    assert first.tolist() == [[1, 2, 0], [3, 4, 7]] and second.tolist() == [[9, 2, 0], [3, 4, 5]]
-square = matrix([[1, 2], [3, 4]])
-assert abs(det(square) + 2) < 1e-9 and square.tolist() == [[1, 2], [3, 4]]
+from pyasn1.error import PyAsn1Error
+from pyasn1.type.constraint import ValueRangeConstraint, ValueSizeConstraint
+def allows(constraint, value):
+    try:
+        constraint(value)
+    except PyAsn1Error:
+        return False
+    return True
+for low, high in ((-3, 2), (0, 0), (5, 9)):
+    for n in range(-5, 12):
+        assert allows(ValueRangeConstraint(low, high), n) == (low <= n <= high)
+assert [n for n in range(6) if allows(ValueSizeConstraint(2, 4), "x" * n)] == [2, 3, 4]
 """
-        + _suite("mpmath/tests/test_matrices.py"),
+        + _tests("tests/type/test_constraint.py"),
     ),
     planted(
-        "icalendar-long-meetings",
-        "Our exported meetings come out too long. event.add('duration', timedelta(minutes=90)) is "
-        "written as DURATION:PT1H90M where I'd expect PT1H30M. Anything under an hour is fine.",
-        "icalendar==6.1.0",
-        "src/icalendar/prop.py",
-        ("minutes = td.seconds % 3600 // 60", "minutes = td.seconds // 60"),
+        "petl-fill-tests",
+        "Morning! I've got a failure in petl/test/transform/test_fills.py since yesterday's merge "
+        "and I can't see why. Would you have a look and get it green again?",
+        "petl==1.7.15",
+        "petl/transform/fills.py",
+        ("fill[idx] = row[idx]  # new", "outrow[idx] = row[idx]  # new"),
         """
-from datetime import timedelta
-from icalendar import Event, vDuration
-written = {5400: "PT1H30M", 2700: "PT45M", 7200: "PT2H", 3725: "PT1H2M5S", -4500: "-PT1H15M"}
-for seconds, text in written.items():
-    event = Event()
-    event.add("duration", timedelta(seconds=seconds))
-    assert f"DURATION:{text}" in event.to_ical().decode().splitlines()
-for seconds in range(-200_000, 200_000, 1777):
-    length = timedelta(seconds=seconds)
-    assert vDuration.from_ical(vDuration(length).to_ical().decode()) == length
+import petl
+table = [("k", "v"), ("a", 1), (None, 0), ("b", None), (None, None), ("c", 5), (None, None)]
+filled = [("a", 1), ("a", 0), ("b", 0), ("b", 0), ("c", 5), ("c", 5)]
+assert list(petl.filldown(table))[1:] == filled
+assert [row[1] for row in petl.filldown(table, "k")] == [row[1] for row in table]
+dashes = [("k",), ("x",), ("y",), ("-",), (None,), ("-",)]
+assert [k for (k,) in petl.filldown(dashes, missing="-")] == ["k", "x", "y", "y", None, None]
 """
-        + _suite("src/icalendar/tests/prop/test_unit.py"),
+        + _tests("petl/test/transform/test_fills.py"),
+    ),
+    planted(
+        "netaddr-ptr-names",
+        "Our PTR lookups have stopped resolving. IPAddress('192.0.2.15').reverse_dns gives "
+        "'192.0.2.15.in-addr.arpa.' but it should be '15.2.0.192.in-addr.arpa.'. IPv6 still works.",
+        "netaddr==1.3.0",
+        "netaddr/strategy/ipv4.py",
+        ("    words.reverse()\n", "    reversed(words)\n"),
+        """
+import ipaddress
+from netaddr import IPAddress
+from netaddr.strategy import ipv4
+for text in ("192.0.2.15", "10.200.3.41", "0.0.0.1", "255.1.1.0", "2001:db8::7"):
+    assert IPAddress(text).reverse_dns == ipaddress.ip_address(text).reverse_pointer + "."
+assert ipv4.int_to_arpa(0x01020304) == "4.3.2.1.in-addr.arpa."
+assert IPAddress("1.2.3.4").words == (1, 2, 3, 4)
+"""
+        + _tests("netaddr/tests/strategy/test_ipv4_strategy.py"),
     ),
     Task(
-        "pyparsing-octal-integer",
+        "networkx-has-isolates",
         "add",
-        "pyparsing_common has hex_integer but nothing for octal, and I'm parsing file modes. Add "
-        "an oct_integer that works the same way, so '755' parses to 493.",
+        "I'd like a has_isolates(G) alongside number_of_isolates: True if the graph has at least "
+        "one isolated node, otherwise False. It should be callable as nx.has_isolates(G).",
         {},
         """
-from pyparsing import pyparsing_common as common
-for text, value in {"755": 493, "0644": 420, "0": 0, "17": 15}.items():
-    [parsed] = common.oct_integer.parse_string(text, parse_all=True)
-    assert parsed == value and type(parsed) is int
-assert not any(common.oct_integer.matches(text) for text in ("8", "79", "ff", ""))
-assert common.hex_integer.parse_string("ff")[0] == 255
-assert common.integer.parse_string("755")[0] == 755
-"""
-        + _suite("tests/test_simple_unit.py"),
+import networkx as nx
+for kind in (nx.Graph, nx.DiGraph, nx.MultiGraph):
+    graph = kind()
+    assert nx.has_isolates(graph) is False
+    graph.add_edges_from([(1, 2), (3, 3)])
+    assert nx.has_isolates(graph) is False
+    for count, node in enumerate((0, "lone"), 1):
+        graph.add_node(node)
+        assert nx.has_isolates(graph) is True and nx.number_of_isolates(graph) == count
+    assert list(nx.isolates(graph)) == [0, "lone"] and nx.is_isolate(graph, 0)
+""",
         {
-            "pyparsing/common.py": (
-                "    signed_integer = (\n",
-                '    oct_integer = Word("01234567").set_parse_action(token_map(int, 8))\n\n'
-                "    signed_integer = (\n",
+            "networkx/algorithms/isolate.py": (
+                '"number_of_isolates"]\n',
+                '"number_of_isolates", "has_isolates"]\n\n\n'
+                "def has_isolates(G):\n"
+                "    return number_of_isolates(G) > 0\n",
             )
         },
-        package="pyparsing==3.2.0",
+        package="networkx==3.2.1",
     ),
 ]

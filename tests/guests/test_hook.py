@@ -142,6 +142,16 @@ def test_an_edit_is_refused_for_new_lines_only(ken, hook):
     )
 
 
+def test_a_line_that_an_edit_cut_may_be_put_elsewhere_once(ken, hook):
+    add(ken, NO_PRINT, "--forbid", r"code(*.py, \bprint\()")
+    ken.write({"a.py": "print('old')\n", "b.py": "x = 1\n"})
+    move = edit(ken.workspace / "b.py", "x = 1", "if x:\n    print('old')")
+    assert "permissionDecision" in hook("PreToolUse", **move)
+    hook("PreToolUse", **edit(ken.workspace / "a.py", "print('old')", "pass"))
+    assert "permissionDecision" not in hook("PreToolUse", **move)
+    assert "permissionDecision" in hook("PreToolUse", **move)
+
+
 @pytest.mark.parametrize("pattern", [r"x[a[:digit:]]", r"\p{Lu}", "(?<=x|yz)1", "(?:x2B){e<=1}"])
 def test_an_edit_is_refused_in_the_whole_syntax_of_checks_and_beside_a_slow_one(ken, hook, pattern):
     add(ken, "Not this", "--forbid", f"code(*.py, {pattern})")

@@ -426,3 +426,11 @@ def test_a_new_function_is_exported_beside_the_others(ken, model, small, listing
     script = "const { one, two } = require('./n'); one(); two()"
     subprocess.run(["node", "-e", script], cwd=ken.workspace, check=True)
     assert "the new `two`" in (asked := model.side_requests[-1].text) and "two( {" not in asked
+
+
+def test_added_lines_are_kept_from_a_reply_that_damages_others(ken, small):
+    ken.write({"calc.py": "def half(n):\n    return n\n"})
+    added = "def half(n):\n    if n:\n        n /= 2\n"
+    small("failing_test", code(f"{added}    return str(n)\n"))
+    ken(*AUTO, "fix the failing test")
+    assert ken.read("calc.py").decode() == f"{added}    return n\n"

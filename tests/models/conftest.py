@@ -15,10 +15,3 @@ def stub():
     yield start
     for server in started:
         server.close()
-
-
-@pytest.fixture
-def engines(ken):
-    """For a test that may start an engine."""
-    yield
-    ken("model", "stop")

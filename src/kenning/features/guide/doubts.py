@@ -6,7 +6,7 @@ It expects much else too, so only a failing check can tell which doubt is a fix.
 """
 
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 MAX_TOKENS = 140  # of a function, to ask about. Each takes as long as writing one
 MIN_ODDS, STRONG_ODDS = 0.25, 0.9
 MAX_WEAK_DOUBTS = 4
+MAX_DROPPED = 4  # words and signs. A line that checks less often passes weak tests
 _LEXEME = re.compile(r"\s*(?:\w+|[-+*/%&|^<>=!]+|\S)")
+_JUMP = re.compile(r"\s*(?:return|raise|throw|break|continue)\b")  # what follows it would be dead
 _REMARK = re.compile(r"""\s*(?:#|/\*|"{3}|'{3}|```)|^\s*// """)
 
 
@@ -35,8 +37,10 @@ class _Doubt:
 
 
 class Review:
-    def __init__(self, suspect: Excerpt, dictation: "Dictation") -> None:
+    def __init__(self, suspect: Excerpt, beside: Collection[int], dictation: "Dictation") -> None:
+        """`beside` are other lines of its file for the model to see, such as a constructor's."""
         self._suspect, self._dictation, self._lines = suspect, dictation, suspect.source.lines
+        self._shown = sorted(suspect.to_show.union(beside).difference(suspect.docstring))
 
     async def versions(self) -> AsyncIterator[str]:
         """The file with one line altered or added. Weak doubts wait until all lines are seen."""
@@ -55,10 +59,8 @@ class Review:
 
     def _before(self, number: int) -> str:
         """The reply so far. The docstring is left out."""
-        suspect = self._suspect
-        shown = (n for n in sorted(suspect.to_show) if n < number and n not in suspect.docstring)
-        opening = f"```{label_for(suspect.source.path)}"
-        return "\n".join([opening, *(self._lines[n] for n in shown), ""])
+        opening = f"```{label_for(self._suspect.source.path)}"
+        return "\n".join([opening, *(self._lines[n] for n in self._shown if n < number), ""])
 
     async def _doubts(self, number: int) -> list[_Doubt]:
         """Not a remark, nor the same code as other tokens, or with other empty lines or quotes."""
@@ -83,31 +85,33 @@ class Review:
         return found
 
     async def _follow(self, doubt: _Doubt) -> list[str]:
-        """The model ends the line in its own way. A doubt at its start may mean a missing line."""
+        """The model ends the line in its own way. If that is another statement, it may be missing."""
         old, lines = self._lines[doubt.line], self._suspect.source.text.split("\n")
         new = old[: doubt.column] + doubt.instead
         if "\n" not in new:
             new += await self._dictation.rest_of_line(self._before(doubt.line) + new)
         new = new.partition("\n")[0].rstrip()
-        added = [f"{new}\n{old}"] if new and not old[: doubt.column].strip() else []
+        is_another = not re.search("[=(]", old[: doubt.column]) and not _JUMP.match(new)
+        added = [f"{new}\n{old}"] if new and is_another else []
         return [
             "\n".join([*lines[: doubt.line], line, *lines[doubt.line + 1 :]])
-            for line in dict.fromkeys([*added, *altered(old, new)])
+            for line in [*added, *altered(old, new)]
         ]
 
 
-def altered(old: str, new: str) -> Iterator[str]:
+def altered(old: str, new: str) -> list[str]:
     """The old line with less or more of the new one. The model has not seen how the old one ends."""
     was, now = _LEXEME.findall(old), _LEXEME.findall(new)
     at = next((n for n, pair in enumerate(zip(was, now, strict=False)) if len({*pair}) > 1), None)
+    lines = []
     if at is not None:
         if was[at][-1].isalnum() == now[at][-1].isalnum():
-            yield "".join([*now[: at + 1], *was[at + 1 :]])
+            lines.append([*now[: at + 1], *was[at + 1 :]])
         opcodes = SequenceMatcher(None, was[at:], now[at:], autojunk=False).get_opcodes()
         _, _, dropped, _, taken = opcodes[0]
-        yield "".join([*now[: at + taken], *was[at + dropped :]])
-    if new:
-        yield new
+        lines.append([*now[: at + taken], *was[at + dropped :]])
+    kept = (line for line in [*lines, now] if line and len(was) - len(line) <= MAX_DROPPED)
+    return list(dict.fromkeys(map("".join, kept)))
 
 
 def _lines_to_ask_about(suspect: Excerpt) -> list[int]:

@@ -19,6 +19,7 @@ from kenning.protocol.words import shorten
 from kenning.workspace.paths import git_root
 
 MAX_SUSPECTS = 3
+LIKELY = 0.6  # of the best score
 NEXT_WAY = 0.55  # what another way of asking about a suspect is worth, against the one before
 SMALL_TOKENS = 120  # what a suspect uses is shown beside it, if it is no larger
 LINE_UP_CHARACTERS = 200
@@ -170,6 +171,11 @@ class Suspects:
     def need_a_pick(self) -> bool:
         """Whether words alone point to several, in files too long to be rewritten as a whole."""
         return self._is_long and len(self.names) > 1 and self._named[0].score < NAMED
+
+    @property
+    def likely(self) -> list[Excerpt]:
+        """The functions that are worth going through line by line."""
+        return [e for e in self.functions if e.score >= self.functions[0].score * LIKELY]
 
     def line_up(self) -> list[str]:
         """Each by its first lines, which is enough to pick by and much quicker to read."""

@@ -15,6 +15,7 @@ from itertools import chain, takewhile
 from rapidfuzz import fuzz, process
 
 from kenning.features.guide.source import SHORT_DOCSTRING_LINES, Source
+from kenning.workspace.diffs import line_opcodes
 from kenning.workspace.outline import Piece, walk
 
 ALIKE = 60  # of 100: how similar new lines must be to old ones, to be taken for their new version
@@ -62,12 +63,16 @@ def with_imports(source: Source, imports: Sequence[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def one_line_versions(old: str, new: str) -> Iterator[str]:
-    """For each new line, the old text with it in place of the dropped line that is most like it."""
+def partial_versions(old: str, new: str) -> Iterator[str]:
+    """The old text with one run of added lines, or one new line for the dropped one most like it."""
     lines, wanted = old.split("\n"), [line.strip() for line in new.split("\n")]
     left = Counter(line.strip() for line in lines)
     added, dropped = Counter(wanted) - left, left - Counter(wanted)
     places = {at: line.strip() for at, line in enumerate(lines) if line.strip() in dropped}
+    written = new.split("\n")
+    for _, start, end, first, last in line_opcodes(lines, written):
+        if (more := (last - first) - (end - start)) > 0:
+            yield "\n".join([*lines[:start], *written[first : first + more], *lines[start:]])
     for line in added:
         if match := process.extractOne(line, places, scorer=fuzz.ratio, score_cutoff=ALIKE):
             at = match[2]

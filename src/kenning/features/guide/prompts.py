@@ -63,6 +63,12 @@ _EXAMPLES = [
     ("Something is off: some specs do not pass", Task("failing_test")),
     ("With an empty name, saving crashes. Any idea?", Task("bug")),
     ("Totals skip the discount, but the tax is right. Can you fix that in billing?", Task("bug")),
+    ("want a counterpart to pack(), so unpack('a,b') -> ['a', 'b']", Task("change")),
+    (
+        "Our weekly mail has a row for each team. The first row has its total, but all the later "
+        "ones repeat it. They should each show their own. Keep the layout as it is.",
+        Task("bug"),
+    ),
     ("Create todo.md with the text buy milk", Task("create")),
 ]
 
@@ -235,15 +241,21 @@ def pick_schema(key: str, choices: Sequence[str], most: int) -> dict[str, Any]:
     return exactly(**{key: {"type": "array", "items": item, "minItems": 1, "maxItems": most}})
 
 
-def code_grammar(fence: str, label: str, *, reasons: bool = False, opening: str = "") -> str:
-    """One code block and nothing after it, in llama.cpp's notation. Imports and remarks may precede `opening`."""
+def code_grammar(
+    fence: str, label: str, *, reasons: bool = False, opening: str = "", last: str = ""
+) -> str:
+    """One code block and nothing after it, in llama.cpp's notation.
+
+    It starts with `opening`, but for imports and remarks, and its last line starts with `last`.
+    """
     reason = rf'[A-Z] [^\n]{{10,{MAX_REASON_CHARACTERS}}} "\n\n" ' if reasons else ""
     start = json.dumps(f"{fence}{label}\n")
     if opening:
         start += rf' (("import " | "from " | "# " | "@") [^\n]+ "\n"+){{0,5}} {json.dumps(opening, ensure_ascii=False)}'
     line = rf'("`"{{0,{len(fence) - 1}}} [^`\n] [^\n]*)? "\n"'
     # A token may hold the end of the fence together with the empty line after it.
-    return f'root ::= {reason}{start} line+ "{fence}" "\\n"{{0,2}}\nline ::= {line}'
+    lines = rf'line* {json.dumps(last)} [^\n]+ "\n"' if last else "line+"
+    return f'root ::= {reason}{start} {lines} "{fence}" "\\n"{{0,2}}\nline ::= {line}'
 
 
 def code_in(reply: str) -> str:

@@ -53,7 +53,9 @@ async def reproduce(
     asked = briefing.ask([f"File {path}:\n{fenced(shown, path)}"], prompts.REPRODUCE)
     asked = replace(
         prompts.with_examples(asked, prompts.REPRODUCE_EXAMPLES),
-        grammar=prompts.code_grammar("```", label_for(path)),
+        grammar=prompts.code_grammar(
+            "```", label_for(path), last="print(" if path.endswith(".py") else "console.log("
+        ),
         max_tokens=MAX_TOKENS,
         may_think=False,
     )

@@ -37,6 +37,8 @@ async def handle_request(context: Context) -> Message:
     root = context.root
     if context.model.is_tiny and any(not (root / name).exists() for name in briefing.file_names):
         task = prompts.Task("create")  # it cannot tell the kinds apart, and this is its one use
+    if context.model.is_tiny and task.command not in briefing.request:
+        task = prompts.Task(task.kind)  # it makes commands up, `rm` among them
     if task.kind == "change" and checking.has_traceback(briefing.request):
         task = prompts.Task("bug", task.command)
     if task.kind not in ("chat", "run") and briefing.only_asks:
@@ -145,7 +147,7 @@ class _Attempts:
         self._failure = await self._check()
         self._is_slow = time.monotonic() - began > SLOW_CHECK_SECONDS
         tracing = checking.tracing(self._command, self._context.env)
-        if self._failure and tracing and self._gatherer.finder.is_large:
+        if self._failure and tracing:
             self._traced = "\n" + checking.plain(await self._steps.run_if_free(tracing))
         if self._failure and not self._is_meant:
             self._is_relevant = await self._bears_on_request(self._failure + self._traced)
@@ -195,7 +197,7 @@ class _Attempts:
         can_tell = (
             self._task.is_repair and (self._still_fails or self._symptom) and len(rewrites) == 1
         )
-        alone = [[each] for each in rewrites[0].by_line()] if can_tell else []
+        alone = [[each] for each in rewrites[0].in_parts()] if can_tell else []
         failure_before = self._failure
         for candidate in [rewrites] * is_sound + alone:
             if await self._try(candidate):

@@ -16,7 +16,7 @@ from kenning.features.guide.doubts import Review
 from kenning.features.guide.excerpts import identifiers_in
 from kenning.features.guide.flaws import SYNTAX_ERROR, is_cosmetic, missing_imports, problem_in
 from kenning.features.guide.gathering import Approach, Gatherer, Suspects
-from kenning.features.guide.placing import Intent, one_line_versions, place, with_imports
+from kenning.features.guide.placing import Intent, partial_versions, place, with_imports
 from kenning.features.guide.reach import is_subject, lost_names, new_name
 from kenning.features.guide.source import Source, fence_for, fenced, is_test, label_for
 from kenning.features.guide.steps import Steps
@@ -41,9 +41,9 @@ class Rewrite:
     def problem(self, request: str = "") -> str:
         return problem_in(self.source.path, self.source.text, self.text, request)
 
-    def by_line(self) -> "list[Rewrite]":
-        """Each line that it alters, as a rewrite of its own. One may be right, and the rest damage."""
-        texts = one_line_versions(self.source.text, self.text)
+    def in_parts(self) -> "list[Rewrite]":
+        """Each of its parts as a rewrite of its own. One may be right, and the rest damage."""
+        texts = partial_versions(self.source.text, self.text)
         alone = (Rewrite(self.source, text) for text in texts if text != self.text)
         return [one for one in alone if one.is_worth_a_try][:MAX_LINES_ALONE]
 
@@ -89,7 +89,7 @@ class Writer:
     async def guesses(self, failure: str, *, if_over: int = 0) -> AsyncGenerator[Rewrite]:
         """Changes to one line of the next suspect, `if_over` so many tokens long. Most are wrong."""
         context, suspects = self._context, Suspects(self._gatherer, self._briefing.request)
-        left = (e for e in suspects.functions if (e.source.path, e.code) not in self._reviewed)
+        left = (e for e in suspects.likely if (e.source.path, e.code) not in self._reviewed)
         suspect = next(left, None)
         if not suspect or estimate_tokens(suspect.code) <= if_over:
             return
@@ -101,9 +101,11 @@ class Writer:
         dictation = await context.model.dictation(request, context.emit)
         if not (dictation and self._steps.may_write(source.path)):
             return
+        small = (s for s in self._gatherer.sources if s.path == source.path and s.is_whole)
+        review = Review(suspect, next(small, source).shown, dictation)
         context.emit(Progress(label := f"Checking {suspect.name} line by line"))
         try:
-            async for text in Review(suspect, dictation).versions():
+            async for text in review.versions():
                 if (guess := Rewrite(source, text)).is_worth_a_try:
                     yield guess
         finally:
