@@ -191,3 +191,10 @@ def test_what_is_plainly_wrong_is_caught_before_it_is_written():
     assert "helper" in writing.problem_in("m.py", A, A.replace("1", "helper()"))
     assert not writing.problem_in("m.py", A.replace("1", "old()"), A.replace("1", "old() + 1"))
     assert writing.missing_imports("m.py", A, A.replace("1", "math.pi")) == ["import math"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("{};", "{a, b};"), ("{ z }", "{ z, a, b }")])
+def test_each_function_that_was_asked_for_is_exported(old, new):
+    source = Source("n.js", f"function z() {{}}\n\nmodule.exports = {old}\n").shown_whole()
+    text = place(source, "function a() {}\nfunction b() {}\n", Intent("add a and b"))
+    assert text.endswith(f"function b() {{}}\n\nmodule.exports = {new}\n")

@@ -434,3 +434,28 @@ def test_added_lines_are_kept_from_a_reply_that_damages_others(ken, small):
     small("failing_test", code(f"{added}    return str(n)\n"))
     ken(*AUTO, "fix the failing test")
     assert ken.read("calc.py").decode() == f"{added}    return n\n"
+
+
+def test_a_fix_that_breaks_another_test_is_no_progress_however_many_it_mends(ken, small):
+    more = "\n\ndef test_more():\n    assert half(2) == 1\n\n\ndef test_none():\n    assert half(0) == 0\n"
+    ken.write({"test_calc.py": TEST + more})
+    small("failing_test", code("def half(n):\n    return n * n / n / 2\n"))
+    ken(*AUTO, "fix the failing tests", status=3)
+    assert ken.read("calc.py").decode() == BUGGY
+
+
+def test_a_fault_at_import_is_not_taken_for_a_missing_package(ken, small):
+    broken = "def half(n):\n    return n / 0\n\n\nONE = half(2)\n"
+    ken.write({"calc.py": broken, "test_other.py": "def test_other():\n    assert 1\n"})
+    small("bug", code("def half(n):\n    return n // 0\n"), code(FIXED))
+    assert ken(*AUTO, "half is broken").stdout.endswith("passes.\n")
+    assert ken.read("calc.py").decode() == broken.replace("/ 0", "/ 2")
+
+
+@pytest.mark.parametrize("reply", ["from calc import half, double", "from calc import halve"])
+def test_a_use_that_the_model_copies_or_cuts_short_stays_and_is_reported(ken, small, reply):
+    ken.write({"test_calc.py": "", "show.py": (caller := "from calc import half, double\n")})
+    renamed = code("def halve(n):\n    return n * 2\n")
+    small("change", {"paths": ["calc.py"]}, renamed, code(f"{reply}\n"))
+    assert "Check how show.py uses half." in ken(*AUTO, "rename half() to halve()").stdout
+    assert ken.read("show.py").decode() == caller

@@ -42,7 +42,8 @@ async def mend_uses(
             may_think=False,
         )
         new = textwrap.dedent(prompts.code_in(await steps.ask(request))).rstrip()
-        if new in ("", code) or new.count("\n") > code.count("\n"):
+        dropped = _beside(names, code) - identifiers_in(f"{new}\n{briefing.request}\n{change}")
+        if new in ("", code) or new.count("\n") > code.count("\n") or dropped:
             is_left |= "(" in code  # an import may well be right as it is
         else:
             indentation = re.split(r"\S", lines[use.start], maxsplit=1)[0]
@@ -63,6 +64,12 @@ def _headings(source: Source) -> list[str]:
     """The line of each definition that holds its name."""
     named = ((p.name, source.lines[p.code_start : p.end]) for p, _ in walk(source.pieces) if p.name)
     return [next((line for line in lines if name in line), name).strip() for name, lines in named]
+
+
+def _beside(names: Collection[str], code: str) -> set[str]:
+    """The words of a statement that have nothing to do with these names and their arguments."""
+    use = rf"(?s)\b(?:{'|'.join(map(re.escape, names))})\b(?:\(.*\))?"
+    return identifiers_in(re.sub(use, " ", code))
 
 
 def _uses(source: Source, names: Collection[str]) -> Iterator[range]:

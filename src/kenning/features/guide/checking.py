@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 
-from kenning.features.guide.source import is_test
+from kenning.features.guide.source import is_program, is_test
 from kenning.workspace.outline import language_of
 
 MAX_GIST_CHARACTERS = 500
@@ -25,6 +25,7 @@ _FAILURES = re.compile(
 )
 _PYTEST = re.compile(r"[^;&|<>]*\bpytest\b[^;&|<>]*")
 _NO_TESTS = re.compile(r"(?m)^(?:Ran 0 tests|[#ℹ] tests 0$|=* ?no tests ran|ERROR: usage:)")
+_FAILED_TEST = re.compile(r"(?m)^(?:FAILED|ERROR|FAIL:|ERROR:|--- FAIL:) ([^\s(]+(?: \([\w.]+\))?)")
 _TELLING = re.compile(
     r"(?i)^(?:E |>|[-+] |not ok|File |\S+ [!=]==? \S+$)|error|exception|assert|expect|actual|receiv|fail|panic|\.\w+:\d"
 )
@@ -94,6 +95,14 @@ def only_loading_fails(output: str) -> bool:
     return "ERROR collecting" in output and counted == {"passed"}
 
 
+def blames_the_project(output: str, paths: Sequence[str]) -> bool:
+    """Whether an error, other than a missing module, comes through any code but the tests'."""
+    has_another_error = re.search(r"(?m)^E +(?!ModuleNotFoundError)\w", output)
+    return bool(has_another_error) and any(
+        path in output for path in paths if is_program(path) and not is_test(path)
+    )
+
+
 def tracing(command: str, env: Mapping[str, str]) -> str:
     """The command that prints which lines the failing tests run. Empty if its runner has none."""
     folders = filter(None, [str(Path(__file__).with_name("plugin")), env.get("PYTHONPATH")])
@@ -123,6 +132,13 @@ def failure_count(output: str) -> int:
     """As the test runner's summary gives it, else 1."""
     counted = sum(int(a or b) for a, b in _FAILURES.findall(output[-2000:]))
     return counted or output.count("--- FAIL:") or 1
+
+
+def fails_anew(before: str, after: str) -> bool:
+    """Whether a test fails that did not. That can be told only if `before` names all that did."""
+    known = set(_FAILED_TEST.findall(before))
+    is_new = (known.isdisjoint([t, t.partition("::")[0]]) for t in _FAILED_TEST.findall(after))
+    return len(known) >= failure_count(before) and any(is_new)
 
 
 def run_count(output: str) -> int:

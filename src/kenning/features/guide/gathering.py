@@ -199,10 +199,8 @@ class Suspects:
         wide = Approach(prompts.FIX_ANY, self._sources, reasons=True)
         again = Approach(prompts.FIX_ANY, self._sources, "", True, shuns_copying=True, is_hot=True)
         if not is_sure:
-            return [wide, *narrow[:_NARROW_FIRST], again, again, again, again]
-        return (
-            narrow if self._is_long else [*narrow[:_NARROW_FIRST], again, *narrow[_NARROW_FIRST:]]
-        )
+            return [wide, *narrow, again]
+        return narrow if self._is_long else [*narrow[:_NARROW_FIRST], again]
 
     def _about(self, suspect: Excerpt) -> Iterator[Approach]:
         """With the test, and the small things that it uses."""

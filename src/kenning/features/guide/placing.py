@@ -2,7 +2,7 @@
 
 Asked for a whole file, a small model may write one function. Asked for a function, it may add
 imports, its class and an example of its use. So each piece is placed by itself, a piece that the
-reply leaves out stays, and only lines that the model was shown are ever replaced.
+reply leaves out stays, and no line that the model was not shown is ever dropped.
 """
 
 import re
@@ -27,7 +27,7 @@ _ELISION = re.compile(
     r"(?:\.\.\..*|(?:the )?(?:rest|existing|remaining|other|previous)\b.*|.*\b(?:unchanged|same)\W*))"
 )
 _DECORATOR = re.compile(r"\s*@([\w.]+)(?:\(.*)?\s*")
-_EXPORTS = re.compile(r"(module\.exports = \{(?:.*\w)?)( ?\};?)?")
+_EXPORTS = re.compile(r"(module\.exports = \{ ?)(.*\w)?( ?\};?)?")
 _VISIBILITY = re.compile(r"\s*((?:export default|export|pub(?:\(\w+\))?) )")
 
 
@@ -122,10 +122,12 @@ class _Placing:
         self._asked = set(_WORD.findall(intent.request))
         self._changes: list[tuple[range, list[str]]] = []
         self._matched: list[Piece] = []
+        self._added: list[str] = []  # names, at the top level
 
     def lines(self) -> list[str]:
         pieces = self._reply.pieces
         self._place_named(pieces, None)
+        self._export([name for name in self._added if name in self._asked])
         self._place_statements(pieces)
         self._remove_named()
         self._place_imports([piece for piece in pieces if piece.kind == "import"])
@@ -290,7 +292,7 @@ class _Placing:
         indentation = _indentation(source.lines[siblings[0].code_start])
         gap = [""] if owner else _gap(source)
         if owner is None:
-            self._export(new.name)
+            self._added.append(new.name)
         if following and following in siblings:
             self._change(
                 range(following.start, following.start), self._shifted(lines, indentation) + gap
@@ -299,13 +301,16 @@ class _Placing:
             end = (definitions or siblings)[-1].end
             self._change(range(end, end), gap + self._shifted(lines, indentation))
 
-    def _export(self, name: str) -> None:
+    def _export(self, names: list[str]) -> None:
         """CommonJS lists its exports apart from the definitions, where a reply may forget them."""
-        is_listed = "exports" in self._reply.text
+        if not names or "exports" in self._reply.text:
+            return
         for number, line in enumerate(self._source.lines):
-            if name in self._asked and not is_listed and (listing := _EXPORTS.fullmatch(line)):
-                more = f"{listing[1]}, {name}{listing[2]}" if listing[2] else f"{line}\n  {name},"
-                self._change(range(number, number + 1), more.split("\n"))
+            if listing := _EXPORTS.fullmatch(line):
+                opening, listed, end = listing.groups("")
+                in_one_line = opening + ", ".join([*filter(None, [listed]), *names]) + end
+                lines = [in_one_line] if end else [line, *(f"  {name}," for name in names)]
+                self._change(range(number, number + 1), lines)
 
     def _place_statements(self, pieces: Sequence[Piece]) -> None:
         """Beside a definition they are mostly an example. Alone, they are a part of some body."""

@@ -19,6 +19,7 @@ ATTEMPTS = 4
 LONG_TOKENS = 100  # such a function is checked for a faulty line before it is written anew
 CHECK_SECONDS = 300
 SLOW_CHECK_SECONDS = 2
+MIN_GUESS_SECONDS = 10  # a guess may loop for ever, so its check gets a few times the usual
 OUTPUT_CHARACTERS = 2500  # of a command that the user asked for, from its end
 
 
@@ -62,7 +63,7 @@ async def handle_request(context: Context) -> Message:
 
 
 class _StoppedError(Exception):
-    """A refusal that gave no reason to work with."""
+    """A refusal that gave no reason to work with, or a try that could not be taken back."""
 
 
 class _Attempts:
@@ -76,10 +77,10 @@ class _Attempts:
         self._writer = Writer(context, steps, briefing, gatherer)
         self._command = self._checking_command()
         self._failure = ""  # what that prints, for the files as they are now
-        self._traced = ""  # the lines that the tests which failed at first run
+        self._traced = ""  # the lines that the failing tests run
         self._symptom: symptom.Symptom | None = None  # of a bug that no test shows
         self._printed = ""  # by its code, after the change that was kept
-        self._is_slow = False
+        self._check_seconds = 0.0  # what it took at first
         self._is_checked = False  # since the last change
         self._is_relevant = True  # whether that failure has to do with the request
         self._setback = ""  # what was wrong with the last attempt, if the model can learn from it
@@ -119,10 +120,20 @@ class _Attempts:
         """Whether the request is about the check itself."""
         return self._task.kind == "failing_test" or self._command in self._briefing.request
 
-    async def _bears_on_request(self, failure: str) -> bool:
+    @property
+    def _quick_command(self) -> str:
+        """The check of what fails, if that is quick and needs no question to the user."""
+        is_slow = self._check_seconds > SLOW_CHECK_SECONDS
+        command = checking.only_failed(self._command) if is_slow else self._command
+        return command if self._still_fails and self._steps.is_free(command) else ""
+
+    async def _bears_on_request(self, failure: str, traced: str) -> bool:
         if checking.only_loading_fails(failure):
-            return any(path in failure for path in self._changed)
-        return self._is_meant or await self._gatherer.bears_on_request(failure)
+            if any(path in failure for path in self._changed):
+                return True
+            if not checking.blames_the_project(failure, self._gatherer.finder.paths):
+                return False
+        return self._is_meant or await self._gatherer.bears_on_request(failure + traced)
 
     def _checking_command(self) -> str:
         """Only the user's own words name a command: the model may have made one up."""
@@ -145,32 +156,34 @@ class _Attempts:
     async def _reproduce(self) -> None:
         began = time.monotonic()
         self._failure = await self._check()
-        self._is_slow = time.monotonic() - began > SLOW_CHECK_SECONDS
-        tracing = checking.tracing(self._command, self._context.env)
-        if self._failure and tracing:
-            self._traced = "\n" + checking.plain(await self._steps.run_if_free(tracing))
+        self._check_seconds = time.monotonic() - began
+        self._traced = await self._trace() if self._failure else ""
         if self._failure and not self._is_meant:
-            self._is_relevant = await self._bears_on_request(self._failure + self._traced)
+            self._is_relevant = await self._bears_on_request(self._failure, self._traced)
         if self._task.kind == "bug" and not self._still_fails and not self._briefing.objection:
             await self._gatherer.gather()
             self._symptom = await symptom.reproduce(
                 self._context, self._steps, self._briefing, self._gatherer.ranked
             )
 
-    async def _recheck(self) -> str:
+    async def _trace(self) -> str:
+        tracing = checking.tracing(self._command, self._context.env)
+        return "\n" + checking.plain(await self._steps.run_if_free(tracing))
+
+    async def _recheck(self, seconds: int) -> str:
         """A slow suite runs whole only once the tests that failed have got better."""
-        if self._is_slow and self._still_fails and (quick := checking.only_failed(self._command)):
-            after = await self._check(quick)
+        if (quick := self._quick_command) not in ("", self._command):
+            after = await self._check(quick, seconds)
             if after and checking.failure_count(after) >= checking.failure_count(self._failure):
                 return after
-        return await self._check()
+        return await self._check(seconds=seconds)
 
-    async def _check(self, command: str = "") -> str:
+    async def _check(self, command: str = "", seconds: int = CHECK_SECONDS) -> str:
         """What the command printed if it fails, else nothing."""
         if not self._command:
             return ""
         result = await self._steps.call(
-            "command", command=command or self._command, timeout=CHECK_SECONDS
+            "command", command=command or self._command, timeout=seconds
         )
         further = checking.past_load_errors(self._command, result.text)
         is_baseline = not (self._task.is_repair and self._changed)
@@ -180,11 +193,14 @@ class _Attempts:
             and self._steps.is_free(further)
         ):
             self._command = further
-            result = await self._steps.call("command", command=further, timeout=CHECK_SECONDS)
-        if result.refused or checking.ran_no_tests(result.text):
+            result = await self._steps.call("command", command=further, timeout=seconds)
+        is_empty = checking.ran_no_tests(result.text)
+        if result.refused or (is_empty and is_baseline):
             self._command = ""
         self._is_checked = bool(self._command)
-        return checking.plain(result.text) if result.is_error and self._command else ""
+        return (
+            checking.plain(result.text) if self._command and (result.is_error or is_empty) else ""
+        )
 
     async def _attempt(self, number: int) -> bool:
         """Whether the work is done."""
@@ -213,13 +229,14 @@ class _Attempts:
 
     async def _guess(self, *, if_over: int) -> bool:
         """Only where a check can tell a wrong guess, quickly and with no question to the user."""
-        is_quick = not self._is_slow or checking.only_failed(self._command)
-        by_test = self._still_fails and is_quick and self._steps.is_free(self._command)
-        if not (self._task.is_repair and (by_test or (self._symptom and self._symptom.right))):
+        can_tell = self._quick_command or (self._symptom and self._symptom.right)
+        if not (self._task.is_repair and can_tell):
             return False
         setback = self._setback
         async with aclosing(self._writer.guesses(await self._gather(), if_over=if_over)) as guesses:
             async for guess in guesses:
+                if self._context.turn.steering:
+                    break
                 if await self._try([guess], is_guess=True):
                     return True
         self._setback = setback  # it is about the model's last reply
@@ -238,31 +255,37 @@ class _Attempts:
                 self._setback = self._symptom.describe(self._printed)
                 await self._take_back(rewrites)
                 return False
-        after = await self._recheck()
-        if after and self._task.is_repair and not self._is_progress(after):
-            if not self._still_fails:
+        seconds = max(MIN_GUESS_SECONDS, round(5 * self._check_seconds))
+        after = await self._recheck(seconds if is_guess else CHECK_SECONDS)
+        is_unchecked_guess = is_guess and not (self._is_checked or self._symptom)
+        if is_unchecked_guess or (after and self._task.is_repair and not self._is_progress(after)):
+            if after and not self._still_fails:
                 self._setback = self._describe(after)
             await self._take_back(rewrites)
             return False
-        is_relevant = self._is_relevant and (not after or await self._bears_on_request(after))
+        traced = await self._trace() if after and self._still_fails and self._task.is_repair else ""
+        is_relevant = self._is_relevant and (
+            not after or await self._bears_on_request(after, traced)
+        )
         if after and is_relevant and is_guess:
             await self._take_back(rewrites)
             return False
-        self._is_relevant = is_relevant
-        self._failure = after
+        self._is_relevant, self._failure, self._traced = is_relevant, after, traced
         return not self._still_fails
 
     async def _take_back(self, rewrites: list[Rewrite]) -> None:
         """A fix that mends nothing is a guess, and must not stay."""
-        old = [rewrite for rewrite in rewrites if rewrite.source.text]
-        await self._apply([Rewrite(Source(r.source.path, r.text), r.source.text) for r in old])
+        old = [Rewrite(Source(r.source.path, r.text), r.source.text) for r in rewrites]
+        if not await self._apply([rewrite for rewrite in old if rewrite.text]):
+            raise _StoppedError(f"That did not help, and could not be taken back: {self._setback}")
 
     def _is_progress(self, after: str) -> bool:
-        """Fewer tests fail, or no more of those that never bore on the request."""
+        """Fewer tests fail, or no more of those that never bore on the request. None fails anew."""
         before = checking.failure_count(self._failure) if self._failure else 0
         allowed = before - 1 if self._is_relevant else before
         all_ran = checking.run_count(after) >= checking.run_count(self._failure)
-        return all_ran and checking.failure_count(after) <= allowed
+        is_better = all_ran and checking.failure_count(after) <= allowed
+        return is_better and not checking.fails_anew(self._failure, after)
 
     async def _apply(self, rewrites: list[Rewrite]) -> bool:
         old = [rewrite for rewrite in rewrites if rewrite.source.text]

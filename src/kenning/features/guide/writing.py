@@ -20,6 +20,7 @@ from kenning.features.guide.placing import Intent, partial_versions, place, with
 from kenning.features.guide.reach import is_subject, lost_names, new_name
 from kenning.features.guide.source import Source, fence_for, fenced, is_test, label_for
 from kenning.features.guide.steps import Steps
+from kenning.protocol.errors import ModelError
 from kenning.protocol.events import Progress
 from kenning.protocol.messages import estimate_tokens
 
@@ -105,9 +106,12 @@ class Writer:
         review = Review(suspect, next(small, source).shown, dictation)
         context.emit(Progress(label := f"Checking {suspect.name} line by line"))
         try:
-            async for text in review.versions():
-                if (guess := Rewrite(source, text)).is_worth_a_try:
-                    yield guess
+            with suppress(
+                ModelError
+            ):  # the next request restarts the engine, or says what is wrong
+                async for text in review.versions():
+                    if (guess := Rewrite(source, text)).is_worth_a_try:
+                        yield guess
         finally:
             context.emit(Progress(label, finished=True))
 
@@ -119,7 +123,7 @@ class Writer:
             picks = await self._pick(shown, prompts.PICK_SUSPECT, "functions", suspects.names, 1)
             self._picked = "".join(picks)
         ways = suspects.approaches(self._picked or "", has_failure=bool(attempt.failure))
-        way = ways[attempt.number % len(ways)]
+        way = ways[min(attempt.number, len(ways) - 1)]
         targets = [source for source in way.sources if not is_test(source.path)] or way.sources
         code = await self._ask_for_code(_rendered(way.sources), way, targets[0], attempt)
         # A reply does not say which file it is for, and only code shows that by its names.
@@ -159,16 +163,22 @@ class Writer:
         lost = {name for rewrite in sound for name in lost_names(rewrite.source, rewrite.text)}
         change = "\n".join(changed_headings(rewrite.source, rewrite.text) for rewrite in sound)
         by_path = {rewrite.source.path: rewrite for rewrite in rewrites}
-        self.left_behind = {}
-        for number, source in enumerate(await self._gatherer.users_of(lost) if lost else []):
-            rewrite, is_left = by_path.get(source.path, Rewrite(source, source.text)), True
-            if number < MAX_CALLING_FILES:
-                text, is_left = await mend_uses(
-                    self._steps, self._briefing, source, rewrite.text, lost, change
-                )
-                by_path[source.path] = Rewrite(rewrite.source, text, rewrite.code)
-            if is_left:
+        gone = lost.difference(
+            *(Source(r.source.path, r.text).shown_whole().shown_names() for r in sound)
+        )
+        users = await self._gatherer.users_of(lost) if lost else []
+        for path in (r.source.path for r in sound if r.text != r.source.text):
+            self.left_behind.pop(path, None)
+        for source in users[:MAX_CALLING_FILES]:
+            rewrite = by_path.get(source.path, Rewrite(source, source.text))
+            text, is_left = await mend_uses(
+                self._steps, self._briefing, source, rewrite.text, lost, change
+            )
+            by_path[source.path] = Rewrite(rewrite.source, text, rewrite.code)
+            if is_left or gone & identifiers_in(text):
                 self.left_behind[source.path] = lost
+        if len(users) > MAX_CALLING_FILES:
+            self.left_behind["the rest of the project"] = lost
         return list(by_path.values())
 
     async def _rewrite(
