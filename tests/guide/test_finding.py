@@ -92,3 +92,11 @@ def test_of_many_namesakes_the_qualified_or_innermost_comes_first(tmp_path, word
     finder = Finder(tmp_path, lambda _: True)
     finder.refresh()
     assert finder.rank(words)[0].source.path == path
+
+
+def test_a_method_right_below_a_docstring_comes_before_what_only_calls_it(tmp_path):
+    method = 'class A:\n    """About."""\n    def work(self, n):\n        return n + 1\n'
+    write(tmp_path, {"a.py": f"{method}\n\ndef work_on(a, n):\n    return a.work(n)\n"})
+    (finder := Finder(tmp_path, lambda _: True)).refresh()
+    ranked = finder.rank("fix it", "suspect 1.000 8 a.py\nsuspect 0.900 4 a.py")
+    assert [each.name for each in ranked] == ["work", "work_on"]

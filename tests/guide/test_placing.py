@@ -198,3 +198,35 @@ def test_each_function_that_was_asked_for_is_exported(old, new):
     source = Source("n.js", f"function z() {{}}\n\nmodule.exports = {old}\n").shown_whole()
     text = place(source, "function a() {}\nfunction b() {}\n", Intent("add a and b"))
     assert text.endswith(f"function b() {{}}\n\nmodule.exports = {new}\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("['z']", "['z', 'a']"),
+        ('(\n    "z",\n)', '(\n    "a",\n    "z",\n)'),
+        ('["z"] + more', '["z"] + more'),
+    ],
+)
+def test_a_new_function_joins_a_plain_list_of_public_names(old, new):
+    source = Source("n.py", f"__all__ = {old}\n\n\ndef z():\n    pass\n").shown_whole()
+    text = place(source, "def a():\n    pass\n", Intent("add a"))
+    assert text.startswith(f"__all__ = {new}\n") and "def a" in text
+
+
+def test_a_reply_for_another_file_changes_nothing():
+    source = Source("a.js", "function a() {}\n\nmodule.exports = { a };\n").shown_whole()
+    reply = "function b() {}\n\nmodule.exports = { b };\n"
+    assert place(source, reply, Intent("it is broken", adds=False)) == source.text
+
+
+def test_a_copy_keeps_the_comments_that_it_leaves_out():
+    source = Source("a.py", "def a():\n    # TODO more\n    return 1\n").shown_whole()
+    assert place(source, "def a():\n    return 1\n", Intent("add b")) == source.text
+
+
+def test_a_method_goes_without_the_docstring_of_its_class():
+    text = 'class A:\n    """About A."""\n    def a(self):\n        pass\n    def b(self):\n        pass\n'
+    reply = "class A:\n    def b(self):\n        pass\n"
+    new = place(Source("a.py", text).shown_whole(), reply, Intent("remove a", removes=["a"]))
+    assert new == text.replace("    def a(self):\n        pass\n", "")

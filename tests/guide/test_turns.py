@@ -459,3 +459,26 @@ def test_a_use_that_the_model_copies_or_cuts_short_stays_and_is_reported(ken, sm
     small("change", {"paths": ["calc.py"]}, renamed, code(f"{reply}\n"))
     assert "Check how show.py uses half." in ken(*AUTO, "rename half() to halve()").stdout
     assert ken.read("show.py").decode() == caller
+
+
+@pytest.mark.parametrize(
+    ("error", "tries"), [("NameError: name 'm' is not defined", 2), ("Other", 1)]
+)
+def test_a_script_that_crashes_as_was_pasted_must_run_after_the_fix(ken, small, error, tries):
+    script = "def half(n):\n    return m / 2\n\n\nopen('litter', 'w')\nprint(half(4))\n"
+    (ken.workspace / "test_calc.py").unlink()
+    ken.write({"calc.py": script})
+    small("bug", code("def half(n):\n    return n.m / 2\n"), code(FIXED))
+    trace = 'Traceback (most recent call last):\n  File "/home/a/calc.py", line 6, in <module>\n'
+    done = ken(*AUTO, f"{trace}    print(half(4))\n{error} Error")
+    assert ("prints 2.0, and did fail with NameError" in done.stdout) == (tries == 2)
+    assert ken.read("calc.py").decode() == script.replace("m /", "n /" if tries == 2 else "n.m /")
+    assert not (ken.workspace / "litter").exists()
+
+
+def test_an_example_counts_if_the_user_retold_what_it_prints(ken, small):
+    (ken.workspace / "test_calc.py").unlink()
+    example = code("print([f'{half(n)}s' for n in (4, 6)])\n")
+    small("bug", example, code("def half(n):\n    return n + n\n"), code(FIXED))
+    ken(*AUTO, "For 4 and 6, half shows 8s first and then 12s")
+    assert b"n / 2" in ken.read("calc.py")

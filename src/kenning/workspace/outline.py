@@ -123,7 +123,7 @@ def _pieces(block: SgNode) -> list[Piece]:
             and pieces[-1].kind == "remark"
             and pieces[-1].end == start
             and kind != "import"
-            and not _is_shebang(block, pieces[-1])
+            and not _stands_apart(node.prev())
         ):
             above = pieces.pop().start
         docstring = _docstring(core)
@@ -180,8 +180,9 @@ def variant_of(node: SgNode, core: SgNode) -> str:
     return accessor[1] or accessor[2] if accessor else ""
 
 
-def _is_shebang(block: SgNode, remark: Piece) -> bool:
-    return remark.start == 0 and block.text().startswith("#!")
+def _stands_apart(remark: SgNode | None) -> bool:
+    """A docstring or a shebang is about what holds it, and not about what follows."""
+    return bool(remark and (_core(remark).kind() == "string" or remark.text().startswith("#!")))
 
 
 def _name(node: SgNode) -> str:

@@ -31,7 +31,7 @@ _TELLING = re.compile(
 )
 _OUTSIDE = re.compile(r"site-packages|/lib/python|node_modules|node:|<frozen")
 _NOISE = re.compile(
-    r"\[Failed with|FAILED|=+ FAILURES|E +Use -v|> (?:test|node)|(?:failureType|code|name|location):"
+    r"\[Failed with|FAILED|=+ FAILURES|During handling|E +Use -v|> (?:test|node)|(?:failureType|code|name|location):"
 )
 
 

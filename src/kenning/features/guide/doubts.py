@@ -19,7 +19,7 @@ from kenning.protocol.messages import estimate_tokens
 if TYPE_CHECKING:
     from kenning.models.local.dictation import Dictation
 
-MAX_TOKENS = 140  # of a function, to ask about. Each takes as long as writing one
+MAX_TOKENS = 200  # of a function, to ask about. Each takes as long as writing one
 MIN_ODDS, STRONG_ODDS = 0.25, 0.9
 MAX_WEAK_DOUBTS = 4
 MAX_DROPPED = 4  # words and signs. A line that checks less often passes weak tests

@@ -18,6 +18,7 @@ CUTOFF = 0.3  # of the best score
 MAX_FLOOR = 0.6  # a score that is good enough, however high the best
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
+_PASSING_ON = re.compile(r"\s*return [\w.]+\([\w.,=* ]*\);?")
 _NOT_CODE = re.compile(r"""(?<!f)(["'])(?:(?!\1).){0,300}\1|(?:#|//) .*""")  # strings and comments
 
 
@@ -44,6 +45,13 @@ class Excerpt:
     @cached_property
     def uses(self) -> set[str]:
         return identifiers_in(self.code)
+
+    @property
+    def only_passes_on(self) -> bool:
+        """Whether its body is one call, with nothing worked out for it."""
+        code = (line for line in self.code.split("\n") if re.match(r"\s*\w", line))
+        _, *body = [*code] or [""]
+        return len(body) == 1 and bool(_PASSING_ON.fullmatch(body[0]))
 
     @cached_property
     def title(self) -> str:

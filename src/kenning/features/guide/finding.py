@@ -44,6 +44,7 @@ NAMED_AFTER_QUOTED = 0.6  # as `visit_For` is after `for`, which a search by wor
 BESIDE_TRACEBACK = 0.3  # what words count for, when there is one
 LIKE_THE_TEST = 0.8  # the words of its name
 ONLY_IN_FAILING = 4.0  # the line that most sets the failing tests apart from the others
+PASSES_ON = 0.6  # times its score, where a trace shows what it calls
 CALL_DEPTH = 3
 CALLED = 0.6  # of the caller's score
 
@@ -158,6 +159,8 @@ class Finder:
             is_the_test = traced and excerpt in failing and is_test(excerpt.source.path)
             gain = ONLY_IN_FAILING if is_the_test else traced.get(excerpt, 0)
             excerpt.score = scores[excerpt] + gain
+            if excerpt.traced and excerpt.only_passes_on and excerpt not in _innermost(failing):
+                excerpt.score *= PASSES_ON
         return sorted(self._all(), key=lambda excerpt: -excerpt.score)
 
     def using(self, names: set[str]) -> list[Excerpt]:

@@ -27,7 +27,7 @@ _ELISION = re.compile(
     r"(?:\.\.\..*|(?:the )?(?:rest|existing|remaining|other|previous)\b.*|.*\b(?:unchanged|same)\W*))"
 )
 _DECORATOR = re.compile(r"\s*@([\w.]+)(?:\(.*)?\s*")
-_EXPORTS = re.compile(r"(module\.exports = \{ ?)(.*\w)?( ?\};?)?")
+_EXPORTS = re.compile(r"""((?:module\.exports|__all__) = [{\[(] ?)(?:(.*[\w'"])?( ?[}\])];?))?""")
 _VISIBILITY = re.compile(r"\s*((?:export default|export|pub(?:\(\w+\))?) )")
 
 
@@ -125,13 +125,21 @@ class _Placing:
         self._added: list[str] = []  # names, at the top level
 
     def lines(self) -> list[str]:
-        pieces = self._reply.pieces
+        pieces = [piece for piece in self._reply.pieces if not self._is_foreign(piece)]
         self._place_named(pieces, None)
         self._export([name for name in self._added if name in self._asked])
         self._place_statements(pieces)
         self._remove_named()
         self._place_imports([piece for piece in pieces if piece.kind == "import"])
         return self._result()
+
+    def _is_foreign(self, new: Piece) -> bool:
+        """Loose code that uses a definition of the reply which has no place in this file."""
+        unknown = set(_WORD.findall(self._reply.text_of(new.lines)))
+        unknown -= set(_WORD.findall(self._source.text))
+        definitions = (piece for piece in self._reply.pieces if piece.kind == "definition")
+        is_loose = new.kind in ("variable", "statement")
+        return is_loose and any(p.name in unknown and not self._is_wanted(p) for p in definitions)
 
     def _result(self) -> list[str]:
         lines = list(self._source.lines)
@@ -226,12 +234,18 @@ class _Placing:
         ):
             lines[0] = indentation + visible[1] + lines[0].lstrip()
         lines = self._with_decorators(source.lines[old.code_start : old.end], lines)
+        if self._only_drops_comments(source.lines[old.code_start : old.end], lines):
+            lines = source.lines[old.code_start : old.end]
         start = old.code_start
         is_header = old.start <= 1 and old.start < old.code_start  # such as a licence
         if new.start < new.code_start and self._intent.adds and not is_header:
             start = old.start
             lines = self._shifted(reply.lines[new.start : new.code_start], indentation) + lines
         self._change(range(start, old.end), lines)
+
+    def _only_drops_comments(self, old: list[str], new: list[str]) -> bool:
+        kept = [line for line in old if line in new or not re.match(r"\s*(?:#|//) ", line)]
+        return kept == new and not self._intent.shortens
 
     def _with_decorators(self, old: list[str], new: list[str]) -> list[str]:
         """The old ones in their order, each as the reply has it, after any that it adds."""
@@ -302,14 +316,20 @@ class _Placing:
             self._change(range(end, end), gap + self._shifted(lines, indentation))
 
     def _export(self, names: list[str]) -> None:
-        """CommonJS lists its exports apart from the definitions, where a reply may forget them."""
-        if not names or "exports" in self._reply.text:
+        """A list of exports stands apart from the definitions, where a reply may forget it."""
+        public = [name for name in names if not name.startswith("_")]
+        if not public or re.search("exports|__all__", self._reply.text):
             return
         for number, line in enumerate(self._source.lines):
             if listing := _EXPORTS.fullmatch(line):
                 opening, listed, end = listing.groups("")
-                in_one_line = opening + ", ".join([*filter(None, [listed]), *names]) + end
-                lines = [in_one_line] if end else [line, *(f"  {name}," for name in names)]
+                quote, indentation = ("", "  ")
+                if "__all__" in opening:
+                    first = re.search("['\"]", self._source.text_of(range(number, number + 2)))
+                    quote, indentation = first[0] if first else '"', "    "
+                more = [f"{quote}{name}{quote}" for name in public]
+                in_one_line = opening + ", ".join([*filter(None, [listed]), *more]) + end
+                lines = [in_one_line] if end else [line, *(f"{indentation}{e}," for e in more)]
                 self._change(range(number, number + 1), lines)
 
     def _place_statements(self, pieces: Sequence[Piece]) -> None:

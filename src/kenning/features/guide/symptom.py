@@ -1,4 +1,4 @@
-"""The example in a bug report, as a few lines of code that tell whether a fix has had an effect."""
+"""The example or the crash in a bug report, as code that tells whether a fix has had an effect."""
 
 import re
 import shlex
@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from msgspec.structs import replace
+from rapidfuzz.distance import LCSseq
 
 from kenning.agent.context import Context
 from kenning.features.guide import checking, prompts
 from kenning.features.guide.briefing import Briefing
-from kenning.features.guide.excerpts import Excerpt
+from kenning.features.guide.gathering import Gatherer
 from kenning.features.guide.source import fenced, is_test, label_for
 from kenning.features.guide.steps import HELP_SECONDS, Steps
 from kenning.protocol.words import shorten
@@ -20,29 +21,54 @@ MAX_TOKENS = 100
 _HAS_EXAMPLE = re.compile(r"""\d|(?<!\w)['"`]|\b(?:True|False|None|true|false|null)\b""")
 _ABOUT_AN_ERROR = re.compile(r"\b(?:rais|throw)|Error\b|[Ee]xception")  # which prints nothing
 _EXPECTED = re.compile(r"\) *;? +(?:#|//) should be (.+)\Z")
+_SCRIPT = re.compile(r'Traceback .*:\r?\n *File "([^"\n]+\.py)", line \d+, in <module>')
+
+
+@dataclass(frozen=True)
+class Printed:
+    line: str = ""  # the last
+    has_failed: bool = True
 
 
 @dataclass(frozen=True)
 class Symptom:
     code: str
     command: str
-    wrong: str  # what it prints, and the user has reported
-    right: str  # empty unless the user has said that too
+    wrong: Printed  # as the user has reported
+    right: str = ""  # empty unless the user has said that too
 
-    def is_cured_by(self, printed: str) -> bool:
-        if self.right:
-            return _words(printed) == _words(self.right)
-        return bool(printed) and printed != self.wrong
+    def is_cured_by(self, printed: Printed) -> bool:
+        is_right = _words(printed.line) == _words(self.right) if self.right else True
+        has_output = bool(printed.line) or self.wrong.has_failed
+        return is_right and has_output and not printed.has_failed and printed != self.wrong
 
-    def describe(self, printed: str) -> str:
-        return f"{fenced(self.code)}\n" + (f"prints {printed}" if printed else "fails")
+    def describe(self, printed: Printed) -> str:
+        verb = "fails with" if printed.has_failed else "prints"
+        return f"{fenced(self.code)}\n{verb} {printed.line or 'nothing'}"
+
+    def compare(self, printed: Printed) -> str:
+        verb = "fail with" if self.wrong.has_failed else "print"
+        return f"{self.describe(printed)}, and did {verb} {self.wrong.line}"
 
 
 async def reproduce(
-    context: Context, steps: Steps, briefing: Briefing, ranked: list[Excerpt]
+    context: Context, steps: Steps, briefing: Briefing, gatherer: Gatherer
 ) -> Symptom | None:
-    """The model writes the call. It counts only if it prints what the user says that they got."""
-    request = briefing.request
+    """It counts only if it prints what the user says that they got."""
+    if crashed := _SCRIPT.search(briefing.request):
+        for path in gatherer.finder.named_in(crashed[1])[:1]:
+            command = _apart([_python(context), "-B", str(context.root / path)])
+            printed = await printed_by(steps, command)
+            if printed.has_failed and _is_in(printed.line, briefing.request):
+                return Symptom(f"python {path}", command, printed)
+    return await _example(context, steps, briefing, gatherer)
+
+
+async def _example(
+    context: Context, steps: Steps, briefing: Briefing, gatherer: Gatherer
+) -> Symptom | None:
+    """The model writes the call."""
+    request, ranked = briefing.request, gatherer.ranked
     suspects = [e for e in ranked if e.name and e.is_callable and not is_test(e.source.path)]
     if not (suspects and _HAS_EXAMPLE.search(request)) or _ABOUT_AN_ERROR.search(request):
         return None
@@ -62,40 +88,49 @@ async def reproduce(
     code = prompts.code_in(await steps.ask(asked)).strip()
     right = found[1] if (found := _EXPECTED.search(code)) else ""
     code = code[: found.start() + 1] if found else code
-    wrong = await printed_by(steps, command := _command(context, path, code)) if code else ""
+    command = _command(context, path, code)
+    wrong = await printed_by(steps, command) if code else Printed()
     is_known = _is_in(right, request) and code.count("(") > 1
     # What the code itself holds may only have been echoed, which no fix would change.
-    is_echo = _is_in(wrong, code) and not is_known
-    if is_echo or not _is_in(wrong, request) or _words(right) == _words(wrong):
+    is_echo = _is_in(wrong.line, code) and not is_known
+    is_reported = _is_in(wrong.line, request) or _is_retold(wrong.line, request, code)
+    if wrong.has_failed or is_echo or not is_reported or _words(right) == _words(wrong.line):
         return None
     return Symptom(code, command, wrong, right if is_known else "")
 
 
-async def printed_by(steps: Steps, command: str) -> str:
-    """Its last line. Empty if it fails."""
+async def printed_by(steps: Steps, command: str) -> Printed:
     if not steps.is_free(command):
-        return ""
+        return Printed()
     result = await steps.call("command", command=command, timeout=HELP_SECONDS)
-    last = checking.plain(result.text).strip().rpartition("\n")[2]
-    return "" if result.is_error else shorten(last, checking.MAX_LINE_CHARACTERS)
+    said = re.sub(r"\n\[Failed with .*\]\Z", "", checking.plain(result.text)).strip()
+    return Printed(shorten(said.rpartition("\n")[2], checking.MAX_LINE_CHARACTERS), result.is_error)
 
 
 def _command(context: Context, path: str, code: str) -> str:
-    """In an empty folder, to spare the project's data. Empty for a language that must be compiled."""
+    """Empty for a language that must be compiled."""
     root, file = context.root, PurePath(path)
     if file.suffix == ".py":
         top = Path("src" if file.parts[0] == "src" else "")
         module = ".".join(file.relative_to(top).with_suffix("").parts).removesuffix(".__init__")
         imports = f"import {module}, {module} as {module.split('.')[-1]}; from {module} import *"
-        python = checking.python_of(root, context.env.get("PATH", ""))
-        program = str(root / python) if "/" in python else python
-        words = ["env", f"PYTHONPATH={root / top}", program, "-Bc", f"{imports}\n{code}"]
+        words = ["env", f"PYTHONPATH={root / top}", _python(context), "-Bc", f"{imports}\n{code}"]
     elif file.suffix in (".js", ".cjs", ".mjs"):
         imports = "Object.assign(globalThis, require(process.argv[1]))"
         words = ["node", "--no-warnings", "-e", f"{imports};\n{code}", str(root / path)]
     else:
         return ""
+    return _apart(words)
+
+
+def _apart(words: list[str]) -> str:
+    """In an empty folder, to spare the project's data."""
     return f'cd "$(mktemp -d)" && {shlex.join(words)}'
+
+
+def _python(context: Context) -> str:
+    python = checking.python_of(context.root, context.env.get("PATH", ""))
+    return str(context.root / python) if "/" in python else python
 
 
 def _words(value: str) -> list[str]:
@@ -105,3 +140,9 @@ def _words(value: str) -> list[str]:
 def _is_in(value: str, text: str) -> bool:
     """However it is quoted and spaced. 2.0 is 2."""
     return bool(words := _words(value)) and f" {' '.join(words)} " in f" {' '.join(_words(text))} "
+
+
+def _is_retold(value: str, request: str, code: str) -> bool:
+    """Whether the request has half of it in order, in words that the code does not hold."""
+    own = [word for word in _words(value) if word not in _words(code)]
+    return LCSseq.similarity(own, _words(request)) >= max(2, len(own) / 2)

@@ -19,7 +19,7 @@ ATTEMPTS = 4
 LONG_TOKENS = 100  # such a function is checked for a faulty line before it is written anew
 CHECK_SECONDS = 300
 SLOW_CHECK_SECONDS = 2
-MIN_GUESS_SECONDS = 10  # a guess may loop for ever, so its check gets a few times the usual
+PATIENCE, MIN_PATIENCE_SECONDS = 10, 20  # times the first check's time: a fix may loop for ever
 OUTPUT_CHARACTERS = 2500  # of a command that the user asked for, from its end
 
 
@@ -79,7 +79,7 @@ class _Attempts:
         self._failure = ""  # what that prints, for the files as they are now
         self._traced = ""  # the lines that the failing tests run
         self._symptom: symptom.Symptom | None = None  # of a bug that no test shows
-        self._printed = ""  # by its code, after the change that was kept
+        self._printed = symptom.Printed()  # by its code, after the change that was kept
         self._check_seconds = 0.0  # what it took at first
         self._is_checked = False  # since the last change
         self._is_relevant = True  # whether that failure has to do with the request
@@ -163,7 +163,7 @@ class _Attempts:
         if self._task.kind == "bug" and not self._still_fails and not self._briefing.objection:
             await self._gatherer.gather()
             self._symptom = await symptom.reproduce(
-                self._context, self._steps, self._briefing, self._gatherer.ranked
+                self._context, self._steps, self._briefing, self._gatherer
             )
 
     async def _trace(self) -> str:
@@ -255,8 +255,9 @@ class _Attempts:
                 self._setback = self._symptom.describe(self._printed)
                 await self._take_back(rewrites)
                 return False
-        seconds = max(MIN_GUESS_SECONDS, round(5 * self._check_seconds))
-        after = await self._recheck(seconds if is_guess else CHECK_SECONDS)
+        seconds = max(MIN_PATIENCE_SECONDS, round(PATIENCE * self._check_seconds))
+        is_known = is_guess or (self._task.is_repair and checking.run_count(self._failure))
+        after = await self._recheck(min(seconds, CHECK_SECONDS) if is_known else CHECK_SECONDS)
         is_unchecked_guess = is_guess and not (self._is_checked or self._symptom)
         if is_unchecked_guess or (after and self._task.is_repair and not self._is_progress(after)):
             if after and not self._still_fails:
@@ -334,7 +335,5 @@ class _Attempts:
         ]
         report = " ".join(filter(None, sentences))
         if self._symptom and self._changed:
-            report += (
-                f"\n{self._symptom.describe(self._printed)}, and did print {self._symptom.wrong}"
-            )
+            report += f"\n{self._symptom.compare(self._printed)}"
         return self._steps.say(report)

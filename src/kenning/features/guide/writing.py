@@ -150,7 +150,8 @@ class Writer:
             self._doomed = await self._pick_doomed()
         known = {source.path: source for source in gatherer.sources}
         picked = [known.get(path) or Source(path, "") for path in paths]
-        picked.sort(key=lambda source: bool(source.text) and not is_meant(source))
+        rank = {path: number for number, path in enumerate(known)}
+        picked.sort(key=lambda s: (bool(s.text) and not is_meant(s), rank.get(s.path, -1)))
         rewrites: list[Rewrite] = []
         for source in picked:
             has_changed = any(rewrite.text != rewrite.source.text for rewrite in rewrites)
