@@ -482,3 +482,19 @@ def test_an_example_counts_if_the_user_retold_what_it_prints(ken, small):
     small("bug", example, code("def half(n):\n    return n + n\n"), code(FIXED))
     ken(*AUTO, "For 4 and 6, half shows 8s first and then 12s")
     assert b"n / 2" in ken.read("calc.py")
+
+
+def test_the_right_change_is_kept_from_a_line_that_has_two(ken, small):
+    ken.write({"calc.py": "def half(n):\n    return n * 2 if n > 0 else 0\n"})
+    small("failing_test", code("def half(n):\n    return n / 2 if n > 9 else 0\n"))
+    ken(*AUTO, "fix the failing test")
+    assert b"n / 2 if n > 0" in ken.read("calc.py")
+
+
+def test_a_function_is_shown_with_what_sets_the_attributes_that_it_uses(ken, model, small):
+    box = "class Box:\n    def __init__(self):\n        self.width = self.depth = 1\n"
+    ken.write({"calc.py": "def half(box):\n    return box.width * 2\n", "box.py": box})
+    (ken.workspace / "test_calc.py").unlink()
+    small("bug", code("def half(box):\n    return box.width / 2\n"))
+    ken(*AUTO, 'It is wrong:\n  File "calc.py", line 2, in half')
+    assert "self.depth" in model.side_requests[-1].text

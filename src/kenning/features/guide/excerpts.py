@@ -19,6 +19,7 @@ MAX_FLOOR = 0.6  # a score that is good enough, however high the best
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _PASSING_ON = re.compile(r"\s*return [\w.]+\([\w.,=* ]*\);?")
+_ATTRIBUTE_SET = re.compile(r"\b(?:self|this)\.(\w+)(?::[^=\n]+)? = ")
 _NOT_CODE = re.compile(r"""(?<!f)(["'])(?:(?!\1).){0,300}\1|(?:#|//) .*""")  # strings and comments
 
 
@@ -45,6 +46,13 @@ class Excerpt:
     @cached_property
     def uses(self) -> set[str]:
         return identifiers_in(self.code)
+
+    @cached_property
+    def known_as(self) -> set[str]:
+        """A constructor defines its class, and the attributes that it sets."""
+        if self.name not in ("__init__", "constructor"):
+            return {self.name}
+        return {self.name, *(o.name for o in self.owners), *_ATTRIBUTE_SET.findall(self.code)}
 
     @property
     def only_passes_on(self) -> bool:

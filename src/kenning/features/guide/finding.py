@@ -326,14 +326,10 @@ class Finder:
         return scores
 
     def _defining(self, names: set[str]) -> dict[str, list[Excerpt]]:
-        """A class is also defined by its constructor."""
         found = defaultdict(list)
         for excerpt in self._all():
-            if excerpt.name in names:
-                found[excerpt.name].append(excerpt)
-            elif excerpt.name in ("__init__", "constructor"):
-                for name in names.intersection(owner.name for owner in excerpt.owners):
-                    found[name].append(excerpt)
+            for name in names & excerpt.known_as:
+                found[name].append(excerpt)
         return found
 
 

@@ -207,7 +207,7 @@ class Suspects:
         used = [
             each
             for each in self._named
-            if each.name in suspect.uses - {suspect.name} and each.tokens <= SMALL_TOKENS
+            if each.known_as & (suspect.uses - {suspect.name}) and each.tokens <= SMALL_TOKENS
             if each.is_callable or each.source is suspect.source
         ]
         view = [*_showing([suspect, *used]), *self.tests]

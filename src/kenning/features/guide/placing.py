@@ -64,7 +64,7 @@ def with_imports(source: Source, imports: Sequence[str]) -> str:
 
 
 def partial_versions(old: str, new: str) -> Iterator[str]:
-    """The old text with one run of added lines, or one new line for the dropped one most like it."""
+    """The old text with one run of added lines, one altered line, or one change within that."""
     lines, wanted = old.split("\n"), [line.strip() for line in new.split("\n")]
     left = Counter(line.strip() for line in lines)
     added, dropped = Counter(wanted) - left, left - Counter(wanted)
@@ -76,7 +76,16 @@ def partial_versions(old: str, new: str) -> Iterator[str]:
     for line in added:
         if match := process.extractOne(line, places, scorer=fuzz.ratio, score_cutoff=ALIKE):
             at = match[2]
-            yield "\n".join([*lines[:at], _indentation(lines[at]) + line, *lines[at + 1 :]])
+            for one in [line, *_single_changes(match[0], line)]:
+                yield "\n".join([*lines[:at], _indentation(lines[at]) + one, *lines[at + 1 :]])
+
+
+def _single_changes(old: str, new: str) -> list[str]:
+    """Empty unless the line has two. Of more, one alone is seldom of use."""
+    was, now = old.split(" "), new.split(" ")
+    changes = [opcode[1:] for opcode in line_opcodes(was, now) if opcode[0] != "equal"]
+    alone = [" ".join([*was[:a], *now[c:d], *was[b:]]) for a, b, c, d in changes]
+    return alone if len(alone) == 2 else []
 
 
 def _place_for_imports(source: Source) -> tuple[int, list[str]]:

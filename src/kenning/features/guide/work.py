@@ -116,6 +116,11 @@ class _Attempts:
         return bool(self._failure) and self._is_relevant
 
     @property
+    def _knows_the_answer(self) -> bool:
+        """Otherwise the user's example tells only that a change has had some effect."""
+        return bool(self._symptom and self._symptom.right)
+
+    @property
     def _is_meant(self) -> bool:
         """Whether the request is about the check itself."""
         return self._task.kind == "failing_test" or self._command in self._briefing.request
@@ -210,10 +215,10 @@ class _Attempts:
         problems = (each.problem(self._briefing.request) for each in rewrites)
         self._setback = next(filter(None, problems), "")
         is_sound = not self._setback
-        can_tell = (
-            self._task.is_repair and (self._still_fails or self._symptom) and len(rewrites) == 1
+        can_tell = self._task.is_repair and (self._still_fails or self._knows_the_answer)
+        alone = (
+            [[each] for each in rewrites[0].in_parts()] if can_tell and len(rewrites) == 1 else []
         )
-        alone = [[each] for each in rewrites[0].in_parts()] if can_tell else []
         failure_before = self._failure
         for candidate in [rewrites] * is_sound + alone:
             if await self._try(candidate):
@@ -229,8 +234,7 @@ class _Attempts:
 
     async def _guess(self, *, if_over: int) -> bool:
         """Only where a check can tell a wrong guess, quickly and with no question to the user."""
-        can_tell = self._quick_command or (self._symptom and self._symptom.right)
-        if not (self._task.is_repair and can_tell):
+        if not (self._task.is_repair and (self._quick_command or self._knows_the_answer)):
             return False
         setback = self._setback
         async with aclosing(self._writer.guesses(await self._gather(), if_over=if_over)) as guesses:

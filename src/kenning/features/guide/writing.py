@@ -26,7 +26,7 @@ from kenning.protocol.messages import estimate_tokens
 
 RETRY_TEMPERATURE = 0.7
 COPY_PENALTY = 2.5  # enough to stop a copy only where the model was in doubt
-MAX_LINES_ALONE = 3
+MAX_PARTS = 5
 MAX_CALLING_FILES = 8
 STRICT_TRIES = 3  # after these, a fix may work around the fault
 # Beyond the length of what is rewritten. A reply that goes on for longer is a loop.
@@ -46,7 +46,7 @@ class Rewrite:
         """Each of its parts as a rewrite of its own. One may be right, and the rest damage."""
         texts = partial_versions(self.source.text, self.text)
         alone = (Rewrite(self.source, text) for text in texts if text != self.text)
-        return [one for one in alone if one.is_worth_a_try][:MAX_LINES_ALONE]
+        return [one for one in alone if one.is_worth_a_try][:MAX_PARTS]
 
     def fewer_calls(self, names: set[str]) -> bool:
         """Whether it does without one of these functions, and calls none of them in its place."""
