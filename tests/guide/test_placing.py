@@ -206,6 +206,8 @@ def test_each_function_that_was_asked_for_is_exported(old, new):
         ("['z']", "['z', 'a']"),
         ('(\n    "z",\n)', '(\n    "a",\n    "z",\n)'),
         ('["z"] + more', '["z"] + more'),
+        ('["z", "a"]', '["z", "a"]'),
+        ('[n for n in dir() if n[0] != "_"]', '[n for n in dir() if n[0] != "_"]'),
     ],
 )
 def test_a_new_function_joins_a_plain_list_of_public_names(old, new):
@@ -226,7 +228,7 @@ def test_a_copy_keeps_the_comments_that_it_leaves_out():
 
 
 def test_a_method_goes_without_the_docstring_of_its_class():
-    text = 'class A:\n    """About A."""\n    def a(self):\n        pass\n    def b(self):\n        pass\n'
+    text = 'class A:\n    """About A."""  # noqa\n    def a(self):\n        pass\n    def b(self):\n        pass\n'
     reply = "class A:\n    def b(self):\n        pass\n"
     new = place(Source("a.py", text).shown_whole(), reply, Intent("remove a", removes=["a"]))
     assert new == text.replace("    def a(self):\n        pass\n", "")

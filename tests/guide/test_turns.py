@@ -452,9 +452,16 @@ def test_a_fault_at_import_is_not_taken_for_a_missing_package(ken, small):
     assert ken.read("calc.py").decode() == broken.replace("/ 0", "/ 2")
 
 
-@pytest.mark.parametrize("reply", ["from calc import half, double", "from calc import halve"])
-def test_a_use_that_the_model_copies_or_cuts_short_stays_and_is_reported(ken, small, reply):
-    ken.write({"test_calc.py": "", "show.py": (caller := "from calc import half, double\n")})
+@pytest.mark.parametrize(
+    ("use", "reply"),
+    [
+        ("from calc import half, double", "from calc import half, double"),
+        ("from calc import half, double", "from calc import halve"),
+        ("print(half(1), double(2))", "print(halve(1))"),
+    ],
+)
+def test_a_use_that_the_model_copies_or_cuts_short_stays_and_is_reported(ken, small, use, reply):
+    ken.write({"test_calc.py": "", "show.py": (caller := f"{use}\n")})
     renamed = code("def halve(n):\n    return n * 2\n")
     small("change", {"paths": ["calc.py"]}, renamed, code(f"{reply}\n"))
     assert "Check how show.py uses half." in ken(*AUTO, "rename half() to halve()").stdout
@@ -498,3 +505,20 @@ def test_a_function_is_shown_with_what_sets_the_attributes_that_it_uses(ken, mod
     small("bug", code("def half(box):\n    return box.width / 2\n"))
     ken(*AUTO, 'It is wrong:\n  File "calc.py", line 2, in half')
     assert "self.depth" in model.side_requests[-1].text
+
+
+def test_a_fix_stays_if_the_script_then_only_lacks_its_files(ken, small):
+    script = "def half(n):\n    return m / 2\n\n\nprint(half(4), open('data.csv'))\n"
+    (ken.workspace / "test_calc.py").unlink()
+    ken.write({"calc.py": script, "data.csv": ""})
+    small("bug", code(FIXED))
+    trace = 'Traceback (most recent call last):\n  File "calc.py", line 5, in <module>\n'
+    done = ken(*AUTO, f"{trace}NameError: name 'm' is not defined")
+    assert "fails with FileNotFoundError" in done.stdout and b"n / 2" in ken.read("calc.py")
+
+
+def test_a_part_of_a_reply_that_loops_for_ever_is_cut_short_and_taken_back(ken, small):
+    ken.write({"calc.py": (old := "def half(n):\n    return n\n")})
+    small("failing_test", code("def half(n):\n    while n:\n        n\n    return n(\n"))
+    done = ken(*AUTO, "fix the failing test", status=3)
+    assert done.stderr.count("command python -m pytest") > 1 and ken.read("calc.py").decode() == old

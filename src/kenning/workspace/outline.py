@@ -107,6 +107,7 @@ def _shape_of(text: str) -> str:
 
 def _pieces(block: SgNode) -> list[Piece]:
     pieces: list[Piece] = []
+    last = block  # the node of the last piece
     for node in block.named_children():
         start, end = lines_of(node)
         if pieces and start < pieces[-1].end:  # it shares a line with the one before
@@ -123,10 +124,10 @@ def _pieces(block: SgNode) -> list[Piece]:
             and pieces[-1].kind == "remark"
             and pieces[-1].end == start
             and kind != "import"
-            and not _stands_apart(node.prev())
+            and not _stands_apart(last)
         ):
             above = pieces.pop().start
-        docstring = _docstring(core)
+        last, docstring = node, _docstring(core)
         is_class = bool(_HOLDS_MEMBERS.search(core.kind())) or name.startswith("describe ")
         is_divided = is_class or end - start - len(docstring) > LONG_LINES
         body = _body(core) if kind != "remark" else None
@@ -180,9 +181,9 @@ def variant_of(node: SgNode, core: SgNode) -> str:
     return accessor[1] or accessor[2] if accessor else ""
 
 
-def _stands_apart(remark: SgNode | None) -> bool:
+def _stands_apart(remark: SgNode) -> bool:
     """A docstring or a shebang is about what holds it, and not about what follows."""
-    return bool(remark and (_core(remark).kind() == "string" or remark.text().startswith("#!")))
+    return _core(remark).kind() == "string" or remark.text().startswith("#!")
 
 
 def _name(node: SgNode) -> str:

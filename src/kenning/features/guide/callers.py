@@ -68,7 +68,7 @@ def _headings(source: Source) -> list[str]:
 
 def _beside(names: Collection[str], code: str) -> set[str]:
     """The words of a statement that have nothing to do with these names and their arguments."""
-    use = rf"(?s)\b(?:{'|'.join(map(re.escape, names))})\b(?:\(.*\))?"
+    use = rf"\b(?:{'|'.join(map(re.escape, names))})\b(?:\((?:[^()]|\([^()]*\))*\))?"
     return identifiers_in(re.sub(use, " ", code))
 
 

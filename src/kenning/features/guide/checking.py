@@ -98,8 +98,9 @@ def only_loading_fails(output: str) -> bool:
 def blames_the_project(output: str, paths: Sequence[str]) -> bool:
     """Whether an error, other than a missing module, comes through any code but the tests'."""
     has_another_error = re.search(r"(?m)^E +(?!ModuleNotFoundError)\w", output)
+    named = (path for path in paths if path in output and is_program(path))
     return bool(has_another_error) and any(
-        path in output for path in paths if is_program(path) and not is_test(path)
+        re.search(rf"(?<![\w.-]){re.escape(path)}\b", output) for path in named
     )
 
 

@@ -274,8 +274,8 @@ class Finder:
         self._load(self._holding(sorted(as_code)[:40], whole_words=True))
         scores: dict[Excerpt, float] = {}
         mentioned = set(IDENTIFIER.findall(request))
-        for name, excerpts in self._defining(mentioned).items():
-            for excerpt in (each for each in excerpts if each.name == name):
+        for name, defining in self._defining(mentioned).items():
+            for excerpt in (excerpts := [each for each in defining if each.name == name]):
                 is_owner_named = any(owner.name in mentioned for owner in excerpt.owners)
                 is_qualified = f"{Path(excerpt.source.path).stem}.{name}" in request
                 share = 1 if is_owner_named or is_qualified else len(excerpts) ** -0.5

@@ -326,11 +326,12 @@ class _Placing:
 
     def _export(self, names: list[str]) -> None:
         """A list of exports stands apart from the definitions, where a reply may forget it."""
-        public = [name for name in names if not name.startswith("_")]
+        known = _WORD.findall(self._source.text)
+        public = [name for name in names if not (name.startswith("_") or name in known)]
         if not public or re.search("exports|__all__", self._reply.text):
             return
         for number, line in enumerate(self._source.lines):
-            if listing := _EXPORTS.fullmatch(line):
+            if (listing := _EXPORTS.fullmatch(line)) and " for " not in line:
                 opening, listed, end = listing.groups("")
                 quote, indentation = ("", "  ")
                 if "__all__" in opening:

@@ -21,6 +21,7 @@ MAX_TOKENS = 100
 _HAS_EXAMPLE = re.compile(r"""\d|(?<!\w)['"`]|\b(?:True|False|None|true|false|null)\b""")
 _ABOUT_AN_ERROR = re.compile(r"\b(?:rais|throw)|Error\b|[Ee]xception")  # which prints nothing
 _EXPECTED = re.compile(r"\) *;? +(?:#|//) should be (.+)\Z")
+_SLIP = re.compile(r"(?:Name|UnboundLocal|Attribute|Type|Import|Syntax)Error\b")
 _SCRIPT = re.compile(r'Traceback .*:\r?\n *File "([^"\n]+\.py)", line \d+, in <module>')
 
 
@@ -38,9 +39,10 @@ class Symptom:
     right: str = ""  # empty unless the user has said that too
 
     def is_cured_by(self, printed: Printed) -> bool:
-        is_right = _words(printed.line) == _words(self.right) if self.right else True
-        has_output = bool(printed.line) or self.wrong.has_failed
-        return is_right and has_output and not printed.has_failed and printed != self.wrong
+        if self.wrong.has_failed:  # further on, a script may lack its files or its input
+            return printed != self.wrong and not _SLIP.match(printed.line)
+        is_right = _words(printed.line) == _words(self.right) if self.right else printed.line
+        return bool(is_right) and not printed.has_failed and printed != self.wrong
 
     def describe(self, printed: Printed) -> str:
         verb = "fails with" if printed.has_failed else "prints"
@@ -143,6 +145,9 @@ def _is_in(value: str, text: str) -> bool:
 
 
 def _is_retold(value: str, request: str, code: str) -> bool:
-    """Whether the request has half of it in order, in words that the code does not hold."""
+    """Whether the request has half of it in order, and a number if it has any. Not what is echoed."""
     own = [word for word in _words(value) if word not in _words(code)]
+    numbers = {word for word in own if re.search(r"\d", word)}
+    if numbers and numbers.isdisjoint(_words(request)):
+        return False
     return LCSseq.similarity(own, _words(request)) >= max(2, len(own) / 2)

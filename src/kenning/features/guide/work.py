@@ -19,7 +19,10 @@ ATTEMPTS = 4
 LONG_TOKENS = 100  # such a function is checked for a faulty line before it is written anew
 CHECK_SECONDS = 300
 SLOW_CHECK_SECONDS = 2
-PATIENCE, MIN_PATIENCE_SECONDS = 10, 20  # times the first check's time: a fix may loop for ever
+PATIENCE, MIN_PATIENCE_SECONDS = (
+    10,
+    20,
+)  # times the first check's time: a fragment may loop for ever
 OUTPUT_CHARACTERS = 2500  # of a command that the user asked for, from its end
 
 
@@ -221,7 +224,7 @@ class _Attempts:
         )
         failure_before = self._failure
         for candidate in [rewrites] * is_sound + alone:
-            if await self._try(candidate):
+            if await self._try(candidate, is_whole=candidate is rewrites):
                 return True
             if self._failure != failure_before:  # some of it is mended, and the file has changed
                 break
@@ -246,7 +249,9 @@ class _Attempts:
         self._setback = setback  # it is about the model's last reply
         return False
 
-    async def _try(self, rewrites: list[Rewrite], *, is_guess: bool = False) -> bool:
+    async def _try(
+        self, rewrites: list[Rewrite], *, is_whole: bool = False, is_guess: bool = False
+    ) -> bool:
         """Of many guesses, some pass one more test by luck. So a guess stays only if it ends the work."""
         if rewrites in self._tried:
             return False
@@ -260,8 +265,7 @@ class _Attempts:
                 await self._take_back(rewrites)
                 return False
         seconds = max(MIN_PATIENCE_SECONDS, round(PATIENCE * self._check_seconds))
-        is_known = is_guess or (self._task.is_repair and checking.run_count(self._failure))
-        after = await self._recheck(min(seconds, CHECK_SECONDS) if is_known else CHECK_SECONDS)
+        after = await self._recheck(CHECK_SECONDS if is_whole else min(seconds, CHECK_SECONDS))
         is_unchecked_guess = is_guess and not (self._is_checked or self._symptom)
         if is_unchecked_guess or (after and self._task.is_repair and not self._is_progress(after)):
             if after and not self._still_fails:
