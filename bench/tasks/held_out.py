@@ -1,4 +1,4 @@
-"""The tasks behind the published figure. A model wrote them, and they were not tuned on."""
+"""The tasks behind the published figure. A model wrote them. A new figure needs new ones."""
 
 from bench.tasks.task import SUITE, Task, node_check, planted
 
