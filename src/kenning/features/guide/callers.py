@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from kenning.features.guide import prompts
 from kenning.features.guide.briefing import Briefing
 from kenning.features.guide.excerpts import identifiers_in
-from kenning.features.guide.source import Source, fence_for, fenced, label_for
+from kenning.features.guide.source import Source, fence_for, fenced, indentation_of, label_for
 from kenning.features.guide.steps import Steps
 from kenning.protocol.messages import estimate_tokens
 from kenning.workspace.outline import walk
@@ -46,7 +46,7 @@ async def mend_uses(
         if new in ("", code) or new.count("\n") > code.count("\n") or dropped:
             is_left |= "(" in code  # an import may well be right as it is
         else:
-            indentation = re.split(r"\S", lines[use.start], maxsplit=1)[0]
+            indentation = indentation_of(lines[use.start])
             lines[use.start : use.stop] = textwrap.indent(new, indentation).split("\n")
     return "\n".join(lines), is_left
 

@@ -13,7 +13,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from kenning.features.guide.excerpts import Excerpt
-from kenning.features.guide.source import label_for
+from kenning.features.guide.source import indentation_of, label_for
 from kenning.protocol.messages import estimate_tokens
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Review:
     async def _doubts(self, number: int) -> list[_Doubt]:
         """Not a remark, nor the same code as other tokens, or with other empty lines or quotes."""
         before, line = self._before(number), f"{self._lines[number]}\n"
-        ends_a_block = _depth(line) < _depth(self._lines[number - 1])
+        ends_a_block = len(indentation_of(line)) < len(indentation_of(self._lines[number - 1]))
 
         def is_wanted(at: int, token: str) -> bool:
             matters = bool(token.strip(" \t")) or (at == len(before) and ends_a_block)
@@ -131,7 +131,3 @@ def _lines_to_ask_about(suspect: Excerpt) -> list[int]:
 
 def _plain(code: str) -> str:
     return re.sub(r"\n\s*", "\n", code).replace("'", '"')
-
-
-def _depth(line: str) -> int:
-    return len(line) - len(line.lstrip())

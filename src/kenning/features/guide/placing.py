@@ -7,15 +7,13 @@ reply leaves out stays, and no line that the model was not shown is ever dropped
 
 import re
 import textwrap
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, takewhile
 
-from rapidfuzz import fuzz, process
+from rapidfuzz import fuzz
 
-from kenning.features.guide.source import SHORT_DOCSTRING_LINES, Source
-from kenning.workspace.diffs import line_opcodes
+from kenning.features.guide.source import SHORT_DOCSTRING_LINES, Source, indentation_of
 from kenning.workspace.outline import Piece, walk
 
 ALIKE = 60  # of 100: how similar new lines must be to old ones, to be taken for their new version
@@ -61,31 +59,6 @@ def with_imports(source: Source, imports: Sequence[str]) -> str:
     lines, (at, gap) = list(source.lines), _place_for_imports(source)
     lines[at:at] = [*imports, *gap]
     return "\n".join(lines) + "\n"
-
-
-def partial_versions(old: str, new: str) -> Iterator[str]:
-    """The old text with one run of added lines, one altered line, or one change within that."""
-    lines, wanted = old.split("\n"), [line.strip() for line in new.split("\n")]
-    left = Counter(line.strip() for line in lines)
-    added, dropped = Counter(wanted) - left, left - Counter(wanted)
-    places = {at: line.strip() for at, line in enumerate(lines) if line.strip() in dropped}
-    written = new.split("\n")
-    for _, start, end, first, last in line_opcodes(lines, written):
-        if (more := (last - first) - (end - start)) > 0:
-            yield "\n".join([*lines[:start], *written[first : first + more], *lines[start:]])
-    for line in added:
-        if match := process.extractOne(line, places, scorer=fuzz.ratio, score_cutoff=ALIKE):
-            at = match[2]
-            for one in [line, *_single_changes(match[0], line)]:
-                yield "\n".join([*lines[:at], _indentation(lines[at]) + one, *lines[at + 1 :]])
-
-
-def _single_changes(old: str, new: str) -> list[str]:
-    """Empty unless the line has two. Of more, one alone is seldom of use."""
-    was, now = old.split(" "), new.split(" ")
-    changes = [opcode[1:] for opcode in line_opcodes(was, now) if opcode[0] != "equal"]
-    alone = [" ".join([*was[:a], *now[c:d], *was[b:]]) for a, b, c, d in changes]
-    return alone if len(alone) == 2 else []
 
 
 def _place_for_imports(source: Source) -> tuple[int, list[str]]:
@@ -229,10 +202,10 @@ class _Placing:
         source, reply = self._source, self._reply
         lines = reply.lines[new.code_start : new.end]
         # A comment at the end of a body is no part of it, to a parser.
-        trailing = takewhile(_indentation, reply.lines[new.end : new.end + 1])
+        trailing = takewhile(indentation_of, reply.lines[new.end : new.end + 1])
         if _elides([*lines, *trailing], source):
             return
-        indentation = _indentation(source.lines[old.code_start])
+        indentation = indentation_of(source.lines[old.code_start])
         lines = self._shifted(lines, indentation, old.lines)
         is_apart = not self._intent.adds and len(old.docstring) > SHORT_DOCSTRING_LINES
         if old.docstring and (is_apart or not new.docstring):
@@ -274,7 +247,7 @@ class _Placing:
         is_one_line = was.rstrip()[-1:] == now.rstrip()[-1:] and was.rstrip()[-1:] in ":{"
         if gained & self._asked and is_one_line and old.code_start in self._source.shown:
             self._change(
-                range(old.code_start, old.code_start + 1), self._shifted([now], _indentation(was))
+                range(old.code_start, old.code_start + 1), self._shifted([now], indentation_of(was))
             )
 
     def _shifted(
@@ -282,7 +255,7 @@ class _Placing:
     ) -> list[str]:
         """So that the first has this indentation. A line of a string that is among `old` stays."""
         known = self._source.lines[old.start : old.stop] if old else self._source.lines
-        own, shifted, in_string = _indentation(lines[0]) if lines else "", [], False
+        own, shifted, in_string = indentation_of(lines[0]) if lines else "", [], False
         for line in lines:
             stays = not line.strip() or (in_string and line in known)
             shifted.append(line if stays else indentation + line.removeprefix(own))
@@ -312,7 +285,7 @@ class _Placing:
         definitions = [piece for piece in siblings if piece.kind == "definition"]
         if new.kind == "variable" and following not in siblings:
             following = next(iter(definitions), None)
-        indentation = _indentation(source.lines[siblings[0].code_start])
+        indentation = indentation_of(source.lines[siblings[0].code_start])
         gap = [""] if owner else _gap(source)
         if owner is None:
             self._added.append(new.name)
@@ -371,7 +344,7 @@ class _Placing:
         score, span = max(scored, key=lambda pair: pair[0], default=(0, within))
         if score < ALIKE or _loses_words(source.text_of(span), wanted, self._intent):
             return False
-        self._change(span, self._shifted(new, _indentation(source.lines[span.start])))
+        self._change(span, self._shifted(new, indentation_of(source.lines[span.start])))
         return True
 
     def _remove_named(self) -> None:
@@ -434,7 +407,3 @@ def _after_signature(lines: Sequence[str]) -> int:
 
 def _bare(text: str) -> str:
     return " ".join(text.split())
-
-
-def _indentation(line: str) -> str:
-    return line[: len(line) - len(line.lstrip())]

@@ -89,6 +89,10 @@ def is_aside(path: str) -> bool:
     return bool(_ASIDE.search(path))
 
 
+def indentation_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
 def fence_for(text: str, path: str) -> str:
     """Longer than any in the text, or that new Markdown may hold."""
     inside = max(map(len, re.findall("`{3,}", text)), default=3 if path.endswith(".md") else 2)

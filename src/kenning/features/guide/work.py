@@ -19,10 +19,8 @@ ATTEMPTS = 4
 LONG_TOKENS = 100  # such a function is checked for a faulty line before it is written anew
 CHECK_SECONDS = 300
 SLOW_CHECK_SECONDS = 2
-PATIENCE, MIN_PATIENCE_SECONDS = (
-    10,
-    20,
-)  # times the first check's time: a fragment may loop for ever
+PATIENCE = 10  # times the first check's time, for a part or a guess, which may loop for ever
+MIN_PATIENCE_SECONDS = 20
 OUTPUT_CHARACTERS = 2500  # of a command that the user asked for, from its end
 
 

@@ -16,7 +16,8 @@ from kenning.features.guide.doubts import Review
 from kenning.features.guide.excerpts import identifiers_in
 from kenning.features.guide.flaws import SYNTAX_ERROR, is_cosmetic, missing_imports, problem_in
 from kenning.features.guide.gathering import Approach, Gatherer, Suspects
-from kenning.features.guide.placing import Intent, partial_versions, place, with_imports
+from kenning.features.guide.parts import partial_versions
+from kenning.features.guide.placing import Intent, place, with_imports
 from kenning.features.guide.reach import is_subject, lost_names, new_name
 from kenning.features.guide.source import Source, fence_for, fenced, is_test, label_for
 from kenning.features.guide.steps import Steps
@@ -43,7 +44,7 @@ class Rewrite:
         return problem_in(self.source.path, self.source.text, self.text, request)
 
     def in_parts(self) -> "list[Rewrite]":
-        """Each of its parts as a rewrite of its own. One may be right, and the rest damage."""
+        """Each of its parts as a rewrite of its own."""
         texts = partial_versions(self.source.text, self.text)
         alone = (Rewrite(self.source, text) for text in texts if text != self.text)
         return [one for one in alone if one.is_worth_a_try][:MAX_PARTS]
@@ -106,9 +107,8 @@ class Writer:
         review = Review(suspect, next(small, source).shown, dictation)
         context.emit(Progress(label := f"Checking {suspect.name} line by line"))
         try:
-            with suppress(
-                ModelError
-            ):  # the next request restarts the engine, or says what is wrong
+            # The next request restarts the engine, or says what is wrong.
+            with suppress(ModelError):
                 async for text in review.versions():
                     if (guess := Rewrite(source, text)).is_worth_a_try:
                         yield guess
